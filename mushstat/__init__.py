@@ -1,0 +1,77 @@
+"""R's way of modelling, for categorical data.
+
+Start with `fit`. Each name is imported when first used, so a script pays only for what it calls.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from mushstat.errors import MushstatError, MushstatWarning
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Classifier": "api.classifier",
+    "Fit": "api.result",
+    "anova": "api.coefficients",
+    "associations": "api.descriptives",
+    "cluster": "api.clustering",
+    "compare": "api.evaluation",
+    "describe": "api.descriptives",
+    "evaluate": "api.evaluation",
+    "factor": "design.factors",
+    "fit": "api.fitting",
+    "list_methods": "methods.registry",
+    "ordered": "design.factors",
+    "plot_associations": "api.presentation",
+    "quality": "api.descriptives",
+    "relevel": "design.factors",
+    "split": "api.splitting",
+}
+
+__all__ = [
+    "Classifier",
+    "Fit",
+    "MushstatError",
+    "MushstatWarning",
+    "anova",
+    "associations",
+    "cluster",
+    "compare",
+    "datasets",
+    "describe",
+    "evaluate",
+    "factor",
+    "fit",
+    "list_methods",
+    "ordered",
+    "plot_associations",
+    "quality",
+    "relevel",
+    "split",
+]
+
+if TYPE_CHECKING:
+    from mushstat import datasets
+    from mushstat.api.classifier import Classifier
+    from mushstat.api.clustering import cluster
+    from mushstat.api.coefficients import anova
+    from mushstat.api.descriptives import associations, describe, quality
+    from mushstat.api.evaluation import compare, evaluate
+    from mushstat.api.fitting import fit
+    from mushstat.api.presentation import plot_associations
+    from mushstat.api.result import Fit
+    from mushstat.api.splitting import split
+    from mushstat.design.factors import factor, ordered, relevel
+    from mushstat.methods.registry import list_methods
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "datasets":
+            return import_module("mushstat.datasets")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'mushstat' has no attribute {name!r}")
+        return getattr(import_module(f"mushstat.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""The public functions and `Fit`: they check arguments and delegate."""

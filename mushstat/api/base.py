@@ -1,0 +1,37 @@
+"""What every group of `Fit`'s verbs stands on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import pandas as pd
+
+from mushstat.errors import MushstatError
+from mushstat.tuning.result import Study, Tuned
+
+Table = TypeVar("Table", pd.DataFrame, pd.Series)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verbs:
+    """Holds the study. Each subclass adds the verbs of one topic, and `Fit` joins them."""
+
+    _study: Study
+
+    def _answering(self, verb: str, can_answer: Callable[[Tuned], bool], others: str) -> Tuned:
+        """The selected method, or an error that points to the methods that can answer `verb`.
+
+        `others` names the methods to fit if none here can: ``"'glm' or 'firth'"``.
+        """
+        selected = self._study.selected
+        if can_answer(selected):
+            return selected
+        able = [f"m[{t.method.name!r}]" for t in self._study.tuned if can_answer(t)]
+        remedy = f"Ask {' or '.join(able)}" if able else f"Fit with method={others}"
+        raise MushstatError(f"Method {selected.method.name!r} has no {verb}. {remedy}.")
+
+    def _signed(self, table: Table, source: Tuned | None = None) -> Table:
+        """`table`, with the method that it comes from and the positive class in its ``attrs``."""
+        table.attrs["method"] = (source or self._study.selected).method.name
+        table.attrs["positive"] = self._study.table.response.event
+        return table

@@ -1,0 +1,66 @@
+"""Rows as methods see them: integer codes and numbers, with nothing missing."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from mushstat.arrays import Array, Ints
+from mushstat.design.bases import Basis
+from mushstat.design.contrasts import Contrast
+
+Kind = Literal["unordered", "ordered", "numeric"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """One predictor, or the indicator that marks where a predictor was missing.
+
+    Attributes
+    ----------
+    name
+        As the user typed it: ``odor``, ``log(x)``, ``ns(x, 3)``. An indicator has its
+        predictor's name.
+    predictor
+        Its position in `Layout.predictors`. An indicator shares its predictor's.
+    levels
+        A factor's labels, in the order of its codes.
+    origin
+        The commonest code, or the median: what the sparse model matrix leaves implicit.
+    coding
+        How linear methods expand it. Others see ``ns(x, 3)`` as plain ``x``.
+    """
+
+    name: str
+    kind: Kind
+    predictor: int
+    levels: tuple[Hashable, ...] = ()
+    origin: float = 0
+    coding: Contrast | Basis | None = None
+    is_indicator: bool = False
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns, and the formula's terms as tuples of column positions, in R's order."""
+
+    columns: tuple[Column, ...]
+    terms: tuple[tuple[int, ...], ...]
+    intercept: bool = True
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        """The predictors' names, in the formula's order."""
+        return tuple(column.name for column in self.columns if not column.is_indicator)
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """One array for each column of the layout: int32 codes for a factor, float64 for a number."""
+
+    layout: Layout
+    values: tuple[Array, ...]
+    n_rows: int
+
+    def take(self, rows: Ints) -> Self:
+        """The given rows, in the given order."""
+        return replace(self, values=tuple(v[rows] for v in self.values), n_rows=len(rows))

@@ -1,0 +1,240 @@
+"""The model matrix of the linear methods, kept sparse whatever its contrasts."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import product
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from mushstat.arrays import Array, Floats, Ints
+from mushstat.design.contrasts import Coded, Contrast
+from mushstat.design.features import Column, Features, Layout
+from mushstat.errors import MushstatError
+
+MAX_WIDTH = 5_000
+
+
+class MatrixColumn(NamedTuple):
+    """What a coefficient stands for: ``odor[T.foul]`` is level ``foul`` of the term ``odor``.
+
+    `sources` are the term's positions in `Layout.columns`: none for the intercept.
+    `level` is empty for a plain number.
+    """
+
+    name: str
+    term: str
+    level: str
+    sources: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class ModelMatrix:
+    """R's ``model.matrix``, held as the product ``basis @ coding``.
+
+    The first column of `basis` is all ones. The others say how a row differs from each
+    predictor's commonest level or median, so most of a row is zero under any contrast, and a
+    number far from zero loses no precision. The small `coding` turns these into `columns`.
+    """
+
+    basis: sparse.csr_array
+    coding: sparse.csr_array
+    columns: tuple[MatrixColumn, ...]
+    layout: Layout
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return int(self.basis.shape[0])
+
+    @property
+    def intercept(self) -> bool:
+        """Whether the first of `columns` is the intercept."""
+        return bool(self.columns) and not self.columns[0].sources
+
+    def take(self, rows: Ints) -> Self:
+        """The given rows, in the given order."""
+        return replace(self, basis=self.basis[rows])
+
+    def dense(self) -> Floats:
+        """The matrix written out."""
+        return np.asarray((self.basis @ self.coding).toarray())
+
+    def __matmul__(self, coefficients: Floats) -> Floats:
+        return np.asarray(self.basis @ (self.coding @ coefficients))
+
+
+def model_matrix(features: Features) -> ModelMatrix:
+    """The formula's columns under its contrasts, with an intercept if it has one."""
+    layout = features.layout
+    return _assemble(features, list(_needs_all_levels(layout)), layout.intercept)
+
+
+def dummy_matrix(features: Features) -> ModelMatrix:
+    """The formula's terms with one dummy for every level, and no intercept."""
+    columns, terms = features.layout.columns, features.layout.terms
+    all_levels = [tuple(not columns[source].is_indicator for source in term) for term in terms]
+    return _assemble(features, all_levels, intercept=False)
+
+
+def _needs_all_levels(layout: Layout) -> Iterator[tuple[bool, ...]]:
+    """R's rule: a factor takes contrasts only where the rest of its term is already spanned."""
+    terms_with: dict[int, list[frozenset[int]]] = {}
+    has_constant = layout.intercept
+    for term in layout.terms:
+        margins = [frozenset(term) - {source} for source in term]
+        full = [
+            bool(margin) and not any(margin <= seen for seen in terms_with.get(min(margin), []))
+            for margin in margins
+        ]
+        for position, source in enumerate(term):
+            column = layout.columns[source]
+            if not has_constant and column.levels and not column.is_indicator:
+                full[position] = has_constant = True
+            terms_with.setdefault(source, []).append(frozenset(term))
+        yield tuple(full)
+
+
+class _Block(NamedTuple):
+    """`width` columns, of which row i has ``value[i, j]`` in column ``index[i, j]``."""
+
+    index: Ints
+    value: Floats
+    width: int
+
+
+class _Entries(NamedTuple):
+    """The non-zeros of part of a sparse matrix."""
+
+    row: Ints
+    column: Ints
+    value: Floats
+
+
+def _assemble(features: Features, full: list[tuple[bool, ...]], intercept: bool) -> ModelMatrix:
+    layout, n_rows = features.layout, features.n_rows
+    _check_width(layout, full)
+    columns = [MatrixColumn("Intercept", "Intercept", "", ())] * intercept
+    basis = [_nonzeros(_plain_block(np.ones((n_rows, 1))), 0)]
+    coding = [_nonzeros(_plain_block(np.ones((1, int(intercept)))), 0)]
+    n_basis = 1
+    for term, all_levels in zip(layout.terms, full, strict=True):
+        block, to_columns = _term_block(features, term, all_levels)
+        basis.append(_nonzeros(block, n_basis))
+        # Row 0 of a term's coding is its value at the origin, which the column of ones carries.
+        row = np.where(to_columns.row == 0, 0, to_columns.row + n_basis - 1)
+        coding.append(_Entries(row, to_columns.column + len(columns), to_columns.value))
+        columns += _name_columns(layout, term, all_levels)
+        n_basis += block.width
+    return ModelMatrix(
+        _to_sparse(basis, (n_rows, n_basis)),
+        _to_sparse(coding, (n_basis, len(columns))),
+        tuple(columns),
+        layout,
+    )
+
+
+def _check_width(layout: Layout, full: list[tuple[bool, ...]]) -> None:
+    widths = [
+        math.prod(_width(layout.columns[s], f) for s, f in zip(term, all_levels, strict=True))
+        for term, all_levels in zip(layout.terms, full, strict=True)
+    ]
+    if sum(widths) > MAX_WIDTH:
+        widest = layout.terms[widths.index(max(widths))]
+        name = ":".join(layout.columns[source].name for source in widest)
+        raise MushstatError(
+            f"The formula gives {sum(widths):,} columns, and linear methods take at most "
+            f"{MAX_WIDTH:,}. The widest term is {name!r}, with {max(widths):,}. Drop terms or "
+            "merge levels, or use method=['tree', 'forest', 'knn'], which need no dummies."
+        )
+
+
+def _width(column: Column, all_levels: bool) -> int:
+    if isinstance(column.coding, Contrast):
+        return len(column.levels) - (not all_levels)
+    return column.coding.width if column.coding else 1
+
+
+def _term_block(
+    features: Features, term: tuple[int, ...], full: tuple[bool, ...]
+) -> tuple[_Block, _Entries]:
+    """A term's basis columns, and the coding from ``[1, those columns]`` to its own."""
+    columns = [features.layout.columns[source] for source in term]
+    values = [features.values[source] for source in term]
+    first = columns[0]
+    if len(term) == 1 and isinstance(first.coding, Contrast):
+        return _factor_block(values[0], int(first.origin), _coded(first.coding, full[0]))
+    if len(term) == 1 and first.coding is None:
+        coding = _Entries(np.arange(2), np.zeros(2, dtype=int), np.array([first.origin, 1.0]))
+        return _plain_block(values[0][:, None] - first.origin), coding
+    block = reduce(_interact, map(_expand, columns, values, full))
+    diagonal = np.arange(block.width)
+    return block, _Entries(diagonal + 1, diagonal, np.ones(block.width))
+
+
+def _factor_block(codes: Ints, origin: int, coded: Coded) -> tuple[_Block, _Entries]:
+    """A dummy for each level but the commonest, coded as that level's difference from it."""
+    n_others = coded.matrix.shape[0] - 1
+    index, value = codes - (codes > origin), (codes != origin).astype(float)
+    return _Block(index[:, None], value[:, None], n_others), _Entries(*coded.against(origin))
+
+
+def _expand(column: Column, values: Array, all_levels: bool) -> _Block:
+    if not isinstance(column.coding, Contrast):
+        return _plain_block(column.coding.expand(values) if column.coding else values[:, None])
+    matrix = _coded(column.coding, all_levels).matrix
+    filled = np.arange(np.diff(matrix.indptr).max()) < np.diff(matrix.indptr)[:, None]
+    index, value = np.zeros(filled.shape, dtype=np.int32), np.zeros(filled.shape)
+    index[filled], value[filled] = matrix.indices, matrix.data
+    return _Block(index[values], value[values], matrix.shape[1])
+
+
+def _coded(contrast: Contrast, all_levels: bool) -> Coded:
+    return contrast.full if all_levels else contrast.reduced
+
+
+def _plain_block(values: Floats) -> _Block:
+    width = values.shape[1]
+    return _Block(np.broadcast_to(np.arange(width, dtype=np.int32), values.shape), values, width)
+
+
+def _interact(first: _Block, second: _Block) -> _Block:
+    """Every product of a column of each, the first varying fastest as in R."""
+    shape = (len(first.index), first.index.shape[1] * second.index.shape[1])
+    index = second.index[:, :, None] * first.width + first.index[:, None, :]
+    value = second.value[:, :, None] * first.value[:, None, :]
+    return _Block(index.reshape(shape), value.reshape(shape), first.width * second.width)
+
+
+def _nonzeros(block: _Block, first_column: int) -> _Entries:
+    kept = np.nonzero(block.value)
+    return _Entries(kept[0].astype(np.int32), block.index[kept] + first_column, block.value[kept])
+
+
+def _to_sparse(parts: list[_Entries], shape: tuple[int, int]) -> sparse.csr_array:
+    row, column, value = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    return sparse.csr_array((value, (row.astype(np.int32), column.astype(np.int32))), shape=shape)
+
+
+def _name_columns(
+    layout: Layout, term: tuple[int, ...], full: tuple[bool, ...]
+) -> Iterator[MatrixColumn]:
+    columns = [layout.columns[source] for source in term]
+    term_name = ":".join(column.name for column in columns)
+    for backwards in product(*reversed(list(map(_suffixes, columns, full)))):
+        suffixes = backwards[::-1]
+        name = ":".join(c.name + suffix for c, (suffix, _) in zip(columns, suffixes, strict=True))
+        yield MatrixColumn(name, term_name, ":".join(level for _, level in suffixes if level), term)
+
+
+def _suffixes(column: Column, all_levels: bool) -> list[tuple[str, str]]:
+    """What each of a column's coefficients adds to its name, and the level that this names."""
+    if isinstance(column.coding, Contrast):
+        coded = _coded(column.coding, all_levels)
+        return list(zip(coded.suffixes, coded.labels, strict=True))
+    if column.coding:
+        return [(f"[{position}]", str(position)) for position in range(column.coding.width)]
+    return [("", "")]

@@ -1,0 +1,71 @@
+"""The response: its classes, and which of two is the event."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from mushstat.design.columns import find_levels, is_factor, to_factor
+from mushstat.errors import MushstatError, did_you_mean, listing, show
+
+MAX_CLASSES = 1_000
+
+
+@dataclass(frozen=True)
+class Response:
+    """A factor with two or more classes.
+
+    Attributes
+    ----------
+    classes
+        The user's own labels, in level order. Every array by class follows this order.
+    positive
+        The event's position in `classes`; None where there are more than two.
+    """
+
+    name: str
+    classes: tuple[Hashable, ...]
+    positive: int | None
+    ordered: bool = False
+
+    @property
+    def event(self) -> Hashable | None:
+        """The positive class's label."""
+        return None if self.positive is None else self.classes[self.positive]
+
+
+def learn_response(name: str, values: pd.Series, positive: object = None) -> Response:
+    """The classes of a column as `read_column` gives it, refusing what is not a factor."""
+    if not is_factor(values) and not values.dropna().isin([0, 1]).all():
+        raise MushstatError(
+            f"The response {name!r} is numeric ({listing(to_factor(values).cat.categories, 4)}), "
+            f"and mushstat models classes. If these numbers are classes, write C({name})."
+        )
+    factor = to_factor(values).cat.remove_unused_categories()
+    classes = tuple(factor.cat.categories.tolist())
+    if len(classes) < 2:
+        found = f"only one class, {show(classes[0])}" if classes else "no values"
+        raise MushstatError(f"The response {name!r} has {found}. Give rows of two classes or more.")
+    if len(classes) > MAX_CLASSES:
+        raise MushstatError(
+            f"The response {name!r} has {len(classes):,} classes, and the limit is "
+            f"{MAX_CLASSES:,}. Check that it is the right column, or merge classes."
+        )
+    return Response(name, classes, _find_positive(name, classes, positive), factor.cat.ordered)
+
+
+def _find_positive(name: str, classes: tuple[Hashable, ...], positive: object) -> int | None:
+    if positive is None:
+        return 1 if len(classes) == 2 else None
+    position = int(find_levels([positive], classes)[0])
+    if position < 0:
+        raise MushstatError(
+            f"positive={show(positive)} is not a class of {name!r}, which has "
+            f"{listing(classes)}.{did_you_mean(positive, classes)}"
+        )
+    if len(classes) > 2:
+        raise MushstatError(
+            f"positive={show(positive)} needs two classes, and {name!r} has {len(classes)}. Leave "
+            f"it out, or set that class against the rest: I({name} == {show(classes[position])})."
+        )
+    return position

@@ -1,0 +1,95 @@
+"""The count table: the data as distinct rows, and how many cases of each class have each."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from mushstat.arrays import Bools, Ints
+from mushstat.design.features import Features
+from mushstat.design.response import Response
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Cases that are alike in row, class, group and fold, with how many there are of each.
+
+    Attributes
+    ----------
+    row
+        The distinct row.
+    label
+        The position of the class in `Response.classes`.
+    group
+        Codes from 0 in the groups' sorted order, or None without groups.
+    fold
+        A row for each repeat, holding the fold in which each cell is held out. It is negative
+        where the repeat never holds the cell out, and has no rows before folds are drawn.
+    """
+
+    row: Ints
+    label: Ints
+    count: Ints
+    group: Ints | None
+    fold: Ints
+
+    def take(self, cells: Ints | Bools) -> Self:
+        """The given cells."""
+        return replace(
+            self,
+            row=self.row[cells],
+            label=self.label[cells],
+            count=self.count[cells],
+            group=None if self.group is None else self.group[cells],
+            fold=self.fold[:, cells],
+        )
+
+    def tally(self, n_rows: int, n_classes: int) -> Ints:
+        """The cases by row and class."""
+        flat = np.bincount(self.row * n_classes + self.label, self.count, n_rows * n_classes)
+        return flat.astype(np.int64).reshape(n_rows, n_classes)
+
+
+@dataclass(frozen=True, eq=False)
+class Origins:
+    """The user's rows that were used, in the user's order, for results that have a line for each.
+
+    `row` and `label` are as in `Cells`; `count` is None without weights.
+    """
+
+    index: pd.Index
+    row: Ints
+    label: Ints
+    count: Ints | None
+
+
+@dataclass(frozen=True, eq=False)
+class CountTable:
+    """Labelled data, reduced. The order of rows and cells does not depend on the user's.
+
+    Attributes
+    ----------
+    frame
+        The distinct rows of the columns that the predictors read: categoricals and float64,
+        with their missing values. `Blueprint.encode` turns it into `features`.
+    origins
+        None where the rows stayed on a cluster.
+    """
+
+    response: Response
+    frame: pd.DataFrame
+    features: Features
+    cells: Cells
+    origins: Origins | None = None
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The cases by row and class."""
+        return self.cells.tally(self.features.n_rows, len(self.response.classes))
+
+    @property
+    def n_cases(self) -> int:
+        """The number of cases, weights included."""
+        return int(self.cells.count.sum())

@@ -1,0 +1,49 @@
+"""The one decorator that compiles kernels, and the notice that compiling has begun."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk.
+
+    Call it with one set of argument types: each further set is compiled anew.
+    """
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        pass  # No folder is writable, so each process compiles for itself.
+    return cast("F", compiled)
+
+
+def step(function: F) -> F:
+    """Compile a function that only kernels call; with no Python wrapper it compiles sooner.
+
+    Keep it in its caller's module: numba's cache notices changes to that file alone.
+    """
+    options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast("F", numba.njit(**options)(function))
+
+
+class _Notice(event.Listener):
+    """Explains the pause on the first run, once in a process."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].__module__.startswith(__package__):
+            self.given = True
+            print("mushstat: compiling for this machine; later runs skip this.", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

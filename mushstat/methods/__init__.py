@@ -1,0 +1,1 @@
+"""One module for each method or family; `registry` lists them."""

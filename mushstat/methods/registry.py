@@ -1,0 +1,72 @@
+"""The table of methods."""
+
+from importlib import import_module
+from typing import Any
+
+import pandas as pd
+
+from mushstat.errors import MushstatError, check_choice, show
+from mushstat.methods.contract import Method
+
+# Each name's module holds it in upper case, and is imported when it is first asked for.
+# Simplest first: a tie between methods goes to the earlier.
+MODULES = {
+    "glm": "likelihood",
+    "firth": "likelihood",
+    "ordinal": "likelihood",
+    "naive_bayes": "naive_bayes",
+    "lda": "linear",
+    "elastic_net": "elastic_net",
+    "bayesian_ridge": "linear",
+    "huber": "linear",
+    "passive_aggressive": "linear",
+    "lasso_centroid": "centroids",
+    "elastic_net_centroid": "centroids",
+    "kmeans": "kmeans",
+    "tree": "tree",
+    "knn": "knn",
+    "kernel_ridge": "kernel_ridge",
+    "forest": "forest",
+    "mlp": "mlp",
+}
+ALIASES = {"glmnet": "elastic_net", "rpart": "tree", "rf": "forest", "polr": "ordinal"}
+DEFAULT_METHODS = ("elastic_net", "tree", "forest", "knn")
+
+
+def find_method(method: object) -> Method[Any]:
+    """The method that a name, an alias or a scikit-learn classifier stands for."""
+    if isinstance(method, str):
+        name = check_choice("method", ALIASES.get(method, method), MODULES)
+        found: Method[Any] = getattr(import_module(f"{__package__}.{MODULES[name]}"), name.upper())
+        return found
+    if not hasattr(method, "fit"):
+        raise MushstatError(
+            "method must be a name from list_methods(), a scikit-learn classifier or a list of "
+            f"these; got {show(method)}."
+        )
+    from mushstat.methods.adapter import wrap_classifier
+
+    return wrap_classifier(method)
+
+
+def list_methods() -> pd.DataFrame:
+    """Tabulate the methods that `fit` knows by name.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by method, with its ``alias``, ``parameters``, ``description``, and whether it is
+        fitted by ``default``.
+    """
+    alias_of = {name: alias for alias, name in ALIASES.items()}
+    rows = [
+        {
+            "method": method.name,
+            "alias": alias_of.get(method.name, ""),
+            "parameters": ", ".join(parameter.name for parameter in method.parameters),
+            "default": method.name in DEFAULT_METHODS,
+            "description": method.description,
+        }
+        for method in map(find_method, MODULES)
+    ]
+    return pd.DataFrame(rows).set_index("method")

@@ -1,0 +1,1 @@
+"""Tables in; text, figures or HTML out."""

@@ -1,0 +1,28 @@
+"""Summaries of values with frequency counts, each equal to that of the repeated values."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mushstat.arrays import Array, Floats, Ints
+
+
+def weighted_mean(values: Array, counts: Ints) -> float:
+    """The mean of the cases."""
+    return float(counts @ values / counts.sum())
+
+
+def weighted_sd(values: Array, counts: Ints) -> float:
+    """The standard deviation of the cases, on n - 1 as in R's ``sd``; NaN for a single case."""
+    n_cases = counts.sum()
+    squares = counts @ (values - weighted_mean(values, counts)) ** 2
+    return float(np.sqrt(squares / (n_cases - 1))) if n_cases > 1 else np.nan
+
+
+def weighted_quantile(values: Array, counts: Ints, shares: ArrayLike) -> Floats:
+    """Quantiles of the cases, interpolated as by R's and NumPy's ``quantile``."""
+    order = np.argsort(values)
+    ends = np.cumsum(counts[order])
+    position = np.asarray(shares, dtype=float) * (ends[-1] - 1)
+    below = values[order[np.searchsorted(ends, np.floor(position), side="right")]]
+    above = values[order[np.searchsorted(ends, np.ceil(position), side="right")]]
+    return np.asarray(below + (position - np.floor(position)) * (above - below))

@@ -1,0 +1,1 @@
+"""Folds, the resampling loop and the choice among candidates."""

@@ -1,0 +1,65 @@
+"""What tuning leaves behind."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from mushstat.arrays import Floats
+from mushstat.design.blueprint import Blueprint
+from mushstat.design.features import Features
+from mushstat.design.table import CountTable
+from mushstat.methods.contract import Method, Model, Params
+from mushstat.tuning.folds import Fold
+from mushstat.tuning.selection import Scores
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """One method's candidates, how they scored, and the chosen one fitted to all the cases.
+
+    Attributes
+    ----------
+    candidates
+        Every combination of parameter values, simplest first.
+    best
+        The chosen candidate's position.
+    out_of_fold
+        For a candidate's position, its held-out probabilities by repeat, cell and class; NaN
+        where `Cells.fold` is negative. Small data keep every candidate, large data the leading
+        ones, and `best` is always kept. Empty without resampling.
+    """
+
+    method: Method[Any]
+    candidates: tuple[Params, ...]
+    scores: Scores
+    best: int
+    out_of_fold: Mapping[int, Floats]
+    model: Model[Any]
+
+    @property
+    def params(self) -> Params:
+        """The chosen candidate."""
+        return self.candidates[self.best]
+
+    def predict(self, features: Features) -> Floats:
+        """The final model's probabilities by row and class."""
+        return self.model.predict(self.method.encode(features))[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """All that a call of `fit` learnt. `tuned` is best first; `folds` is empty for ``cv=None``."""
+
+    blueprint: Blueprint
+    table: CountTable
+    folds: tuple[Fold, ...]
+    tuned: tuple[Tuned, ...]
+    metric: str
+    select: str
+    seed: int
+    n_jobs: int
+
+    @property
+    def selected(self) -> Tuned:
+        """The method that answers for the study."""
+        return self.tuned[0]
