@@ -1,0 +1,44 @@
+"""The weighted Gram matrix, which every Newton step of a linear method needs."""
+
+import numpy as np
+from scipy import sparse
+
+from mushstat.arrays import Floats
+from mushstat.kernels.gram import add_row_products
+
+# Past this share of non-zeros, BLAS on the written-out rows beats visiting the non-zeros.
+DENSE_SHARE = 0.25
+# Rows are taken in blocks, to bound the memory and to let Ctrl-C through.
+BLOCK_CELLS = 2**18
+BLOCK_PRODUCTS = 2**28
+
+
+def weighted_gram(basis: sparse.csr_array, weights: Floats) -> Floats:
+    """``basis.T @ diag(weights) @ basis`` as a dense array. Weights may be negative."""
+    n_rows, width = basis.shape
+    is_dense = basis.nnz > DENSE_SHARE * n_rows * width
+    return (_dense_gram if is_dense else _sparse_gram)(basis, np.array(weights, dtype=np.float64))
+
+
+def _sparse_gram(basis: sparse.csr_array, weights: Floats) -> Floats:
+    n_rows, width = basis.shape
+    starts = np.asarray(basis.indptr, dtype=np.int32).view(np.uint32)
+    columns = np.asarray(basis.indices, dtype=np.int32).view(np.uint32)
+    half = np.zeros((width, width))
+    size = 1 + BLOCK_PRODUCTS // (1 + basis.nnz // max(n_rows, 1)) ** 2
+    for first in range(0, n_rows, size):
+        block = weights[first : first + size]
+        add_row_products(starts[first:], columns, basis.data, block, half)
+    gram = half + half.T
+    np.fill_diagonal(gram, half.diagonal())
+    return gram
+
+
+def _dense_gram(basis: sparse.csr_array, weights: Floats) -> Floats:
+    n_rows, width = basis.shape
+    gram = np.zeros((width, width))
+    size = max(BLOCK_CELLS // width, width)
+    for first in range(0, n_rows, size):
+        block = (basis[first : first + size] if n_rows > size else basis).toarray()
+        gram += block.T @ (block * weights[first : first + size, None])
+    return (gram + gram.T) / 2
