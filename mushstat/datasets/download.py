@@ -1,0 +1,63 @@
+"""Finding a published file on disk, and downloading it if it is not there."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pooch
+
+from mushstat.errors import MushstatError
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    """A file on the web whose content is known."""
+
+    url: str
+    sha256: str
+
+    @property
+    def name(self) -> str:
+        """The file's name, there and here."""
+        return self.url.rpartition("/")[2]
+
+
+def data_folder() -> Path:
+    """The folder that ``MUSHSTAT_DATA`` names, else the user's cache folder."""
+    return Path(os.environ.get("MUSHSTAT_DATA") or pooch.os_cache("mushstat")).expanduser()
+
+
+def locate(file: RemoteFile) -> Path:
+    """The path of a verified copy of `file`, which is downloaded if the data folder lacks it."""
+    path = data_folder() / file.name
+    try:
+        if not path.exists():
+            _download(file, path)
+        checksum = pooch.file_hash(path)
+    except OSError as error:  # The errors of requests are among these.
+        raise MushstatError(f"Could not get {file.name}: {error}\n{_by_hand(file, path)}") from None
+    if checksum != file.sha256:
+        # It may be the user's own edit, so it is not overwritten.
+        raise MushstatError(
+            f"{path} is not the published file: its SHA-256 is {checksum}, not {file.sha256}. "
+            f"Move it away to have it downloaded again from {file.url}."
+        )
+    return path
+
+
+def _download(file: RemoteFile, path: Path) -> None:
+    """Fetch `file` under a temporary name, and move it to `path` once its checksum is right."""
+    try:
+        pooch.retrieve(file.url, f"sha256:{file.sha256}", fname=path.name, path=path.parent)
+    except ValueError:
+        raise MushstatError(
+            f"The download of {file.name} had the wrong checksum and was discarded. "
+            f"Try again later.\n{_by_hand(file, path)}"
+        ) from None
+
+
+def _by_hand(file: RemoteFile, path: Path) -> str:
+    return (
+        f"Save {file.url} as {path}, or set MUSHSTAT_DATA to a folder that holds the file "
+        "or that you can write to."
+    )
