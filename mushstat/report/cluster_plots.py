@@ -33,15 +33,15 @@ def silhouette_diagram(silhouettes: ArrayLike, labels: ArrayLike, ax: Target = N
     rows = pd.DataFrame({"width": np.asarray(silhouettes, float), "cluster": np.asarray(labels)})
     rows = rows.dropna()
     clusters = list(rows.groupby("cluster")["width"])
-    axes = canvas(ax, 5, max(3.8, 1.2 + 0.3 * len(clusters)))
+    axes = canvas(ax, 5, max(4, 3.4 + 0.17 * len(clusters)))
     # The gap alone keeps the labels of two small clusters apart.
-    gap = len(rows) * max(0.05, 0.9 / max(len(clusters), 1) * (len(clusters) > 6))
+    gap = len(rows) * 0.06
     start, middles = 0.0, []
     for position, (_, widths) in enumerate(clusters):
         ranked = np.sort(widths.to_numpy())[::-1]
         edges = start + np.arange(len(ranked) + 1)
         colour = style.line_style(position)["color"]
-        axes.stairs(ranked, edges, orientation="horizontal", fill=True, color=colour)
+        axes.fill_betweenx(edges, np.append(ranked, ranked[-1]), step="post", color=colour, lw=0)
         middles.append(edges.mean())
         start = edges[-1] + gap
     names = [f"{style.label(name, lines=1)} (n = {len(widths):,})" for name, widths in clusters]
@@ -55,8 +55,8 @@ def silhouette_diagram(silhouettes: ArrayLike, labels: ArrayLike, ax: Target = N
 
 
 @styled
-def projection(coordinates: ArrayLike | pd.DataFrame, labels: ArrayLike, ax: Target = None) -> Axes:
-    """The rows in two dimensions, marked by cluster. A frame's column names label the axes."""
+def projection(coordinates: pd.DataFrame, labels: ArrayLike, ax: Target = None) -> Axes:
+    """The rows on two principal components, whose shares are ``attrs["explained"]``."""
     points = pd.DataFrame(np.asarray(coordinates, float)[:, :2], columns=["x", "y"])
     clusters = list(points.groupby(np.asarray(labels)))
     names = [f"Cluster {style.label(name, 12, 1)}" for name, _ in clusters]
@@ -69,13 +69,10 @@ def projection(coordinates: ArrayLike | pd.DataFrame, labels: ArrayLike, ax: Tar
         distinct = members.drop_duplicates()
         axes.scatter(distinct["x"], distinct["y"], size, alpha=0.6, linewidths=0, **look)
         handles += axes.plot([], [], linestyle="none", **look)
-    titles = coordinates.columns if isinstance(coordinates, pd.DataFrame) else _DIMENSIONS
-    axes.set(xlabel=style.label(titles[0], 60), ylabel=style.label(titles[1], 48))
+    first, second = (f"({share:.0%} of variance)" for share in coordinates.attrs["explained"])
+    axes.set(xlabel=f"First component {first}", ylabel=f"Second component {second}")
     style.legend_below(axes, handles, names, columns=3)
     return axes
-
-
-_DIMENSIONS = ("Dimension 1", "Dimension 2")
 
 
 def _by_k(values: pd.Series, target: Target) -> Axes:

@@ -34,7 +34,7 @@ DIVERGING = LinearSegmentedColormap.from_list(
 
 # In inches, at the font size below.
 CHARACTER, LINE = 0.073, 0.165
-LABEL_CHARACTERS = 26
+LABEL_CHARACTERS = 27
 
 # The font family is left alone, so that a user can choose one that has their script.
 SETTINGS: dict[Any, Any] = {
@@ -72,7 +72,7 @@ def canvas(target: Target, width: float, height: float) -> Axes:
         target = pyplot.figure()
     if isinstance(target, Figure):
         target.set_size_inches(width, height)
-        target.set_layout_engine("constrained")
+        target.set_layout_engine("constrained", w_pad=0.08, h_pad=0.08)
         target = target.add_subplot()
     if not isinstance(target, Axes):
         raise MushstatError(f"ax must be one matplotlib Axes, or None; got {show(target)}.")

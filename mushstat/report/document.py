@@ -1,0 +1,84 @@
+"""The parts of a report, as plain text and drawing functions. No HTML is written here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Running text."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    """A list of sentences."""
+
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Names, each with its value."""
+
+    pairs: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Row:
+    """A table's row. The first cell names it; a ``group`` heads the ``member`` rows after it."""
+
+    cells: Sequence[str]
+    role: Literal["plain", "group", "member", "chosen"] = "plain"
+
+
+@dataclass(frozen=True)
+class Table:
+    """A numbered table. Columns hold numbers, but for the first and those headed by `prose`."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Row]
+    note: str = ""
+    prose: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A numbered figure. `alt` says what it shows to those who cannot see it."""
+
+    caption: str
+    alt: str
+    draw: Callable[[Figure], Axes]
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Figures that stand side by side where there is room."""
+
+    pictures: Sequence[Picture]
+
+
+Block: TypeAlias = Paragraph | Bullets | Facts | Table | Gallery
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and what stands under it. A section with no blocks is left out."""
+
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Document:
+    """A whole report. The first section is set apart as its summary."""
+
+    title: str
+    subtitle: str
+    sections: Sequence[Section]

@@ -1,0 +1,135 @@
+"""Numbers and names as a reader outside the project should see them."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+UNDEFINED = "\N{EN DASH}"
+MINUS = "\N{MINUS SIGN}"
+
+METRICS = {
+    "auc": "AUC",
+    "balanced_accuracy": "balanced accuracy",
+    "npv": "negative predictive value",
+    "f1": "F1",
+    "f2": "F2",
+    "mcc": "Matthews correlation",
+    "kappa": "Cohen's kappa",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+}
+METHODS = {
+    "glm": "logistic regression",
+    "firth": "Firth's logistic regression",
+    "ordinal": "proportional odds model",
+    "naive_bayes": "naive Bayes",
+    "lda": "linear discriminant",
+    "elastic_net": "elastic net",
+    "bayesian_ridge": "Bayesian ridge",
+    "huber": "Huber regression",
+    "passive_aggressive": "passive-aggressive",
+    "lasso_centroid": "lasso centroid",
+    "elastic_net_centroid": "elastic-net centroid",
+    "kmeans": "k-means",
+    "tree": "decision tree",
+    "knn": "k-nearest neighbours",
+    "kernel_ridge": "kernel ridge",
+    "forest": "random forest",
+    "mlp": "neural network",
+}
+
+
+def metric_name(metric: str) -> str:
+    """A metric as it is written inside a sentence."""
+    return METRICS.get(metric, metric)
+
+
+def method_name(method: str) -> str:
+    """A method as it is written inside a sentence."""
+    return METHODS.get(method, method)
+
+
+def capital(text: str) -> str:
+    """`text` at the start of a sentence; the k of k-means stays small."""
+    return text if text.startswith("k-") else text[:1].upper() + text[1:]
+
+
+def score(value: float, digits: int = 3) -> str:
+    """A score, with more digits where rounding would make it look perfect."""
+    if math.isnan(value):
+        return UNDEFINED
+    if math.isinf(value):
+        return ratio(value)
+    if 0 < value < 1 and round(value, digits) == 1:
+        return score(value, digits + 1) if digits < 4 else ">0.9999"
+    return f"{value:z.{digits}f}".replace("-", MINUS)
+
+
+def percent(share: float) -> str:
+    """A share as a percentage that is 0% or 100% only if it is exactly so."""
+    if math.isnan(share):
+        return UNDEFINED
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return "<0.1%" if share < 0.0005 else ">99.9%" if share >= 0.9995 else f"{share:.1%}"
+
+
+def confidence(level: float) -> str:
+    """A confidence level: ``95%``, ``99.9%``."""
+    return f"{100 * level:.6g}%"
+
+
+def ratio(value: float) -> str:
+    """A number of any size to three significant digits, or four where it is barely not 1."""
+    if math.isnan(value):
+        return UNDEFINED
+    if math.isinf(value):
+        return "∞" if value > 0 else f"{MINUS}∞"
+    if value == 0:
+        return "0"
+    magnitude = math.floor(math.log10(abs(float(f"{value:.2e}"))))
+    decimals = 2 - magnitude + (value != 1 and 0.9995 <= value < 1.005)
+    plain = -5 < magnitude < 7
+    text = f"{round(value, decimals):,.{max(decimals, 0)}f}" if plain else f"{value:.1e}"
+    return text.replace("-", MINUS)
+
+
+def p_value(value: float) -> str:
+    """A p-value as journals print it."""
+    return "<0.001" if value < 0.001 else score(min(value, 0.999) if value < 1 else value)
+
+
+def span(row: Any, number: Callable[[float], str] = score) -> str:
+    """The ``conf_low`` and ``conf_high`` of a table's row, as ``0.81 to 0.93``."""
+    low, high = row["conf_low"], row["conf_high"]
+    if math.isnan(low) and math.isnan(high):
+        return UNDEFINED
+    return f"{number(low)} to {number(high)}"
+
+
+def setting(value: object) -> str:
+    """A tuning parameter's value."""
+    return f"{float(f'{value:.3g}'):g}" if isinstance(value, float) else str(value)
+
+
+def settings(params: Mapping[str, Any]) -> str:
+    """A candidate: ``penalty = 0.01, mixture = 1``."""
+    return ", ".join(f"{name} = {setting(value)}" for name, value in params.items())
+
+
+def quoted(value: object) -> str:
+    """A user's own name or label inside a sentence."""
+    return f"“{value}”"
+
+
+def counted(number: int, noun: str) -> str:
+    """``1 case``, ``1,200 cases``."""
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def series(items: Iterable[str], most: int = 20) -> str:
+    """``a, b and c``, or ``a, b and 4 more``."""
+    items = list(items)
+    if len(items) > most:
+        items = [*items[:most], f"{len(items) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
