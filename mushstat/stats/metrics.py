@@ -1,0 +1,114 @@
+"""The table of metrics, and their values for probabilities given to counted cases."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+
+import numpy as np
+
+from mushstat.arrays import Array, Floats, Ints
+from mushstat.stats import agreement
+from mushstat.stats.agreement import Agreement, mean_defined, ratio
+from mushstat.stats.ranking import sweep_class
+
+SMALLEST_PROBABILITY = float(np.finfo(float).eps)
+
+
+@dataclass(frozen=True)
+class RankMetric:
+    """A metric of the order in which probabilities put the cases."""
+
+    sign: int = 1
+
+
+@dataclass(frozen=True)
+class ClassMetric:
+    """A metric of predicted classes, from `worst` to 1."""
+
+    of: Callable[[Agreement], Floats]
+    worst: float = 0
+    sign: int = 1
+
+
+@dataclass(frozen=True)
+class LossMetric:
+    """A mean over cases. `of` gives the loss by row and true class, from probabilities."""
+
+    of: Callable[[Floats], Floats]
+    sign: int = -1
+
+
+def log_losses(probability: Floats) -> Floats:
+    """Minus the log probability. As in scikit-learn, a sure miss costs 36 and not infinity."""
+    return np.asarray(0 - np.log(np.clip(probability, SMALLEST_PROBABILITY, 1), dtype=float))
+
+
+def squared_errors(probability: Floats) -> Floats:
+    """Brier's loss: (1 - p)^2 for two classes, and the sum over classes for more."""
+    missed = (1 - probability) ** 2
+    if probability.shape[1] == 2:
+        return missed
+    squares = probability**2
+    return np.asarray(missed + (squares.sum(axis=1, keepdims=True) - squares))
+
+
+METRICS: Mapping[str, RankMetric | ClassMetric | LossMetric] = MappingProxyType(
+    {
+        "auc": RankMetric(),
+        "accuracy": ClassMetric(agreement.accuracy),
+        "balanced_accuracy": ClassMetric(agreement.balanced_accuracy),
+        "precision": ClassMetric(agreement.precision),
+        "recall": ClassMetric(agreement.recall),
+        "specificity": ClassMetric(agreement.specificity),
+        "npv": ClassMetric(agreement.npv),
+        "f1": ClassMetric(agreement.f1),
+        "f2": ClassMetric(agreement.f2),
+        "mcc": ClassMetric(agreement.mcc, worst=-1),
+        "kappa": ClassMetric(agreement.kappa, worst=-1),
+        "log_loss": LossMetric(log_losses),
+        "brier": LossMetric(squared_errors),
+    }
+)
+
+
+def classify(probability: Floats, positive: int | None, threshold: float = 0.5) -> Ints:
+    """Each row's class: positive from `threshold` up, or the first likeliest of more than two."""
+    if positive is None:
+        return np.asarray(probability.argmax(axis=-1))
+    return np.where(probability[..., positive] >= threshold, positive, 1 - positive)
+
+
+def confusion_table(predicted: Ints, counts: Array) -> Floats:
+    """The cases by true class and predicted class."""
+    return np.array([np.bincount(predicted, cases, counts.shape[1]) for cases in counts.T])
+
+
+def events_of(positive: int | None, n_classes: int) -> range:
+    """The classes that are set against the rest: the positive one, or each of more than two."""
+    return range(n_classes) if positive is None else range(positive, positive + 1)
+
+
+def score(
+    metric: str, probability: Floats, counts: Ints, positive: int | None, threshold: float = 0.5
+) -> float:
+    """One metric, or NaN where it is undefined.
+
+    Parameters
+    ----------
+    probability, counts
+        By row and class: what was predicted, and how many cases there are.
+    positive
+        The event's position. None gives the macro average over the classes that are present.
+    """
+    if not len(counts):
+        return np.nan
+    definition = METRICS[metric]
+    if isinstance(definition, ClassMetric):
+        table = confusion_table(classify(probability, positive, threshold), counts)
+        return float(definition.of(Agreement.of(table, positive)))
+    if isinstance(definition, LossMetric):
+        return float(ratio((definition.of(probability) * counts).sum(), counts.sum()))
+    events = events_of(positive, counts.shape[1])
+    return float(
+        mean_defined(np.array([sweep_class(probability, counts, e).area() for e in events]))
+    )

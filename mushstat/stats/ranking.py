@@ -1,0 +1,45 @@
+"""What happens as the cut-off falls: the counts behind ROC and precision-recall curves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mushstat.arrays import Array, Floats
+from mushstat.stats.agreement import Agreement
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """The cases at or above each distinct score, from the highest score down."""
+
+    threshold: Floats
+    events: Floats
+    others: Floats
+
+    def area(self) -> float:
+        """The AUC: the chance that an event outscores another case, a tie counting half."""
+        pairs = self.events[-1] * self.others[-1]
+        steps = self.others[1:] - self.others[:-1]
+        twice = self.events[0] * self.others[0] + (self.events[1:] + self.events[:-1]) @ steps
+        return float(twice / (2 * pairs)) if pairs else np.nan
+
+    def agreement(self) -> Agreement:
+        """The confusion table at each threshold."""
+        missed, rejected = self.events[-1] - self.events, self.others[-1] - self.others
+        return Agreement.of(np.array([[rejected, self.others], [missed, self.events]]), positive=1)
+
+
+def sweep(score: Floats, events: Array, others: Array) -> Sweep:
+    """Sort rows by `score`, given how many events and other cases each holds."""
+    order = np.argsort(score)[::-1]
+    ranked = score[order]
+    ends_tie = np.ones(len(ranked), dtype=bool)
+    ends_tie[:-1] = ranked[1:] != ranked[:-1]
+    above = (counts[order].cumsum(dtype=float)[ends_tie] for counts in (events, others))
+    return Sweep(ranked[ends_tie], *above)
+
+
+def sweep_class(probability: Floats, counts: Array, event: int) -> Sweep:
+    """One class against the rest, from probabilities and cases by row and class."""
+    events = counts[:, event]
+    return sweep(probability[:, event], events, np.einsum("rc->r", counts) - events)
