@@ -52,6 +52,9 @@ class Contrast:
     def reduced(self) -> Coded:
         """The coding beside an intercept: one column fewer than there are levels."""
         arguments = () if self.argument is None else (self.argument,)
+        if self.name == "Poly" and not arguments:
+            # Any equal spacing gives the same contrasts; in this range no power overflows.
+            arguments = (np.linspace(-1, 1, len(self.levels)),)
         scheme = getattr(patsy, self.name)(*arguments)
         # As text, so that patsy cannot take a position for a level that is a number.
         coded = scheme.code_without_intercept([str(level) for level in self.levels])

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from mushstat.design.columns import find_levels, is_factor, to_factor
+from mushstat.design.columns import find_levels, is_factor, to_factor, used_levels
+from mushstat.design.screening import screen_case
+from mushstat.design.tokens import quote_name
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 
 MAX_CLASSES = 1_000
@@ -34,14 +36,19 @@ class Response:
         return None if self.positive is None else self.classes[self.positive]
 
 
-def learn_response(name: str, values: pd.Series, positive: object = None) -> Response:
-    """The classes of a column as `read_column` gives it, refusing what is not a factor."""
+def as_classes(name: str, values: pd.Series) -> pd.Series:
+    """A column as `read_column` gives it, as a categorical. Of numbers, only 0 and 1 pass."""
     if not is_factor(values) and not values.dropna().isin([0, 1]).all():
         raise MushstatError(
-            f"The response {name!r} is numeric ({listing(to_factor(values).cat.categories, 4)}), "
-            f"and mushstat models classes. If these numbers are classes, write C({name})."
+            f"The response {name!r} is numeric ({listing(values.dropna().unique(), 4)}), and "
+            f"mushstat models classes. If these numbers are classes, write C({quote_name(name)})."
         )
-    factor = to_factor(values).cat.remove_unused_categories()
+    return to_factor(values)
+
+
+def learn_response(name: str, values: pd.Series, positive: object = None) -> Response:
+    """The classes that occur in a column as `read_column` gives it."""
+    factor = used_levels(as_classes(name, values))
     classes = tuple(factor.cat.categories.tolist())
     if len(classes) < 2:
         found = f"only one class, {show(classes[0])}" if classes else "no values"
@@ -51,6 +58,7 @@ def learn_response(name: str, values: pd.Series, positive: object = None) -> Res
             f"The response {name!r} has {len(classes):,} classes, and the limit is "
             f"{MAX_CLASSES:,}. Check that it is the right column, or merge classes."
         )
+    screen_case(name, classes)
     return Response(name, classes, _find_positive(name, classes, positive), factor.cat.ordered)
 
 

@@ -1,0 +1,120 @@
+"""A user's labelled rows, merged where they are alike, and the count table that they give."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from mushstat.arrays import Bools, Ints
+from mushstat.design.blueprint import Blueprint
+from mushstat.design.columns import codes_of, get_column, read_labels
+from mushstat.design.reduction import distinct_rows
+from mushstat.design.response import Response
+from mushstat.design.table import Cells, CountTable, Origins
+from mushstat.design.weights import read_weights
+from mushstat.errors import MushstatError
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Rows that are alike in predictors, response, group and folds, with a count for each.
+
+    `cells.row` points into `frame`, and `cells.label` holds codes of the response's values,
+    -1 where it is missing. `position` is each user row's place in `cells`, -1 once dropped.
+    """
+
+    frame: pd.DataFrame
+    cells: Cells
+    position: Ints
+    index: pd.Index
+    weights: Ints | None
+
+    def keep(self, kept: Bools) -> Self:
+        """Only these cells."""
+        if kept.all():
+            return self
+        place = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
+        cells = replace(self.cells.take(kept), row=np.arange(kept.sum()))
+        frame = self.frame[kept].reset_index(drop=True)
+        return replace(self, frame=frame, cells=cells, position=place[self.position])
+
+    def relabel(self, lookup: Ints) -> Self:
+        """With each label replaced by its entry in `lookup`."""
+        return replace(self, cells=replace(self.cells, label=lookup[self.cells.label]))
+
+
+def gather_cases(
+    data: pd.DataFrame,
+    columns: Mapping[str, pd.Series],
+    labels: Ints,
+    groups: str | None,
+    weights: str | None,
+    folds: Ints | None = None,
+) -> Cases:
+    """Merge the rows of `data`, given its predictors' columns as read and its response codes."""
+    labelled = labels >= 0
+    counts = (
+        read_weights(get_column(data, weights, "Weights column"), labelled) if weights else None
+    )
+    group = read_groups(data, groups, labelled) if groups else None
+    fold = np.empty((0, len(data)), dtype=np.int32) if folds is None else folds
+    keys = [*columns.values(), labels, *([] if group is None else [group]), *fold]
+    distinct = distinct_rows(keys, len(data))
+    example = distinct.example
+    cells = Cells(
+        row=np.arange(len(example)),
+        label=labels[example].astype(np.int64),
+        count=distinct.total(counts),
+        group=None if group is None else group[example],
+        fold=fold[:, example],
+    )
+    frame = take_rows(columns, example)
+    cases = Cases(frame, cells, distinct.position.astype(np.int32), data.index, counts)
+    return cases.keep(cells.count > 0)
+
+
+def read_groups(data: pd.DataFrame, name: str, used: Bools) -> Ints:
+    """The code of each row's group. Rows that are not `used` may have none."""
+    codes = codes_of(read_labels(get_column(data, name, "Groups column")))
+    if n_missing := int((used & (codes < 0)).sum()):
+        raise MushstatError(
+            f"Groups column {name!r} is missing in {n_missing:,} of the rows. "
+            "Give every row a group, or drop those rows."
+        )
+    return codes
+
+
+def take_rows(columns: Mapping[str, pd.Series], rows: Ints) -> pd.DataFrame:
+    """A new frame of these rows, which shares no memory with the user's."""
+    taken = {name: values.array.take(rows) for name, values in columns.items()}
+    return pd.DataFrame(taken, index=pd.RangeIndex(len(rows)), copy=False)
+
+
+def tabulate(cases: Cases, blueprint: Blueprint, response: Response) -> CountTable:
+    """The count table of cases that can all be scored, and whose labels are class positions."""
+    inputs = {name: cases.frame[name] for name in blueprint.inputs}
+    rows = distinct_rows(inputs.values(), len(cases.frame))
+    frame = take_rows(inputs, rows.example)
+    group = cases.cells.group
+    group = None if group is None else np.unique(group, return_inverse=True)[1]
+    cells = replace(cases.cells, row=rows.position, group=group)
+    origins = _trace(cases, cells)
+    return CountTable(response, frame, blueprint.encode(frame)[0], _merge(cells), origins)
+
+
+def _merge(cells: Cells) -> Cells:
+    group: Iterable[Ints] = [] if cells.group is None else [cells.group]
+    distinct = distinct_rows([cells.row, cells.label, *group, *cells.fold], len(cells.row))
+    return replace(cells.take(distinct.example), count=distinct.total(cells.count))
+
+
+def _trace(cases: Cases, cells: Cells) -> Origins:
+    used = cases.position >= 0
+    if cases.weights is not None:
+        used &= cases.weights > 0
+    position = cases.position if used.all() else cases.position[used]
+    row, label = (v.astype(np.int32)[position] for v in (cells.row, cells.label))
+    index = cases.index.copy(deep=True) if used.all() else cases.index[used]
+    return Origins(index, row, label, None if cases.weights is None else cases.weights[used])

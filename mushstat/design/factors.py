@@ -1,0 +1,101 @@
+"""R's ``factor``, ``ordered`` and ``relevel``."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+from pandas.api import types
+
+from mushstat.design.columns import codes_of, find_levels, read_labels, recode, used_levels
+from mushstat.errors import MushstatError, did_you_mean, listing, show
+
+
+def factor(x: Iterable[Any], levels: Sequence[Hashable] | None = None) -> pd.Series:
+    """Make an unordered factor, as R's ``factor(x, levels)``.
+
+    Parameters
+    ----------
+    x
+        The values. A Series keeps its index and name.
+    levels
+        The levels, the reference first. By default they are sorted, and a categorical keeps
+        its order. A value that is not among them is an error, where R would make it missing.
+
+    Returns
+    -------
+    pandas.Series
+        A categorical.
+    """
+    values = _read(x)
+    return values.cat.as_unordered() if levels is None else with_levels(values, levels)
+
+
+def ordered(x: Iterable[Any], levels: Sequence[Hashable]) -> pd.Series:
+    """Make an ordered factor whose `levels` run from low to high, as R's ``ordered``.
+
+    Returns
+    -------
+    pandas.Series
+        An ordered categorical.
+    """
+    return with_levels(_read(x), levels).cat.as_ordered()
+
+
+def relevel(x: Iterable[Any], ref: Hashable) -> pd.Series:
+    """Make `ref` the reference level of an unordered factor, as R's ``relevel``.
+
+    Returns
+    -------
+    pandas.Series
+        A categorical whose first level is `ref`.
+    """
+    values = _read(x)
+    if values.cat.ordered:
+        raise MushstatError(
+            "relevel would break an ordered factor's order. Make it unordered with factor first."
+        )
+    locate_level(ref, values.cat.categories.tolist())
+    return led_by(values, [ref])
+
+
+def locate_level(label: object, levels: Sequence[Hashable]) -> int:
+    """The position of a level that the user named."""
+    position = int(find_levels([label], levels)[0])
+    if position < 0:
+        raise MushstatError(
+            f"{show(label)} is not one of the levels ({listing(levels)})."
+            + did_you_mean(label, levels)
+        )
+    return position
+
+
+def with_levels(values: pd.Series, levels: Sequence[Hashable]) -> pd.Series:
+    """A categorical as an unordered factor over exactly `levels`."""
+    wanted = list(levels) if types.is_list_like(levels) else []
+    if not wanted or not all(map(types.is_hashable, wanted)) or pd.isna(pd.Series(wanted)).any():
+        raise MushstatError(f"levels must be a list of labels, none missing; got {show(levels)}.")
+    if len(set(wanted)) < len(wanted):
+        raise MushstatError(f"levels lists a label twice: {listing(wanted, 12)}. List each once.")
+    arranged = led_by(used_levels(values), wanted)
+    if strays := arranged.cat.categories.tolist()[len(wanted) :]:
+        raise MushstatError(
+            f"The values {listing(strays)} are not among the levels ({listing(wanted)}). "
+            f"Add them, or correct them.{did_you_mean(strays[0], wanted)}"
+        )
+    return arranged
+
+
+def led_by(values: pd.Series, first: Sequence[Hashable], is_ordered: bool = False) -> pd.Series:
+    """A categorical whose levels are `first`, matched by label, and then its others."""
+    own = values.cat.categories.tolist()
+    found = find_levels(own, first)
+    labels = [level if at < 0 else first[at] for level, at in zip(own, found, strict=True)]
+    levels = list(dict.fromkeys([*first, *labels]))
+    return recode(values, codes_of(values), labels, levels, is_ordered)
+
+
+def _read(x: Iterable[Any]) -> pd.Series:
+    if not types.is_list_like(x) or getattr(x, "ndim", 1) != 1:
+        raise MushstatError(f"x must be one column of values; got {type(x).__name__}.")
+    series = pd.Series(x if isinstance(x, pd.Series | pd.Categorical) else list(x), copy=True)
+    return read_labels(series)

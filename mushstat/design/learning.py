@@ -1,0 +1,83 @@
+"""Learning a blueprint from weighted rows. Nothing here sees the response."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from mushstat.arrays import Bools, Ints
+from mushstat.design.blueprint import Blueprint
+from mushstat.design.columns import codes_of, is_factor
+from mushstat.design.expressions import Interpreter
+from mushstat.design.formula import Formula
+from mushstat.design.functions import Evaluated
+from mushstat.design.missing import apply_policy
+from mushstat.design.predictors import NaAction, Predictor, learn_predictor
+from mushstat.design.screening import screen_identifier
+from mushstat.design.tokens import quote_name
+from mushstat.design.variables import Variable
+from mushstat.errors import MushstatError, listing
+
+
+def learn_blueprint(
+    formula: Formula, frame: pd.DataFrame, counts: Ints, na_action: NaAction
+) -> tuple[Blueprint, Bools]:
+    """The blueprint, and which rows the missing-value policy keeps.
+
+    As in R, transforms learn from every row that has their argument, before rows are omitted.
+    """
+    interpreter = Interpreter(frame, {}, counts)
+    evaluated = _evaluate(formula, interpreter, counts)
+    missing = {variable.name: e.values.isna().to_numpy() for variable, e in evaluated.items()}
+    ruling = apply_policy(missing, counts, na_action)
+    kept = {
+        variable: Evaluated(e.values if ruling.rows.all() else e.values[ruling.rows], e.coding)
+        for variable, e in evaluated.items()
+        if variable.name not in ruling.dropped
+    }
+    constant = {v.name: None for v, e in kept.items() if _is_constant(e.values, na_action)}
+    varying = {variable: e for variable, e in kept.items() if variable.name not in constant}
+    predictors = tuple(
+        learn_predictor(variable, e, counts[ruling.rows], position, na_action)
+        for position, (variable, e) in enumerate(varying.items())
+    )
+    notes = [*ruling.notes, *_unused_levels(predictors, varying)]
+    if constant:
+        notes.append(f"Left out as constant: {listing(constant, 20)}.")
+    dtypes = {str(name): values.dtype for name, values in frame.items()}
+    blueprint = Blueprint(formula, predictors, dtypes, interpreter.learnt, na_action, tuple(notes))
+    return blueprint, ruling.rows
+
+
+def _evaluate(
+    formula: Formula, interpreter: Interpreter, counts: Ints
+) -> dict[Variable, Evaluated]:
+    names = pd.Index([variable.name for variable in formula.variables])
+    if names.has_duplicates:
+        raise MushstatError(
+            f"{names[names.duplicated()][0]!r} is both a column and a transform. Rename the column."
+        )
+    evaluated = {variable: interpreter.evaluate(variable) for variable in formula.variables}
+    for variable, (values, _) in evaluated.items():
+        if variable in formula.implied:
+            screen_identifier(variable.name, quote_name(variable.name), values, counts)
+    return evaluated
+
+
+def _is_constant(values: pd.Series, na_action: NaAction) -> bool:
+    missing = values.isna().to_numpy()
+    present = (codes_of(values) if is_factor(values) else values.to_numpy())[~missing]
+    if not len(present):
+        return True
+    return bool(present.min() == present.max()) and not (na_action == "keep" and missing.any())
+
+
+def _unused_levels(
+    predictors: tuple[Predictor, ...], evaluated: Mapping[Variable, Evaluated]
+) -> list[str]:
+    unused = []
+    for predictor in predictors:
+        values, used = evaluated[predictor.variable].values, set(predictor.column.levels)
+        if used and (levels := [level for level in values.cat.categories if level not in used]):
+            unused.append(f"{predictor.variable.name} ({listing(levels, 4)})")
+    more = f" and {len(unused) - 8} more predictors" * (len(unused) > 8)
+    return [f"Levels without cases left out: {', '.join(unused[:8])}{more}."] if unused else []

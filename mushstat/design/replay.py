@@ -1,0 +1,149 @@
+"""New rows, read as the training rows were."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from mushstat.arrays import Array, Bools, Floats, Ints
+from mushstat.design.bases import BSpline
+from mushstat.design.blueprint import Blueprint
+from mushstat.design.cases import gather_cases, tabulate, take_rows
+from mushstat.design.columns import (
+    as_frame,
+    codes_of,
+    find_levels,
+    get_column,
+    is_factor,
+    read_column,
+    read_labels,
+    to_factor,
+    used_levels,
+)
+from mushstat.design.expressions import Interpreter
+from mushstat.design.factors import led_by
+from mushstat.design.features import Features
+from mushstat.design.missing import count_cases
+from mushstat.design.reduction import distinct_rows
+from mushstat.design.response import Response
+from mushstat.design.table import CountTable
+from mushstat.errors import MushstatError, check_choice, did_you_mean, listing, warn
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """The distinct rows that can be scored, and each new row's place among them (-1 for none)."""
+
+    features: Features
+    position: Ints
+    index: pd.Index
+
+    def spread(self, values: Array) -> Floats:
+        """A line for each new row from a line for each distinct one; NaN where there is none."""
+        blank = np.full((1, *values.shape[1:]), np.nan)
+        return np.concatenate([values, blank])[self.position]
+
+    def only(self, rows: Bools) -> Self:
+        """With every other new row unscored."""
+        position = np.where(rows, self.position, -1)
+        used = np.unique(position[position >= 0])
+        place = np.where(position >= 0, np.searchsorted(used, position), -1)
+        return replace(self, features=self.features.take(used), position=place)
+
+
+def read_rows(blueprint: Blueprint, new: Any, unseen: str = "error") -> NewRows:
+    """Rows to predict. They need only the predictors' columns."""
+    frame = as_frame(new, "new")
+    columns = _conform(blueprint, frame, blueprint.inputs)
+    distinct = distinct_rows(columns.values(), len(frame))
+    features, scorable = _encode(blueprint, take_rows(columns, distinct.example), unseen)
+    place = np.where(scorable, np.cumsum(scorable) - 1, -1)
+    return NewRows(features, place[distinct.position], frame.index)
+
+
+def read_labelled(blueprint: Blueprint, new: Any, unseen: str = "error") -> CountTable:
+    """Rows to score against their response, with their weights and groups if they have them."""
+    frame = as_frame(new, "new")
+    response, labels = _read_labels(blueprint, frame)
+    groups, weights = (
+        c if c in frame.columns else None for c in (blueprint.groups, blueprint.weights)
+    )
+    columns = _conform(blueprint, frame, blueprint.inputs)
+    cases = gather_cases(frame, columns, labels, groups, weights)
+    cases = cases.keep(cases.cells.label >= 0)
+    _, scorable = _encode(blueprint, cases.frame, unseen)
+    if not scorable.any():
+        raise MushstatError(
+            f"No new row has both a value of {response.name!r} and predictors that can be scored."
+        )
+    if not scorable.all():
+        warn(
+            f"{count_cases(cases.cells.count[~scorable].sum())} of {cases.cells.count.sum():,} "
+            "cannot be scored, for a missing value or an unseen level, and will be left out."
+        )
+    return tabulate(cases.keep(scorable), blueprint, response)
+
+
+def _read_labels(blueprint: Blueprint, frame: pd.DataFrame) -> tuple[Response, Ints]:
+    variable, response = blueprint.formula.response, blueprint.response
+    assert variable is not None
+    assert response is not None
+    columns = take_rows(_conform(blueprint, frame, variable.columns), np.arange(len(frame)))
+    factor = used_levels(to_factor(Interpreter(columns, {}).evaluate(variable).values))
+    found = find_levels(factor.cat.categories, response.classes)
+    if strays := factor.cat.categories[found < 0].tolist():
+        raise MushstatError(
+            f"The response {response.name!r} has {listing(strays)}, but the model's classes are "
+            f"{listing(response.classes)}.{did_you_mean(strays[0], response.classes)} "
+            "Correct or drop those rows."
+        )
+    return response, np.append(found, -1)[codes_of(factor)]
+
+
+def _conform(
+    blueprint: Blueprint, frame: pd.DataFrame, names: tuple[str, ...]
+) -> dict[str, pd.Series]:
+    """The columns, each of the type that it had in training whatever this batch looks like."""
+    columns = {}
+    for name in names:
+        values, dtype = get_column(frame, name), blueprint.dtypes[name]
+        if isinstance(dtype, pd.CategoricalDtype):
+            levels = dtype.categories.tolist()
+            columns[name] = led_by(read_labels(values), levels, bool(dtype.ordered))
+        else:
+            columns[name] = _as_numbers(read_column(values, screen=False))
+    return columns
+
+
+def _as_numbers(values: pd.Series) -> pd.Series:
+    if not is_factor(values):
+        return values
+    values = used_levels(values)
+    labels = values.cat.categories.to_series().astype(str)
+    numbers = pd.to_numeric(labels.replace({"True": "1", "False": "0"}), errors="coerce")
+    if strays := labels[numbers.isna()].tolist():
+        raise MushstatError(
+            f"Column {values.name!r} held numbers in training, but now has {listing(strays, 3)}. "
+            "Convert it with pandas.to_numeric, or set those values to missing."
+        )
+    return pd.Series(np.append(numbers.to_numpy(float), np.nan)[codes_of(values)], name=values.name)
+
+
+def _encode(blueprint: Blueprint, frame: pd.DataFrame, unseen: str) -> tuple[Features, Bools]:
+    refuse_unseen = check_choice("unseen", unseen, ("error", "na")) == "error"
+    if blueprint.na_action == "fail" and (gaps := frame.columns[frame.isna().any()].tolist()):
+        raise MushstatError(
+            f"na_action='fail', and the new rows have missing values in {listing(gaps)}. "
+            "Fill or drop them."
+        )
+    features, scorable = blueprint.encode(frame, refuse_unseen)
+    for column, values in zip(features.layout.columns, features.values, strict=True):
+        if isinstance(column.coding, BSpline) and not column.coding.natural:
+            low, high = column.coding.knots[0], column.coding.knots[-1]
+            if len(outside := values[(values < low) | (values > high)]):
+                warn(
+                    f"{column.name} is extrapolated to {outside[0]:g}, outside its training range "
+                    f"of {low:g} to {high:g}. Treat such predictions with care, or use ns()."
+                )
+    return features, scorable

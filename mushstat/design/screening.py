@@ -1,0 +1,102 @@
+"""Columns that are not what their type says: numbers or dates as text, identifiers."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from mushstat.arrays import Ints
+from mushstat.errors import MushstatError, listing, warn
+
+# Text that looks like numbers is taken for a factor's labels up to this many distinct values.
+FEW_LEVELS = 12
+# Fewer rows than this may all differ by chance.
+_ROWS_TO_TELL_AN_IDENTIFIER = 12
+
+_NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_WHOLE = re.compile(r"[+-]?[0-9]+")
+_ZERO_PADDED = re.compile(r"0[0-9]+")
+_DRESSED_NUMBER = re.compile(
+    r"[<>(']?\s*[-+\N{MINUS SIGN}]?[$€£¥]?\s*[-+]?[.,]?\d[\d.,'\s]*([eE][+-]?\d+)?"
+    r"(\s*[%$€£¥)-]|\s*(mm|cm|km|kg|mg|ml|lb)|\s[a-zA-Z]{1,3})?"
+)
+_DATE = re.compile(
+    r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}"
+    r"|[A-Za-z]{3,9}\.? \d{1,2}, \d{4}|\d{1,2}:\d{2})([ T:].*)?"
+)
+_GAP_MARKS = {"?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "missing"}
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|no|nr|key)|id[\W_].*|index|row([\W_]?(names?|number))?|unnamed: \d+|)"
+    r"|.*[a-z](Id|ID)"
+)
+
+
+def spells_numbers(texts: Sequence[str], beside_numbers: bool) -> bool:
+    """Whether text is plainly numbers.
+
+    Whole numbers may be a factor's codes, so they count only `beside_numbers` or blanks: a stray
+    blank is what makes a file reader leave a numeric column as text.
+    """
+    if not all(map(_NUMBER.fullmatch, texts)):
+        return False
+    return beside_numbers or not all(map(_WHOLE.fullmatch, texts))
+
+
+def screen_text(name: str, levels: Sequence[object]) -> None:
+    """Refuse text that would become one dummy for each number or date."""
+    texts = [level for level in levels if isinstance(level, str)]
+    many = len(texts) > FEW_LEVELS
+    if many and 2 * len(dates := list(filter(_DATE.fullmatch, texts))) > len(texts):
+        raise MushstatError(
+            f"Column {name!r} holds dates or times as text ({listing(dates, 3)}). Derive a number "
+            "or a factor from it (days since a start, the month), or leave it out."
+        )
+    numbers = list(filter(_DRESSED_NUMBER.fullmatch, texts))
+    if 2 * len(numbers) <= len(texts) or any(map(_ZERO_PADDED.fullmatch, numbers)):
+        return
+    strays = [text for text in texts if not _NUMBER.fullmatch(text)]
+    found = f"{listing(strays, 3)} cannot be read as a number" if strays else listing(texts, 3)
+    problem = (
+        f"Column {name!r} is text that looks like numbers ({found}). Convert it with "
+        "pandas.to_numeric, or read the file with decimal=, thousands= or na_values=. "
+        "If the values are labels, make it a factor with mushstat.factor."
+    )
+    if many:
+        raise MushstatError(problem)
+    if any(text.casefold() in _GAP_MARKS or ("," in text and text in numbers) for text in strays):
+        warn(problem)
+
+
+def screen_case(name: str, levels: Sequence[object]) -> None:
+    """Warn of levels that differ only in case. They stay apart, as genotypes must."""
+    spellings = defaultdict(list)
+    for level in levels:
+        spellings[str(level).casefold()].append(level)
+    if twins := [level for alike in spellings.values() if len(alike) > 1 for level in alike]:
+        warn(
+            f"{name!r} has levels that differ only in case: {listing(twins)}. They are kept "
+            "apart. If they mean the same, merge them first, with .str.lower() for one."
+        )
+
+
+def screen_identifier(name: str, typed: str, values: pd.Series, counts: Ints) -> None:
+    """Refuse a column that ``.`` caught and that names rows rather than describing them."""
+    present = values.dropna()
+    n_cases, n_distinct = int(counts[values.notna().to_numpy()].sum()), present.nunique()
+    named = _IDENTIFIER_NAME.fullmatch(name) is not None
+    n_rows = len(present) if named else n_cases
+    if n_distinct < _ROWS_TO_TELL_AN_IDENTIFIER or n_distinct < 0.9 * n_rows:
+        return
+    is_text = isinstance(values.dtype, pd.CategoricalDtype)
+    if not is_text and np.any(present % 1):
+        return
+    problem = (
+        f"Column {name!r} looks like an identifier: {n_distinct:,} different values in "
+        f"{n_cases:,} cases. Leave it out with '. - {typed}', or keep it with '. + {typed}'."
+    )
+    if is_text or named:
+        raise MushstatError(problem)
+    if n_distinct == n_cases == present.max() - present.min() + 1:
+        warn(problem)

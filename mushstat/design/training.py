@@ -1,0 +1,146 @@
+"""From a formula and a training frame to the blueprint and the count table."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from mushstat.arrays import Ints
+from mushstat.design.blueprint import Blueprint
+from mushstat.design.cases import Cases, gather_cases, tabulate, take_rows
+from mushstat.design.columns import (
+    as_frame,
+    codes_of,
+    find_levels,
+    get_column,
+    read_column,
+)
+from mushstat.design.expressions import Interpreter
+from mushstat.design.features import Features
+from mushstat.design.formula import parse_formula
+from mushstat.design.learning import learn_blueprint
+from mushstat.design.missing import count_cases
+from mushstat.design.predictors import NA_ACTIONS
+from mushstat.design.reduction import distinct_rows
+from mushstat.design.replay import NewRows, read_rows
+from mushstat.design.response import Response, as_classes, learn_response
+from mushstat.design.table import CountTable
+from mushstat.design.variables import Variable
+from mushstat.errors import MushstatError, check_choice
+
+# Given the frame and its response codes (-1 where missing), `Cells.fold` for each of its rows.
+FoldMaker: TypeAlias = Callable[[pd.DataFrame, Ints], Ints]
+
+
+def learn_design(
+    formula: str,
+    data: Any,
+    *,
+    groups: str | None = None,
+    weights: str | None = None,
+    positive: object = None,
+    na_action: str = "keep",
+    folds: FoldMaker | None = None,
+) -> tuple[Blueprint, CountTable]:
+    """Learn the blueprint from the rows that have a response, and reduce those that it keeps."""
+    policy = check_choice("na_action", na_action, NA_ACTIONS)
+    frame = _read_training_frame(data)
+    groups, weights = _name(frame, groups, "Groups column"), _name(frame, weights, "Weights column")
+    parsed = parse_formula(formula, list(frame.columns), [n for n in (groups, weights) if n])
+    if parsed.response is None:
+        raise MushstatError(f"The formula {parsed.text!r} needs a response before its '~'.")
+    outcome, outcome_types = _read_outcome(parsed.response, frame)
+    factor = as_classes(parsed.response.name, outcome)
+    labels = codes_of(factor)
+    columns = _read_columns(parsed.variables, frame)
+    fold = folds(frame, labels) if folds else None
+    cases = gather_cases(frame, columns, labels, groups, weights, fold)
+    cases, notes = _drop_unlabelled(cases, parsed.response.name)
+    blueprint, kept = learn_blueprint(parsed, cases.frame, cases.cells.count, policy)
+    cases, notes = cases.keep(kept), [*notes, *blueprint.notes]
+    response = _learn_classes(parsed.response.name, factor, cases, positive, notes)
+    cases = cases.relabel(find_levels(factor.cat.categories, response.classes).astype(np.int64))
+    blueprint = replace(
+        blueprint,
+        dtypes={**blueprint.dtypes, **outcome_types},
+        notes=tuple(notes),
+        response=response,
+        groups=groups,
+        weights=weights,
+    )
+    return blueprint, tabulate(cases, blueprint, response)
+
+
+def learn_unlabelled(
+    formula: str, data: Any, na_action: str = "keep"
+) -> tuple[Blueprint, Features, Ints, NewRows]:
+    """For a formula with no response: the blueprint, and its distinct rows with their counts."""
+    policy = check_choice("na_action", na_action, NA_ACTIONS)
+    frame = _read_training_frame(data)
+    parsed = parse_formula(formula, list(frame.columns))
+    if parsed.response is not None:
+        raise MushstatError(
+            f"This formula takes no response. Write '~ . - {parsed.response.name}' or '~ a + b'."
+        )
+    columns = _read_columns(parsed.variables, frame)
+    distinct = distinct_rows(columns.values(), len(frame))
+    rows, counts = take_rows(columns, distinct.example), distinct.total(None)
+    filled = rows.notna().any(axis=1).to_numpy()
+    if not filled.any():
+        raise MushstatError(f"The formula {parsed.text!r} leaves no values to work on.")
+    blueprint, _ = learn_blueprint(parsed, rows[filled], counts[filled], policy)
+    new = read_rows(blueprint, frame, "na").only(filled[distinct.position])
+    return blueprint, new.features, np.bincount(new.position[new.position >= 0]), new
+
+
+def _read_training_frame(data: Any) -> pd.DataFrame:
+    frame = as_frame(data)
+    if not len(frame):
+        raise MushstatError("The data have no rows. Check the filter or the file that gave them.")
+    return frame
+
+
+def _name(frame: pd.DataFrame, name: object, role: str) -> str | None:
+    return None if name is None else str(get_column(frame, name, role).name)
+
+
+def _read_columns(variables: Iterable[Variable], frame: pd.DataFrame) -> dict[str, pd.Series]:
+    """Each column that the variables read. One that is only ever called a factor is not screened."""
+    screened: dict[str, bool] = {}
+    for variable in variables:
+        for name in variable.columns:
+            screened[name] = screened.get(name, False) or not variable.declares_factor
+    return {name: read_column(get_column(frame, name), screen) for name, screen in screened.items()}
+
+
+def _read_outcome(variable: Variable, frame: pd.DataFrame) -> tuple[pd.Series, dict[str, object]]:
+    """The response's value in every row, and the types of the columns that it reads."""
+    columns = {name: v.array for name, v in _read_columns([variable], frame).items()}
+    read = pd.DataFrame(columns, copy=False)
+    interpreter = Interpreter(read, {}, np.broadcast_to(np.int64(1), len(frame)))
+    values = interpreter.evaluate(variable).values
+    if interpreter.learnt:
+        raise MushstatError(f"The response {variable.name} cannot be centred, scaled or expanded.")
+    return values, {name: column.dtype for name, column in columns.items()}
+
+
+def _drop_unlabelled(cases: Cases, name: str) -> tuple[Cases, list[str]]:
+    labelled = cases.cells.label >= 0
+    if not labelled.any():
+        raise MushstatError(f"No case has a value of the response {name!r}. Give labelled rows.")
+    n_dropped = cases.cells.count[~labelled].sum()
+    notes = [f"{count_cases(n_dropped)} left out for a missing response."] if n_dropped else []
+    return cases.keep(labelled), notes
+
+
+def _learn_classes(
+    name: str, factor: pd.Series, cases: Cases, positive: object, notes: list[str]
+) -> Response:
+    values = pd.Series(pd.Categorical.from_codes(cases.cells.label, dtype=factor.dtype))
+    try:
+        return learn_response(name, values, positive)
+    except MushstatError as error:
+        # Dropped rows may be why a class is gone.
+        raise MushstatError(" ".join([str(error), *(n for n in notes if "case" in n)])) from None
