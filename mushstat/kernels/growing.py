@@ -1,0 +1,455 @@
+"""Growing CART trees on counts.
+
+A node's cells are tallied by level and class, so no column is ever sorted: a number's levels are
+its distinct values. Indices in hot loops are unsigned, which spares numba's test for negative ones.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from mushstat.arrays import Array, Floats, Ints
+from mushstat.kernels.compiling import kernel, step
+from mushstat.kernels.walking import CUT, LEAF, MASK, Trees
+
+Record: TypeAlias = Any
+U = np.uint64
+
+TIE = 1e-12
+POWER_STEPS = 3
+
+# A node that waits its turn. Its cells are `start:end` of `Scratch.cells`, and the first
+# `n_constant` of `Scratch.predictors` are known not to vary in it.
+TASK = np.dtype(
+    [("cases", float)] + [(name, int) for name in ("node", "start", "end", "depth", "n_constant")]
+)
+# The best split so far. Of `Scratch.chosen[:n_levels]`, the first `n_left` go left.
+SPLIT = np.dtype([("gain", np.float64), ("column", int), ("n_left", int), ("n_levels", int)])
+# The random generator's state, and how much of each array of the `Trees` is filled.
+STATE = np.dtype([("random", U), ("nodes", int), ("levels", int), ("shares", int)])
+
+
+class Sample(NamedTuple):
+    """The cells (pairs of a row and a class) that trees are grown on.
+
+    `bins[column, cell]` is ``level << shift | label``. A column's levels stand for the `values`
+    from `first_value[column]` on, and a predictor owns the columns from `first_column[predictor]`.
+    """
+
+    bins: Array
+    labels: Array
+    shift: int
+    kinds: Array
+    values: Floats
+    first_value: Ints
+    first_column: Ints
+
+
+class Limits(NamedTuple):
+    """What holds a tree back. With `random_ties`, a tie goes to the column that is drawn first."""
+
+    mtry: int
+    min_leaf: int
+    max_depth: int
+    random_ties: bool
+
+
+class Tally(NamedTuple):
+    """Scratch for one column at one node. `counts` and `marks` are zero between uses."""
+
+    counts: Ints
+    levels: Array
+    marks: Array
+    keys: Floats
+    by_class: Floats
+
+
+class Scratch(NamedTuple):
+    """Scratch for one tree. `totals` and `gains` are left holding each node's, for the last."""
+
+    cells: Array
+    weights: Ints
+    predictors: Ints
+    chosen: Array
+    goes_right: Array
+    totals: Floats
+    gains: Floats
+    tasks: Array
+    split: Array
+    state: Array
+
+
+@step
+def _draw(state: Record, bound: int) -> int:
+    """A whole number below `bound`, from the SplitMix64 generator."""
+    state.random += U(0x9E3779B97F4A7C15)
+    bits = state.random
+    bits = (bits ^ (bits >> U(30))) * U(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> U(27))) * U(0x94D049BB133111EB)
+    return np.int64(((bits >> U(32)) * U(bound)) >> U(32))
+
+
+@kernel
+def redraw(cell_of_case: Array, state: Array, weights: Ints) -> None:
+    """Add a bootstrap of the cases to each row of `weights`, which has a column for each cell."""
+    for tree in range(len(weights)):
+        for _ in range(len(cell_of_case)):
+            weights[tree, cell_of_case[U(_draw(state[0], len(cell_of_case)))]] += 1
+
+
+@step
+def _mark(marks: Array, level: np.uint64) -> None:
+    """Put a level in a set: a bit for each level, and at the far end a bit for each used word."""
+    word = level >> U(6)
+    marks[word] |= U(1) << (level & U(63))
+    marks[U(len(marks) - 1) - (word >> U(6))] |= U(1) << (word & U(63))
+
+
+@step
+def _drain(marks: Array, n_levels: int, levels: Array, place: int) -> int:
+    """Empty the set into `levels`, ascending from `place`, and give the place after the last."""
+    for block in range((n_levels + 4095) >> 12):
+        words, marks[U(len(marks) - 1 - block)] = marks[U(len(marks) - 1 - block)], 0
+        while words:
+            word = U(block << 6) + trailing_zeros(words)
+            words &= words - U(1)
+            bits, marks[word] = marks[word], 0
+            while bits:
+                levels[U(place)] = (word << U(6)) + trailing_zeros(bits)
+                bits &= bits - U(1)
+                place += 1
+    return place
+
+
+@step
+def _tally(sample: Sample, scratch: Scratch, tally: Tally, task: Record, column: int) -> int:
+    """Count the node's cases by bin, list the levels that have any, and say how many do."""
+    n_levels = sample.first_value[column + 1] - sample.first_value[column]
+    shift, span = U(sample.shift), range(U(task.start), U(task.end))
+    if n_levels << sample.shift > 4 * (task.end - task.start):
+        for i in span:
+            slot = sample.bins[U(column), scratch.cells[i]]
+            tally.counts[slot] += scratch.weights[i]
+            _mark(tally.marks, slot >> shift)
+        return _drain(tally.marks, n_levels, tally.levels, np.int64(0))
+    for i in span:
+        tally.counts[sample.bins[U(column), scratch.cells[i]]] += scratch.weights[i]
+    found = 0
+    for level in range(U(n_levels)):
+        cases = tally.counts[level << shift] | tally.counts[(level << shift) + U(1)]
+        for label in range(U(2), U(scratch.totals.shape[1])):
+            cases |= tally.counts[(level << shift) + label]
+        tally.levels[U(found)] = level
+        found += cases > 0
+    return found
+
+
+@step
+def _key_by_component(tally: Tally, shift: int, n_levels: int, total: Floats, size: float) -> None:
+    """Score the levels on the first principal component of their class shares.
+
+    The power iteration starts from the class whose share differs most between the levels.
+    """
+    axis, pull = tally.by_class[0], tally.by_class[1]
+    for turn in range(POWER_STEPS + 2):
+        for label in range(len(total)):
+            pull[label] = 0.0
+        for j in range(n_levels):
+            counts, cases, key = tally.counts[tally.levels[j] << shift :], 0.0, 0.0
+            for label in range(len(total)):
+                cases += counts[label]
+                key += counts[label] * axis[label]
+            tally.keys[j] = key / cases
+            for label in range(len(total)):
+                excess = counts[label] - cases * total[label] / size
+                pull[label] += excess * (tally.keys[j] if turn else excess / cases)
+        top = 0
+        for label in range(len(total)):
+            top = label if abs(pull[label]) > abs(pull[top]) else top
+        if pull[top] != 0:
+            for label in range(len(total)):
+                axis[label] = pull[label] / pull[top] if turn else 1.0 * (label == top)
+
+
+@step
+def _sort_levels(levels: Array, keys: Floats, n_levels: int) -> None:
+    """Shell sort by key: an insertion sort for a few levels, and quick enough for thousands."""
+    gap = 1
+    while gap * 9 < n_levels:
+        gap = gap * 3 + 1
+    while gap:
+        for j in range(gap, n_levels):
+            level, key, place = levels[U(j)], keys[U(j)], j
+            while place >= gap and keys[U(place - gap)] > key:
+                levels[U(place)], keys[U(place)] = levels[U(place - gap)], keys[U(place - gap)]
+                place -= gap
+            levels[U(place)], keys[U(place)] = level, key
+        gap //= 3
+
+
+@step
+def _scan_two(tally: Tally, n_levels: int, total: Floats, least: int) -> tuple[float, int]:
+    """`_scan` for two classes, whose excesses are equal and opposite."""
+    size, left, events, best, n_left = total[0] + total[1], 0.0, 0.0, -1.0, 0
+    for j in range(n_levels - 1):
+        slot = U(tally.levels[j]) << U(1)
+        left += tally.counts[slot] + tally.counts[slot + U(1)]
+        events += tally.counts[slot + U(1)]
+        excess = events * size - total[1] * left
+        gain = 2 * excess * excess / (size * left * (size - left))
+        if (gain > best * (1 + TIE)) & (left >= least) & (size - left >= least):
+            best, n_left = gain, j + 1
+    return best, n_left
+
+
+@step
+def _scan(
+    tally: Tally, shift: int, n_levels: int, total: Floats, size: float, least: int
+) -> tuple[float, int]:
+    """The best gain from sending the first few levels left, and how many; 0 if none may go.
+
+    The gain is the fall in cases times impurity, ``sum((l * n - t * m) ** 2) / (n * m * (n - m))``
+    where m of n cases go left, l of a class's t among them. This form loses no digits.
+    """
+    by_class, left, best, n_left = tally.by_class[1], 0.0, -1.0, 0
+    for label in range(len(total)):
+        by_class[label] = 0.0
+    for j in range(n_levels - 1):
+        slot, cases, squares = U(tally.levels[j] << shift), 0, 0.0
+        for label in range(len(total)):
+            cases += tally.counts[slot + U(label)]
+        left += cases
+        for label in range(len(total)):
+            by_class[label] += tally.counts[slot + U(label)]
+            excess = by_class[label] * size - total[label] * left
+            squares += excess * excess
+        gain = squares / (size * left * (size - left))
+        if (gain > best * (1 + TIE)) & (left >= least) & (size - left >= least):
+            best, n_left = gain, j + 1
+    return best, n_left
+
+
+@step
+def _keep(scratch: Scratch, tally: Tally, shift: int, split: Record, child: int) -> None:
+    """Save the levels of a new best split, and what its left child would hold."""
+    for j in range(split.n_levels):
+        scratch.chosen[j] = tally.levels[j]
+    for label in range(scratch.totals.shape[1]):
+        cases = 0
+        for j in range(split.n_left):
+            cases += tally.counts[U((tally.levels[j] << shift) + label)]
+        scratch.totals[child, label] = cases
+
+
+@step
+def _try_column(
+    sample: Sample, limits: Limits, scratch: Scratch, tally: Tally, task: Record, column: int
+) -> bool:
+    """Keep the column's best split if it is the best so far, and say whether the column varies."""
+    n_levels, split = _tally(sample, scratch, tally, task, column), scratch.split[0]
+    total, shift = scratch.totals[task.node], sample.shift
+    if n_levels > 2 and sample.kinds[column] != CUT:
+        if len(total) > 2:
+            _key_by_component(tally, shift, n_levels, total, task.cases)
+        else:
+            for j in range(n_levels):
+                slot = U(tally.levels[j]) << U(1)
+                events = tally.counts[slot + U(1)]
+                tally.keys[j] = events / (tally.counts[slot] + events)
+        _sort_levels(tally.levels, tally.keys, n_levels)
+    if len(total) > 2:
+        gain, n_left = _scan(tally, shift, n_levels, total, task.cases, limits.min_leaf)
+    else:
+        gain, n_left = _scan_two(tally, n_levels, total, limits.min_leaf)
+    wins_ties = not limits.random_ties and column < split.column
+    if n_left and (gain >= split.gain * (1 - TIE) if wins_ties else gain > split.gain * (1 + TIE)):
+        split.gain, split.column, split.n_left, split.n_levels = gain, column, n_left, n_levels
+        _keep(scratch, tally, shift, split, scratch.state[0].nodes)
+    for j in range(n_levels):
+        slot = U(tally.levels[j] << shift)
+        tally.counts[slot] = tally.counts[slot + U(1)] = 0
+        for label in range(2, len(total)):
+            tally.counts[slot + U(label)] = 0
+    return n_levels > 1
+
+
+@step
+def _search(sample: Sample, limits: Limits, scratch: Scratch, tally: Tally, task: Record) -> None:
+    """Try `mtry` predictors drawn without replacement, and more until one can split the node.
+
+    A predictor that is known to be constant counts as drawn, and costs nothing.
+    """
+    order, split = scratch.predictors, scratch.split[0]
+    place, idle, n_drawn = task.n_constant, task.n_constant, 0
+    while place < len(order) and (n_drawn < limits.mtry or split.column == LEAF):
+        n_drawn += 1
+        pick = place + _draw(scratch.state[0], idle + len(order) - place) - idle
+        if pick < place:
+            idle -= 1
+            continue
+        predictor, varies = order[pick], False
+        order[pick], order[place] = order[place], predictor
+        for column in range(sample.first_column[predictor], sample.first_column[predictor + 1]):
+            varies |= _try_column(sample, limits, scratch, tally, task, column)
+        if not varies:
+            order[place], order[task.n_constant] = order[task.n_constant], predictor
+            task.n_constant += 1
+        place += 1
+
+
+@step
+def _write_rule(sample: Sample, scratch: Scratch, tally: Tally, swap: bool, levels: Array) -> int:
+    """The split's rule, as `walking` reads it. `swap` sends the first levels right, not left."""
+    split, state = scratch.split[0], scratch.state[0]
+    kind, first = sample.kinds[split.column], sample.first_value[split.column]
+    if kind == CUT:
+        low = sample.values[first + scratch.chosen[split.n_left - 1]]
+        high = sample.values[first + scratch.chosen[split.n_left]]
+        middle = low / 2 + high / 2
+        return np.float64(middle if low <= middle < high else low).view(np.int64)
+    mask = 0
+    for j in range(split.n_levels):
+        level, right = scratch.chosen[j], (j < split.n_left) == swap
+        scratch.goes_right[level] = right
+        if kind == MASK:
+            mask |= np.int64(right) << level
+        elif right:
+            _mark(tally.marks, U(level))
+    if kind == MASK:
+        return mask
+    place = state.levels
+    state.levels = _drain(
+        tally.marks, sample.first_value[split.column + 1] - first, levels, place + 1
+    )
+    levels[place] = state.levels - place - 1
+    return place
+
+
+@step
+def _partition(sample: Sample, scratch: Scratch, task: Record) -> int:
+    """Put the cells that go left first, keeping their order, and give the place of the next."""
+    split, cells, weights = scratch.split[0], scratch.cells, scratch.weights
+    column, shift, last_left = U(split.column), U(sample.shift), scratch.chosen[split.n_left - 1]
+    is_cut, spare = sample.kinds[column] == CUT, U(len(sample.labels))
+    left, right = U(task.start), spare
+    for i in range(U(task.start), U(task.end)):
+        cell, weight = cells[i], weights[i]
+        level = sample.bins[column, cell] >> shift
+        goes_right = U(level > last_left) if is_cut else U(scratch.goes_right[level])
+        cells[left], weights[left], cells[right], weights[right] = cell, weight, cell, weight
+        left, right = left + U(1) - goes_right, right + goes_right
+    for i in range(right - spare):
+        cells[left + i], weights[left + i] = cells[spare + i], weights[spare + i]
+    return np.int64(left)
+
+
+@step
+def _write_leaf(total: Floats, cases: float, state: Record, shares: Floats) -> int:
+    """A leaf's rule, as `walking` reads it."""
+    for label in range(len(total)):
+        if total[label] == cases:
+            return -1 - label
+    for label in range(len(total)):
+        shares[state.shares + label] = total[label] / cases
+    state.shares += len(total)
+    return state.shares - len(total)
+
+
+@step
+def _may_split(limits: Limits, total: Floats, task: Record) -> bool:
+    """Count the node's cases, and say whether it is mixed and within the limits."""
+    task.cases, most = 0.0, 0.0
+    for cases in total:
+        task.cases += cases
+        most = cases if cases > most else most
+    return most < task.cases and task.cases >= 2 * limits.min_leaf and task.depth < limits.max_depth
+
+
+@step
+def _share_out(totals: Floats, parent: int, child: int, is_cut: bool) -> bool:
+    """Fill in the right child's totals, and say whether the children have changed sides.
+
+    They do where that makes the left child of a set of levels the larger, since the levels that
+    the node never saw go left.
+    """
+    lead = 0.0
+    for label in range(totals.shape[1]):
+        totals[child + 1, label] = totals[parent, label] - totals[child, label]
+        lead += totals[child, label] - totals[child + 1, label]
+    if is_cut or lead >= 0:
+        return False
+    for label in range(totals.shape[1]):
+        totals[child, label], totals[child + 1, label] = (
+            totals[child + 1, label],
+            totals[child, label],
+        )
+    return True
+
+
+@step
+def _branch(task: Record, sibling: Record, child: int, middle: int) -> None:
+    """Turn a node's task into its children's. `sibling`, which is done first, has fewer cells."""
+    task.depth += 1
+    sibling.depth, sibling.n_constant = task.depth, task.n_constant
+    if middle - task.start < task.end - middle:
+        sibling.node, sibling.start, sibling.end = child, task.start, middle
+        task.node, task.start = child + 1, middle
+    else:
+        sibling.node, sibling.start, sibling.end = child + 1, middle, task.end
+        task.node, task.end = child, middle
+
+
+@step
+def _plant(sample: Sample, scratch: Scratch, weights: Ints) -> None:
+    """Make the root's task, from the cells that have cases."""
+    task, filled = scratch.tasks[0], U(0)
+    for label in range(scratch.totals.shape[1]):
+        scratch.totals[0, label] = 0.0
+    for cell in range(len(weights)):
+        scratch.cells[filled], scratch.weights[filled] = cell, weights[cell]
+        scratch.totals[0, sample.labels[cell]] += weights[cell]
+        filled += U(weights[cell] > 0)
+    task.node = task.start = task.depth = task.n_constant = 0
+    task.end, scratch.state[0].nodes = filled, 1
+
+
+@kernel
+def grow(
+    sample: Sample,
+    limits: Limits,
+    scratch: Scratch,
+    tally: Tally,
+    weights: Ints,
+    trees: Trees,
+    gains: Floats,
+) -> None:
+    """Fill `trees` with a tree for each row of `weights`, which holds the cases in each cell.
+
+    The trees' gains are added to `gains`, by tree and column. `trees.roots` has a place to spare,
+    for the end of the last tree.
+    """
+    split, state = scratch.split[0], scratch.state[0]
+    for tree in range(len(weights)):
+        _plant(sample, scratch, weights[tree])
+        root, top = trees.roots[tree], 0
+        while top >= 0:
+            task, child, split.gain, split.column = scratch.tasks[top], state.nodes, -1.0, LEAF
+            node, total = trees.nodes[root + task.node], scratch.totals[task.node]
+            if _may_split(limits, total, task):
+                _search(sample, limits, scratch, tally, task)
+            node.column, node.child, scratch.gains[task.node] = (
+                split.column,
+                root + child,
+                split.gain,
+            )
+            if split.column == LEAF:
+                node.rule = _write_leaf(total, task.cases, state, trees.shares)
+                top -= 1
+                continue
+            gains[tree, split.column] += split.gain
+            swap = _share_out(scratch.totals, task.node, child, sample.kinds[split.column] == CUT)
+            node.rule = _write_rule(sample, scratch, tally, swap, trees.levels)
+            _branch(task, scratch.tasks[top + 1], child, _partition(sample, scratch, task))
+            state.nodes, top = child + 2, top + 1
+        trees.roots[tree + 1] = root + state.nodes

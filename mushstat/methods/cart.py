@@ -1,0 +1,171 @@
+"""What the tree and the forest share: their inputs, their buffers and their votes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mushstat.arrays import Array, Floats, Ints
+from mushstat.design.features import Column, Features, Layout
+from mushstat.kernels import growing, walking
+from mushstat.kernels.growing import Limits, Sample, Scratch, Tally
+from mushstat.kernels.walking import Trees
+from mushstat.methods.contract import Parameter
+
+MIN_LEAF = Parameter("min_leaf", "whole", low=1, simpler="high")
+NO_LIMIT = 2**60
+# Rows walk the trees a block at a time, so that they stay in the processor's cache.
+BLOCK_ROWS = 4_096
+# The child with fewer cells is grown first, so at most log2(cells) others wait.
+MAX_WAITING = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Grown:
+    """Trees as they were grown.
+
+    Attributes
+    ----------
+    gains
+        The fall in cases times impurity, by tree and column.
+    node_totals, node_gains
+        The last tree's cases by node and class, and its gain at each node that splits.
+    """
+
+    trees: Trees
+    gains: Floats
+    node_totals: Floats
+    node_gains: Floats
+
+
+def leaf_sizes(counts: Ints) -> list[int]:
+    """The default values of `min_leaf`: 1, and the cube and square roots of the cases.
+
+    A size that every distinct row reaches alone would change nothing, and is left out.
+    """
+    by_row = counts.sum(axis=1)
+    sizes = {round(float(by_row.sum()) ** power) for power in (1 / 3, 1 / 2)}
+    return [1, *sorted(size for size in sizes if size > by_row.min())]
+
+
+def column_order(layout: Layout) -> list[int]:
+    """The layout's columns as the kernels number them: each indicator beside its predictor."""
+    columns = layout.columns
+    return sorted(
+        range(len(columns)), key=lambda i: (columns[i].predictor, columns[i].is_indicator)
+    )
+
+
+def split_kinds(layout: Layout) -> Array:
+    """How each column is split, in `column_order`."""
+    return np.array([_split_kind(layout.columns[i]) for i in column_order(layout)], np.uint8)
+
+
+def _split_kind(column: Column) -> int:
+    if column.kind != "unordered" or len(column.levels) <= 2:
+        return walking.CUT
+    return walking.MASK if len(column.levels) <= walking.MASK_BITS else walking.LIST
+
+
+def by_predictor(layout: Layout, by_column: Floats) -> Floats:
+    """Sum values in `column_order` over each predictor's columns."""
+    owners = np.array([layout.columns[i].predictor for i in column_order(layout)], np.intp)
+    return np.bincount(owners, by_column, len(layout.predictors)).astype(float)
+
+
+def make_sample(x: Features, counts: Ints) -> tuple[Sample, Ints]:
+    """The cells that have cases, and how many each has."""
+    rows, labels = np.nonzero(counts)
+    order, shift = column_order(x.layout), (counts.shape[1] - 1).bit_length()
+    bins, values = np.empty((len(order), len(rows)), np.uint32), [np.empty(0)]
+    for place, i in enumerate(order):
+        if x.layout.columns[i].kind == "numeric":
+            distinct, codes = np.unique(x.values[i], return_inverse=True)
+        else:
+            distinct, codes = np.arange(len(x.layout.columns[i].levels), dtype=float), x.values[i]
+        bins[place] = codes[rows] << shift | labels
+        values.append(distinct)
+    owners = [x.layout.columns[i].predictor for i in order]
+    sample = Sample(
+        bins=bins,
+        labels=labels.astype(np.uint32),
+        shift=shift,
+        kinds=split_kinds(x.layout),
+        values=np.concatenate(values),
+        first_value=np.cumsum([len(distinct) for distinct in values]),
+        first_column=np.searchsorted(owners, np.arange(len(x.layout.predictors) + 1)),
+    )
+    return sample, counts[rows, labels]
+
+
+def grow_trees(sample: Sample, n_classes: int, limits: Limits, weights: Ints, seed: int) -> Grown:
+    """Grow a tree on each row of `weights`, which holds the cases in each cell."""
+    n_trees, n_cells = weights.shape
+    n_levels = int(np.diff(sample.first_value).max(initial=1))
+    scratch, tally = _scratch(sample, n_classes, n_levels), _tally(sample, n_classes, n_levels)
+    scratch.state["random"] = seed
+    # A list names the levels of the smaller child, which a cell can join only log2(cases) times.
+    listed = (walking.LIST in sample.kinds) * (int(weights[0].sum()).bit_length() + 1)
+    room = Trees(
+        roots=np.zeros(n_trees + 1, np.int64),
+        nodes=np.empty(n_trees * 2 * n_cells, walking.NODE),
+        levels=np.empty(n_trees * n_cells * listed, np.uint32),
+        shares=np.empty(n_trees * (n_cells // 2) * n_classes),
+    )
+    gains = np.zeros((n_trees, len(sample.kinds)))
+    growing.grow(sample, limits, scratch, tally, weights, room, gains)
+    used = scratch.state[0]
+    trees = Trees(
+        roots=room.roots[:-1],
+        nodes=room.nodes[: room.roots[-1]].copy(),
+        levels=room.levels[: used["levels"]].copy(),
+        shares=room.shares[: used["shares"]].copy(),
+    )
+    return Grown(trees, gains, scratch.totals[: used["nodes"]], scratch.gains[: used["nodes"]])
+
+
+def _scratch(sample: Sample, n_classes: int, n_levels: int) -> Scratch:
+    n_cells = len(sample.labels)
+    return Scratch(
+        cells=np.empty(2 * n_cells + 1, np.uint32),
+        weights=np.empty(2 * n_cells + 1, np.int64),
+        predictors=np.arange(len(sample.first_column) - 1),
+        chosen=np.empty(n_levels, np.uint32),
+        goes_right=np.empty(n_levels, np.uint8),
+        totals=np.empty((2 * n_cells, n_classes)),
+        gains=np.empty(2 * n_cells),
+        tasks=np.zeros(MAX_WAITING, growing.TASK),
+        split=np.zeros(1, growing.SPLIT),
+        state=np.zeros(1, growing.STATE),
+    )
+
+
+def _tally(sample: Sample, n_classes: int, n_levels: int) -> Tally:
+    return Tally(
+        counts=np.zeros(n_levels << sample.shift, np.int64),
+        levels=np.empty(n_levels, np.uint32),
+        marks=np.zeros(n_levels // 64 + n_levels // 4096 + 2, np.uint64),
+        keys=np.empty(n_levels),
+        by_class=np.zeros((2, n_classes)),
+    )
+
+
+def blocks(n_rows: int) -> Iterator[slice]:
+    """Runs of rows that cover `n_rows`."""
+    return (slice(start, start + BLOCK_ROWS) for start in range(0, n_rows, BLOCK_ROWS))
+
+
+class Ballot:
+    """A block of rows, ready to be walked down trees."""
+
+    def __init__(self, x: Features, block: slice) -> None:
+        n_rows, order = len(range(x.n_rows)[block]), column_order(x.layout)
+        self._kinds = split_kinds(x.layout)
+        self._values = np.empty((n_rows, len(order)))
+        for place, i in enumerate(order):
+            self._values[:, place] = x.values[i][block]
+        self._at, self._moving = np.empty((2, n_rows), np.uint32)
+
+    def add_votes(self, trees: Trees, votes: Floats) -> None:
+        """Add each tree's class shares to `votes`, by row and class."""
+        walking.vote(trees, self._kinds, self._values, self._at, self._moving, votes)
