@@ -4,7 +4,7 @@ A node's cells are tallied by level and class, so no column is ever sorted: a nu
 its distinct values. Indices in hot loops are unsigned, which spares numba's test for negative ones.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -12,72 +12,13 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.kernels.compiling import kernel, step
 from mushstat.kernels.walking import CUT, LEAF, MASK, Trees
+from mushstat.kernels.workspace import Limits, Sample, Scratch, Tally
 
 Record: TypeAlias = Any
 U = np.uint64
 
 TIE = 1e-12
 POWER_STEPS = 3
-
-# A node that waits its turn. Its cells are `start:end` of `Scratch.cells`, and the first
-# `n_constant` of `Scratch.predictors` are known not to vary in it.
-TASK = np.dtype(
-    [("cases", float)] + [(name, int) for name in ("node", "start", "end", "depth", "n_constant")]
-)
-# The best split so far. Of `Scratch.chosen[:n_levels]`, the first `n_left` go left.
-SPLIT = np.dtype([("gain", np.float64), ("column", int), ("n_left", int), ("n_levels", int)])
-# The random generator's state, and how much of each array of the `Trees` is filled.
-STATE = np.dtype([("random", U), ("nodes", int), ("levels", int), ("shares", int)])
-
-
-class Sample(NamedTuple):
-    """The cells (pairs of a row and a class) that trees are grown on.
-
-    `bins[column, cell]` is ``level << shift | label``. A column's levels stand for the `values`
-    from `first_value[column]` on, and a predictor owns the columns from `first_column[predictor]`.
-    """
-
-    bins: Array
-    labels: Array
-    shift: int
-    kinds: Array
-    values: Floats
-    first_value: Ints
-    first_column: Ints
-
-
-class Limits(NamedTuple):
-    """What holds a tree back. With `random_ties`, a tie goes to the column that is drawn first."""
-
-    mtry: int
-    min_leaf: int
-    max_depth: int
-    random_ties: bool
-
-
-class Tally(NamedTuple):
-    """Scratch for one column at one node. `counts` and `marks` are zero between uses."""
-
-    counts: Ints
-    levels: Array
-    marks: Array
-    keys: Floats
-    by_class: Floats
-
-
-class Scratch(NamedTuple):
-    """Scratch for one tree. `totals` and `gains` are left holding each node's, for the last."""
-
-    cells: Array
-    weights: Ints
-    predictors: Ints
-    chosen: Array
-    goes_right: Array
-    totals: Floats
-    gains: Floats
-    tasks: Array
-    split: Array
-    state: Array
 
 
 @step

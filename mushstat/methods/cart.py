@@ -8,16 +8,14 @@ import numpy as np
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.design.features import Column, Features, Layout
 from mushstat.kernels import growing, walking
-from mushstat.kernels.growing import Limits, Sample, Scratch, Tally
 from mushstat.kernels.walking import Trees
+from mushstat.kernels.workspace import Limits, Sample, make_scratch
 from mushstat.methods.contract import Parameter
 
 MIN_LEAF = Parameter("min_leaf", "whole", low=1, simpler="high")
 NO_LIMIT = 2**60
 # Rows walk the trees a block at a time, so that they stay in the processor's cache.
 BLOCK_ROWS = 4_096
-# The child with fewer cells is grown first, so at most log2(cells) others wait.
-MAX_WAITING = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +99,7 @@ def make_sample(x: Features, counts: Ints) -> tuple[Sample, Ints]:
 def grow_trees(sample: Sample, n_classes: int, limits: Limits, weights: Ints, seed: int) -> Grown:
     """Grow a tree on each row of `weights`, which holds the cases in each cell."""
     n_trees, n_cells = weights.shape
-    n_levels = int(np.diff(sample.first_value).max(initial=1))
-    scratch, tally = _scratch(sample, n_classes, n_levels), _tally(sample, n_classes, n_levels)
+    scratch, tally = make_scratch(sample, n_classes)
     scratch.state["random"] = seed
     # A list names the levels of the smaller child, which a cell can join only log2(cases) times.
     listed = (walking.LIST in sample.kinds) * (int(weights[0].sum()).bit_length() + 1)
@@ -122,32 +119,6 @@ def grow_trees(sample: Sample, n_classes: int, limits: Limits, weights: Ints, se
         shares=room.shares[: used["shares"]].copy(),
     )
     return Grown(trees, gains, scratch.totals[: used["nodes"]], scratch.gains[: used["nodes"]])
-
-
-def _scratch(sample: Sample, n_classes: int, n_levels: int) -> Scratch:
-    n_cells = len(sample.labels)
-    return Scratch(
-        cells=np.empty(2 * n_cells + 1, np.uint32),
-        weights=np.empty(2 * n_cells + 1, np.int64),
-        predictors=np.arange(len(sample.first_column) - 1),
-        chosen=np.empty(n_levels, np.uint32),
-        goes_right=np.empty(n_levels, np.uint8),
-        totals=np.empty((2 * n_cells, n_classes)),
-        gains=np.empty(2 * n_cells),
-        tasks=np.zeros(MAX_WAITING, growing.TASK),
-        split=np.zeros(1, growing.SPLIT),
-        state=np.zeros(1, growing.STATE),
-    )
-
-
-def _tally(sample: Sample, n_classes: int, n_levels: int) -> Tally:
-    return Tally(
-        counts=np.zeros(n_levels << sample.shift, np.int64),
-        levels=np.empty(n_levels, np.uint32),
-        marks=np.zeros(n_levels // 64 + n_levels // 4096 + 2, np.uint64),
-        keys=np.empty(n_levels),
-        by_class=np.zeros((2, n_classes)),
-    )
 
 
 def blocks(n_rows: int) -> Iterator[slice]:

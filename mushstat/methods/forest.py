@@ -13,6 +13,7 @@ from mushstat.design.features import Features, Layout
 from mushstat.errors import MushstatError, listing
 from mushstat.kernels import growing
 from mushstat.kernels.walking import Trees
+from mushstat.kernels.workspace import STATE, Limits
 from mushstat.methods import cart
 from mushstat.methods.contract import Grid, Method, Parameter, Params, Training, as_features
 
@@ -91,7 +92,7 @@ def _bootstrap(counts: Ints) -> Callable[[np.random.Generator, int], Ints]:
     cell_of_case = np.repeat(np.arange(len(counts), dtype=np.uint32), counts)
 
     def draw_cases(random: np.random.Generator, n_trees: int) -> Ints:
-        weights, state = np.zeros((n_trees, len(counts)), np.int64), np.zeros(1, growing.STATE)
+        weights, state = np.zeros((n_trees, len(counts)), np.int64), np.zeros(1, STATE)
         state["random"] = random.integers(2**63)
         growing.redraw(cell_of_case, state, weights)
         return weights
@@ -102,7 +103,7 @@ def _bootstrap(counts: Ints) -> Callable[[np.random.Generator, int], Ints]:
 def _fit(training: Training[Features], candidates: Sequence[Params]) -> ForestModel:
     sizes, n_classes = tuple(c["trees"] for c in candidates), training.counts.shape[1]
     min_leaf = min(candidates[0]["min_leaf"], cart.NO_LIMIT)
-    limits = growing.Limits(candidates[0]["mtry"], min_leaf, cart.NO_LIMIT, random_ties=True)
+    limits = Limits(candidates[0]["mtry"], min_leaf, cart.NO_LIMIT, random_ties=True)
     sample, counts = cart.make_sample(training.x, training.counts)
     redraw, per_batch = _bootstrap(counts), min(BATCH_CELLS // len(counts) + 1, MAX_BATCH_TREES)
 

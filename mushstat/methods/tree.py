@@ -7,9 +7,9 @@ import numpy as np
 
 from mushstat.arrays import Bools, Floats
 from mushstat.design.features import Features, Layout
-from mushstat.kernels.growing import Limits
 from mushstat.kernels.pruning import prune
 from mushstat.kernels.walking import LEAF, Trees
+from mushstat.kernels.workspace import Limits
 from mushstat.methods import cart
 from mushstat.methods.contract import Grid, Method, Parameter, Params, Training, as_features
 from mushstat.methods.tree_nodes import Node, list_nodes

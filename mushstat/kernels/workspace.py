@@ -1,0 +1,95 @@
+"""What trees are grown from and in, and how much room each part needs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mushstat.arrays import Array, Floats, Ints
+
+# The child with fewer cells is grown first, so at most log2(cells) others wait.
+MAX_WAITING = 64
+
+# A node that waits its turn. Its cells are `start:end` of `Scratch.cells`, and the first
+# `n_constant` of `Scratch.predictors` are known not to vary in it.
+TASK = np.dtype(
+    [("cases", float)] + [(name, int) for name in ("node", "start", "end", "depth", "n_constant")]
+)
+# The best split so far. Of `Scratch.chosen[:n_levels]`, the first `n_left` go left.
+SPLIT = np.dtype([("gain", np.float64), ("column", int), ("n_left", int), ("n_levels", int)])
+# The random generator's state, and how much of each array of the `Trees` is filled.
+STATE = np.dtype([("random", np.uint64), ("nodes", int), ("levels", int), ("shares", int)])
+
+
+class Sample(NamedTuple):
+    """The cells (pairs of a row and a class) that trees are grown on.
+
+    `bins[column, cell]` is ``level << shift | label``. A column's levels stand for the `values`
+    from `first_value[column]` on, and a predictor owns the columns from `first_column[predictor]`.
+    """
+
+    bins: Array
+    labels: Array
+    shift: int
+    kinds: Array
+    values: Floats
+    first_value: Ints
+    first_column: Ints
+
+
+class Limits(NamedTuple):
+    """What holds a tree back. With `random_ties`, a tie goes to the column that is drawn first."""
+
+    mtry: int
+    min_leaf: int
+    max_depth: int
+    random_ties: bool
+
+
+class Tally(NamedTuple):
+    """Scratch for one column at one node. `counts` and `marks` are zero between uses."""
+
+    counts: Ints
+    levels: Array
+    marks: Array
+    keys: Floats
+    by_class: Floats
+
+
+class Scratch(NamedTuple):
+    """Scratch for one tree. `totals` and `gains` are left holding each node's, for the last."""
+
+    cells: Array
+    weights: Ints
+    predictors: Ints
+    chosen: Array
+    goes_right: Array
+    totals: Floats
+    gains: Floats
+    tasks: Array
+    split: Array
+    state: Array
+
+
+def make_scratch(sample: Sample, n_classes: int) -> tuple[Scratch, Tally]:
+    """Room to grow trees on `sample`, one after another."""
+    n_cells, n_levels = len(sample.labels), int(np.diff(sample.first_value).max(initial=1))
+    scratch = Scratch(
+        cells=np.empty(2 * n_cells + 1, np.uint32),
+        weights=np.empty(2 * n_cells + 1, np.int64),
+        predictors=np.arange(len(sample.first_column) - 1),
+        chosen=np.empty(n_levels, np.uint32),
+        goes_right=np.empty(n_levels, np.uint8),
+        totals=np.empty((2 * n_cells, n_classes)),
+        gains=np.empty(2 * n_cells),
+        tasks=np.zeros(MAX_WAITING, TASK),
+        split=np.zeros(1, SPLIT),
+        state=np.zeros(1, STATE),
+    )
+    tally = Tally(
+        counts=np.zeros(n_levels << sample.shift, np.int64),
+        levels=np.empty(n_levels, np.uint32),
+        marks=np.zeros(n_levels // 64 + n_levels // 4096 + 2, np.uint64),
+        keys=np.empty(n_levels),
+        by_class=np.zeros((2, n_classes)),
+    )
+    return scratch, tally
