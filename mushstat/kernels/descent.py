@@ -1,0 +1,189 @@
+"""Coordinate descent on a quadratic with a lasso penalty, hastened by conjugate gradients.
+
+Sweeps find which coefficients are zero. Between sweeps, conjugate gradients solve for the others,
+which sweeps alone do slowly where columns are correlated.
+"""
+
+import math
+from typing import NamedTuple
+
+from mushstat.arrays import Floats, Ints
+from mushstat.kernels.compiling import kernel, step
+
+
+class Sparse(NamedTuple):
+    """CSR rows with sorted columns. Positions are uint32: numba need not check their sign."""
+
+    starts: Ints
+    columns: Ints
+    values: Floats
+
+
+class Hessian(NamedTuple):
+    """The matrix ``pull @ push.T + updates @ diag(signs) @ updates.T``.
+
+    Only the first ``len(signs)`` columns of `updates` count. A vector's *image* is its product
+    with `updates`, followed by that with `push`; any entry of the whole product is cheap from it.
+    """
+
+    push: Sparse
+    pull: Sparse
+    updates: Floats
+    signs: Floats
+
+
+class Quadratic(NamedTuple):
+    """``gradient'd + d'Hd / 2 + ridge'b^2 / 2 + lasso'|b|``, where b is the start plus d.
+
+    `diagonal` is that of H plus `ridge`. Only the coordinates in `movable` change.
+    """
+
+    gradient: Floats
+    diagonal: Floats
+    lasso: Floats
+    ridge: Floats
+    movable: Ints
+
+
+class Scratch(NamedTuple):
+    """Buffers: two images, then four with a place for each coordinate."""
+
+    image: Floats
+    turned: Floats
+    free: Ints
+    residual: Floats
+    direction: Floats
+    product: Floats
+
+
+@step
+def _push(hessian: Hessian, coordinate: int, amount: float, image: Floats) -> None:
+    """Change the image as its vector moves along one coordinate."""
+    starts, columns, values = hessian.push
+    start, stop = starts[coordinate], starts[coordinate + 1]
+    for update in range(len(hessian.signs)):
+        image[update] += amount * hessian.updates[coordinate, update]
+    if start < stop and columns[stop - 1] - columns[start] == stop - start - 1:
+        # An unbroken run of columns needs no look-ups, so it compiles to vector instructions.
+        run, source = image[columns[start] :], values[start:stop]
+        for entry in range(len(source)):
+            run[entry] += amount * source[entry]
+    else:
+        for entry in range(start, stop):
+            image[columns[entry]] += amount * values[entry]
+
+
+@step
+def _pull(hessian: Hessian, coordinate: int, image: Floats) -> float:
+    """One entry of the Hessian's product with the vector that has this image."""
+    starts, columns, values = hessian.pull
+    total = 0.0
+    for update in range(len(hessian.signs)):
+        total += hessian.signs[update] * hessian.updates[coordinate, update] * image[update]
+    for entry in range(starts[coordinate], starts[coordinate + 1]):
+        total += values[entry] * image[columns[entry]]
+    return total
+
+
+@step
+def _sweep(hessian: Hessian, problem: Quadratic, point: Floats, image: Floats) -> float:
+    """Minimise along each coordinate in turn; return the moves' squared size."""
+    moved = 0.0
+    for j in problem.movable:
+        slope = problem.gradient[j] + _pull(hessian, j, image) + problem.ridge[j] * point[j]
+        target = problem.diagonal[j] * point[j] - slope
+        excess = abs(target) - problem.lasso[j]
+        best = math.copysign(excess, target) / problem.diagonal[j] if excess > 0 else 0.0
+        if best != point[j]:
+            _push(hessian, j, best - point[j], image)
+            moved += problem.diagonal[j] * (best - point[j]) ** 2
+            point[j] = best
+    return moved
+
+
+@step
+def _list_free(hessian: Hessian, problem: Quadratic, point: Floats, scratch: Scratch) -> int:
+    """List the coordinates that the lasso does not hold at zero, with their downhill slopes."""
+    n_free = 0
+    for j in problem.movable:
+        if point[j] != 0 or problem.lasso[j] == 0:
+            penalty = problem.ridge[j] * point[j] + math.copysign(problem.lasso[j], point[j])
+            slope = problem.gradient[j] + _pull(hessian, j, scratch.image) + penalty
+            scratch.free[n_free], scratch.residual[j], scratch.direction[j] = j, -slope, 0.0
+            n_free += 1
+    return n_free
+
+
+@step
+def _advance(
+    hessian: Hessian, problem: Quadratic, point: Floats, scratch: Scratch, n_free: int, size: float
+) -> bool:
+    """Go to the minimum along the direction; False if a coefficient reaches zero first."""
+    image, turned, free, residual, direction, product = scratch
+    for slot in range(len(turned)):
+        turned[slot] = 0.0
+    for j in free[:n_free]:
+        _push(hessian, j, direction[j], turned)
+    curvature, room, blocking = 0.0, math.inf, -1
+    for j in free[:n_free]:
+        product[j] = _pull(hessian, j, turned) + problem.ridge[j] * direction[j]
+        curvature += product[j] * direction[j]
+        crosses = problem.lasso[j] > 0 and point[j] * direction[j] < 0
+        if crosses and -point[j] / direction[j] < room:
+            room, blocking = -point[j] / direction[j], j
+    if not curvature > 0:
+        return False
+    is_clear = size / curvature < room
+    length = size / curvature if is_clear else room
+    for j in free[:n_free]:
+        point[j] += length * direction[j]
+        residual[j] -= length * product[j]
+    for slot in range(len(image)):
+        image[slot] += length * turned[slot]
+    if not is_clear:
+        point[blocking] = 0.0
+    return is_clear
+
+
+@kernel
+def descend(
+    hessian: Hessian,
+    problem: Quadratic,
+    point: Floats,
+    scratch: Scratch,
+    share: float,
+    floor: float,
+    budget: int,
+) -> int:
+    """Move `point` towards the minimum, and leave the move's image in `scratch.image` (zeroed).
+
+    It stops once a sweep moves by `share` of what the first did, or by `floor`, or after `budget`
+    products with the Hessian, and returns how many it took.
+    """
+    moved = _sweep(hessian, problem, point, scratch.image)
+    goal, spent = share * moved + floor, 1
+    while moved > goal and spent < budget:
+        n_free, before, is_clear = _list_free(hessian, problem, point, scratch), 1.0, True
+        while is_clear and spent < budget:
+            size = 0.0
+            for j in scratch.free[:n_free]:
+                size += scratch.residual[j] ** 2 / problem.diagonal[j]
+            if size <= goal / 4:
+                break
+            for j in scratch.free[:n_free]:
+                steepest = scratch.residual[j] / problem.diagonal[j]
+                scratch.direction[j] = steepest + size / before * scratch.direction[j]
+            is_clear = _advance(hessian, problem, point, scratch, n_free, size)
+            before, spent = size, spent + 1
+        moved, spent = _sweep(hessian, problem, point, scratch.image), spent + 1
+    return spent
+
+
+@kernel
+def multiply(hessian: Hessian, vector: Floats, image: Floats, product: Floats) -> None:
+    """Write the Hessian's product with `vector`. `image` is a zeroed buffer."""
+    for j in range(len(vector)):
+        if vector[j] != 0:
+            _push(hessian, j, vector[j], image)
+    for j in range(len(vector)):
+        product[j] = _pull(hessian, j, image)

@@ -1,0 +1,131 @@
+"""The elastic net: glmnet's penalised binomial and multinomial regression."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mushstat.arrays import Floats
+from mushstat.design.matrix import MatrixColumn, ModelMatrix, model_matrix
+from mushstat.methods.contract import Grid, Method, Parameter, Params, Training
+from mushstat.methods.penalised.likelihood import Likelihood
+from mushstat.methods.penalised.path import solve_path
+from mushstat.methods.penalised.standardising import standardise
+
+MIXTURES = (0.1, 0.55, 1.0)
+N_PENALTIES = 20
+# The gain in log-likelihood, over all the cases, below which a step is the last.
+PATH_TOLERANCE = 1e-6
+FINAL_TOLERANCE = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class ElasticNet:
+    """Fits along a path of penalties.
+
+    Attributes
+    ----------
+    on_basis
+        Coefficients by candidate, class and column of `ModelMatrix.basis`. Two classes have one
+        line, for the second of them.
+    estimates
+        The first candidate's, for `columns` on their original scale.
+    """
+
+    on_basis: Floats
+    columns: tuple[MatrixColumn, ...]
+    estimates: Floats
+    cautions: tuple[str, ...]
+
+    def predict(self, x: ModelMatrix) -> Floats:
+        """Probabilities by candidate, row and class."""
+        n_candidates, n_lines, _ = self.on_basis.shape
+        probabilities = np.empty((n_candidates, x.n_rows, max(n_lines, 2)))
+        for out, coefficients in zip(probabilities, self.on_basis, strict=True):
+            logits = (x.basis @ coefficients.T).T
+            if n_lines == 1:
+                logits = np.vstack([np.zeros_like(logits), logits])
+            odds = np.exp(logits - logits.max(axis=0))
+            out[:] = (odds / odds.sum(axis=0)).T
+        return probabilities
+
+    def coefficients(self) -> tuple[tuple[MatrixColumn, ...], Floats]:
+        """The first candidate's columns and estimates, as glmnet's ``coef`` gives them."""
+        return self.columns, self.estimates
+
+
+def fit_elastic_net(training: Training[ModelMatrix], candidates: Sequence[Params]) -> ElasticNet:
+    """Minimise ``-loglik / n + penalty * (mixture * |b|_1 + (1 - mixture) * |b|_2^2 / 2)``.
+
+    b are the slopes of the standardised columns. In R, ``glmnet(x, y, family, alpha = mixture,
+    lambda = penalty)``.
+    """
+    likelihood = _likelihood(training)
+    penalties = [candidate["penalty"] for candidate in candidates]
+    tolerance = FINAL_TOLERANCE if len(candidates) == 1 else PATH_TOLERANCE
+    tolerance *= likelihood.shares.min()
+    path = list(solve_path(likelihood, penalties, candidates[0]["mixture"], tolerance))
+    x = likelihood.x
+    on_basis = np.array([solution.coefficients @ x.coding for solution in path]) / x.magnitude
+    columns, estimates = _original_scale(training, likelihood, path[0].coefficients, on_basis[0])
+    cautions = (
+        ()
+        if path[0].converged
+        else (
+            f"The elastic net did not converge at penalty {penalties[0]:g}. Use a larger penalty.",
+        )
+    )
+    return ElasticNet(on_basis, columns, estimates, cautions)
+
+
+def _likelihood(training: Training[ModelMatrix]) -> Likelihood:
+    observed = np.ascontiguousarray(training.counts.T) / training.counts.sum()
+    shares = observed.sum(axis=0)
+    lines = observed[1:] if len(observed) == 2 else observed
+    return Likelihood(standardise(training.x, shares), shares, lines)
+
+
+def _original_scale(
+    training: Training[ModelMatrix], likelihood: Likelihood, standardised: Floats, on_basis: Floats
+) -> tuple[tuple[MatrixColumn, ...], Floats]:
+    x = training.x
+    slopes = np.zeros((len(x.columns), len(standardised)))
+    slopes[likelihood.x.varies] = (standardised[:, 1:] / likelihood.x.sd).T
+    intercepts = on_basis[:, 0] - (x.coding @ slopes)[0]
+    columns = (MatrixColumn("Intercept", "Intercept", "", ()), *x.columns[x.intercept :])
+    if len(intercepts) > 1:
+        return columns, np.vstack([intercepts - intercepts.mean(), slopes[x.intercept :]])
+    sign = 1 if training.response.positive else -1
+    # Adding zero turns -0.0 into 0.0.
+    return columns, sign * np.append(intercepts, slopes[x.intercept :]) + 0.0
+
+
+def default_grid(training: Training[ModelMatrix], chosen: Grid) -> Grid:
+    """Penalties that fall evenly in the logarithm, from just under the lasso's null model."""
+    mixtures = chosen.get("mixture", MIXTURES)
+    if "penalty" in chosen:
+        return {"mixture": mixtures}
+    steepest = max(_likelihood(training).steepest, 1e-6)
+    highest = 0.6 * steepest / max(*mixtures, 0.01)
+    is_wide = training.counts.sum() < len(training.x.columns)
+    lowest = steepest * (1e-2 if is_wide else 1e-4)
+    penalties = [float(f"{value:.3g}") for value in np.geomspace(highest, lowest, N_PENALTIES)]
+    return (
+        {"penalty": penalties}
+        if "mixture" in chosen
+        else {"penalty": penalties, "mixture": mixtures}
+    )
+
+
+ELASTIC_NET = Method(
+    name="elastic_net",
+    description="Logistic regression with lasso and ridge penalties, as glmnet",
+    encode=model_matrix,
+    default_grid=default_grid,
+    fit=fit_elastic_net,
+    parameters=(
+        Parameter("penalty", "real", simpler="high"),
+        Parameter("mixture", "real", high=1, simpler="high"),
+    ),
+    path="penalty",
+)

@@ -1,0 +1,1 @@
+"""The elastic net's solver: standardised columns, their curvature, and the penalty path."""

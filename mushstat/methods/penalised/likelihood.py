@@ -1,0 +1,84 @@
+"""The binomial and multinomial loss per case, and its derivatives."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mushstat.arrays import Floats
+from mushstat.methods.penalised.standardising import Standardised
+
+# exp() of more than this would overflow, and a probability is long since 0 or 1.
+LARGEST_LOGIT = 700
+
+
+class Point(NamedTuple):
+    """Coefficients, flat with the classes one after another, and the fit that they give."""
+
+    coefficients: Floats
+    loss: float
+    gradient: Floats
+    probabilities: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """Minus the log-likelihood, divided by the number of cases.
+
+    Attributes
+    ----------
+    shares
+        Each row's share of the cases.
+    observed
+        The same by class and row. Two classes have one line, for the second of them.
+    """
+
+    x: Standardised
+    shares: Floats
+    observed: Floats
+
+    def at(self, coefficients: Floats) -> Point:
+        """The loss and its gradient."""
+        coding, by_column = self.x.coding, self.x.by_column
+        logits = coefficients.reshape(len(self.observed), -1) @ coding @ by_column
+        probabilities, normaliser = (_logistic if len(logits) == 1 else _softmax)(logits)
+        loss = float(normaliser @ self.shares - coefficients @ self._observed_sums)
+        gradient = self._sums(probabilities * self.shares) - self._observed_sums
+        return Point(coefficients, loss, gradient, probabilities)
+
+    @cached_property
+    def null(self) -> Point:
+        """The fit of the intercepts alone."""
+        # A fold may lack a class; its probability is then as good as zero.
+        prior = np.clip(self.observed.sum(axis=1), 1e-15, 1 - 1e-15)
+        coefficients = np.zeros((len(prior), self.x.coding.shape[0]))
+        coefficients[:, 0] = np.log(prior / (1 - prior) if len(prior) == 1 else prior)
+        return self.at(coefficients.ravel())
+
+    @cached_property
+    def steepest(self) -> float:
+        """The least lasso penalty that holds every coefficient at zero."""
+        return float(np.abs(self.null.gradient).max())
+
+    @cached_property
+    def _observed_sums(self) -> Floats:
+        return self._sums(self.observed)
+
+    def _sums(self, values: Floats) -> Floats:
+        return np.asarray(self.x.coding @ (self.x.by_column @ values.T)).T.ravel()
+
+
+def _logistic(logits: Floats) -> tuple[Floats, Floats]:
+    capped = np.minimum(logits, LARGEST_LOGIT)
+    odds = np.exp(capped)
+    total = 1 + odds
+    return odds / total, (np.log(total) + (logits - capped))[0]
+
+
+def _softmax(logits: Floats) -> tuple[Floats, Floats]:
+    largest = logits.max(axis=0)
+    odds = np.exp(logits - largest)
+    total = odds.sum(axis=0)
+    odds /= total
+    return odds, np.log(total) + largest
