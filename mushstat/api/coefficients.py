@@ -1,26 +1,226 @@
-"""The verbs that read a model's coefficients."""
+"""The verbs that read a model's coefficients, and `anova` for two formulas."""
+
+from typing import Any
 
 import pandas as pd
 
 from mushstat.api.base import Verbs
-from mushstat.methods.contract import HasCoefficients
+from mushstat.design.columns import as_frame
+from mushstat.design.replay import read_rows
+from mushstat.errors import MushstatError, check_choice, check_share
+from mushstat.inference import augmenting, coefficients, diagnostics
+from mushstat.inference.anova import term_tests
+from mushstat.inference.covariance import likelihood_model
+from mushstat.inference.effects import effect_table
+from mushstat.inference.exporting import statsmodels_results
+from mushstat.inference.nesting import compare_formulas
+from mushstat.methods.contract import HasCoefficients, Parameter
+from mushstat.report.regression import likelihood_text, penalised_text
+from mushstat.tuning.result import Tuned
 
 
 class CoefficientVerbs(Verbs):
     """Coefficients, their tests and intervals, and what they mean as risks."""
 
     def coef(self) -> pd.Series | pd.DataFrame:
-        """The coefficients, as R's ``coef``; a column for each class if there are over two."""
-        tuned = self._answering(
-            "coefficients", lambda t: isinstance(t.model, HasCoefficients), "'glm' or 'elastic_net'"
-        )
-        assert isinstance(tuned.model, HasCoefficients)
-        columns, values = tuned.model.coefficients()
-        terms = pd.Index([column.name for column in columns], name="term")
-        if values.ndim == 1:
-            return self._signed(pd.Series(values, terms, name="estimate"))
-        classes = self._study.table.response.classes[-values.shape[1] :]
-        return self._signed(pd.DataFrame(values, terms, pd.Index(classes, name="class")))
+        """The coefficients, as R's ``coef``.
+
+        Returns
+        -------
+        pandas.Series or pandas.DataFrame
+            By term, on the log odds of the positive class; a multinomial model has a column for
+            each class, and an ordinal one ends with its cuts. An aliased coefficient is NaN. A
+            separated one is infinite, or NaN if its sign is not established.
+        """
+        values = coefficients.estimates(self._study, self._linear("coefficients"))
+        self._signed(values)  # type: ignore[type-var]
+        return values
+
+    def tidy(
+        self, exponentiate: bool = False, interval: str = "wald", *, level: float = 0.95
+    ) -> pd.DataFrame:
+        """The coefficient table, as ``broom::tidy(conf.int = TRUE)``.
+
+        Parameters
+        ----------
+        exponentiate
+            Give the estimate and interval as odds ratios. The standard error stays that of the
+            log odds ratio.
+        interval
+            ``"wald"``, the estimate plus or minus z standard errors, or ``"profile"``, the values
+            that a likelihood-ratio test does not reject (R's ``confint``).
+        level
+            The confidence level.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by term (by class and term if multinomial): ``variable``, ``level``,
+            ``estimate``, ``std_error``, ``statistic``, ``p_value``, ``conf_low``, ``conf_high``.
+            With `groups`, standard errors are cluster-robust. The elastic net has estimates only.
+        """
+        as_ratios = Parameter("exponentiate", "flag").check(exponentiate)
+        is_wald = check_choice("interval", interval, ("wald", "profile")) == "wald"
+        tuned = self._linear("coefficients") if is_wald else self._likelihood("profile intervals")
+        level = check_share("level", level)
+        table = coefficients.coefficient_table(self._study, tuned, interval, level)
+        return self._signed(coefficients.exponentiated(table) if as_ratios else table)
+
+    def confint(self, interval: str = "wald", *, level: float = 0.95) -> pd.DataFrame:
+        """The ``conf_low`` and ``conf_high`` of `tidy`.
+
+        The default is R's ``confint.default``; ``interval="profile"`` is its ``confint``.
+        """
+        self._likelihood("confidence intervals")
+        return self._signed(self.tidy(interval=interval, level=level)[["conf_low", "conf_high"]])
+
+    def vcov(self) -> pd.DataFrame:
+        """The coefficients' covariance, as R's ``vcov``; with `groups`, ``sandwich::vcovCL``."""
+        tuned = self._likelihood("covariance matrix")
+        return self._signed(coefficients.covariance_table(self._study, tuned))
+
+    def vif(self) -> pd.DataFrame:
+        """Generalised variance inflation, as ``car::vif``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            By term: ``gvif``, ``df``, and ``gvif_adjusted``, which is ``gvif ** (1 / (2 * df))``
+            and comparable between terms.
+        """
+        model = likelihood_model(self._likelihood("variance inflation"))
+        return self._signed(diagnostics.variance_inflation(model))
+
+    def anova(self) -> pd.DataFrame:
+        """A type II test of each term, as ``car::Anova``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            By term: ``statistic``, ``df``, ``p_value``. ``attrs["test"]`` names the test: the
+            likelihood ratio, penalised for ``firth``, or with `groups` a cluster-robust Wald test.
+        """
+        return self._signed(term_tests(self._study, self._likelihood("likelihood-ratio tests")))
+
+    def glance(self) -> pd.DataFrame:
+        """One row on the whole model, as ``broom::glance``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``deviance``, ``aic``, ``bic``, ``nobs``, ``events_per_parameter`` (the rarest class's
+            cases over the coefficients other than intercepts), ``log_likelihood``,
+            ``n_parameters``, ``df_residual``, ``null_deviance``, ``df_null``.
+        """
+        model = likelihood_model(self._likelihood("deviance"))
+        return self._signed(diagnostics.fit_statistics(model))
+
+    def augment(
+        self, new: Any = None, *, threshold: float = 0.5, level: float = 0.95, unseen: str = "error"
+    ) -> pd.DataFrame:
+        """Rows with the model's predictions beside them, as ``broom::augment``.
+
+        Parameters
+        ----------
+        new
+            The rows. By default, the training rows that were used, with the formula's columns.
+        threshold, unseen
+            As in `predict`.
+        level
+            The confidence level.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The rows, then ``predicted`` and ``probability``, and for likelihood models
+            ``conf_low`` and ``conf_high``; with more classes the last three end in ``_<class>``.
+            Without `new`, a binary likelihood model adds ``residual`` (deviance),
+            ``pearson_residual``, ``std_residual``, ``leverage`` and ``cooks_distance``, each for
+            one of the row's cases. A name that the rows already have gains an underscore.
+        """
+        threshold = check_share("threshold", threshold, ends=True)
+        level = check_share("level", level)
+        check_choice("unseen", unseen, ("error", "na"))
+        if new is None:
+            return self._signed(augmenting.augment_training(self._study, threshold, level))
+        frame = as_frame(new, "new")
+        rows = read_rows(self._study.blueprint, frame, unseen)
+        return self._signed(augmenting.augment_new(self._study, frame, rows, threshold, level))
+
+    def effects(self, variable: str, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """The standardised risk at each value of a variable: "30% against 11%".
+
+        The risk is the mean prediction over the training cases, with every case set to that
+        value, as R's ``marginaleffects::avg_predictions(variables = )``.
+
+        Parameters
+        ----------
+        variable
+            A column that the formula reads.
+        at
+            The values, the reference first. By default a factor's levels, and a number's values
+            if it has at most ten, else its quartiles.
+        level
+            The confidence level.
+
+        Returns
+        -------
+        pandas.DataFrame
+            By value (by class and value for more than two classes): ``risk``, ``conf_low``,
+            ``conf_high``, then ``difference`` and ``ratio`` against ``attrs["reference"]``, each
+            with its ``_low`` and ``_high``. Intervals are NaN without a likelihood.
+        """
+        level = check_share("level", level)
+        return self._signed(effect_table(self._study, self._study.selected, variable, at, level))
+
+    def to_statsmodels(self) -> Any:
+        """A binary ``glm`` as a statsmodels ``GLMResults``, without its aliased columns."""
+        n_classes = len(self._study.table.response.classes)
+        if n_classes > 2:
+            raise MushstatError(
+                f"to_statsmodels needs two classes, and the response has {n_classes}. Use tidy() "
+                "and vcov(), or set one class against the rest."
+            )
+        tuned = self._answering("statsmodels equivalent", lambda t: t.method.name == "glm", "'glm'")
+        return statsmodels_results(self._study, tuned)
 
     def _regression_summary(self) -> str | None:
-        return None
+        """The coefficients as R's ``summary`` prints them; None for a method without any."""
+        study, tuned = self._study, self._study.selected
+        if not isinstance(tuned.model, HasCoefficients):
+            return None
+        table, scale = self.tidy(), coefficients.describe_scale(study, tuned)
+        if not tuned.method.likelihood:
+            return penalised_text(table, scale)
+        aliased = table.index[likelihood_model(tuned).fit.aliased].tolist()
+        notes = coefficients.describe_errors(study, tuned)
+        return likelihood_text(table, self.glance().iloc[0], scale, aliased, notes)
+
+    def _linear(self, verb: str) -> Tuned:
+        others = "'glm', 'firth', 'ordinal' or 'elastic_net'"
+        return self._answering(verb, lambda t: isinstance(t.model, HasCoefficients), others)
+
+    def _likelihood(self, verb: str) -> Tuned:
+        return self._answering(verb, lambda t: t.method.likelihood, "'glm', 'firth' or 'ordinal'")
+
+
+def anova(small: CoefficientVerbs, big: CoefficientVerbs) -> pd.DataFrame:
+    """Test one formula against a larger one, as R's ``anova(small, big, test = "LRT")``.
+
+    Parameters
+    ----------
+    small, big
+        Fits of one likelihood method to the same cases, in either order. The larger must be able
+        to fit all that the smaller can, though its terms may be written differently.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row: ``statistic``, ``df``, ``p_value``, ``deviance_small``, ``deviance_big``.
+        ``attrs["test"]`` names the test, which is chosen as in `Fit.anova`.
+    """
+    for name, fit in (("small", small), ("big", big)):
+        if not isinstance(fit, CoefficientVerbs):
+            raise MushstatError(f"{name} must be a result of fit(); got {type(fit).__name__}.")
+        fit._likelihood("likelihood-ratio test")
+    return big._signed(compare_formulas(small._study, big._study))

@@ -1,0 +1,90 @@
+"""Newton's method with step halving, which fits every likelihood model."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy import linalg
+
+from mushstat.arrays import Floats
+
+# The Newton decrement at which to stop: the last step is then under 1e-7 standard errors.
+TIGHT = 1e-14
+MAX_STEPS = 1_000
+MAX_HALVINGS = 60
+# Shortens steps along directions that rounding has left flat. It does not move the maximum.
+DAMPING = 1e-12
+# A step may lose this share of the objective, which is what its sum loses to rounding.
+SLACK = 1e-12
+
+
+class Objective(Protocol):
+    """A function to maximise."""
+
+    def value(self, theta: Floats) -> float:
+        """Its value; minus infinity outside its domain."""
+
+    def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
+        """Its gradient, and a positive definite matrix that is or stands for minus its Hessian."""
+
+
+class Maximum(NamedTuple):
+    """Where the search ended, and the whole Newton step that it last computed."""
+
+    theta: Floats
+    value: float
+    step: Floats
+    converged: bool
+
+
+def maximise(
+    objective: Objective, start: Floats, tolerance: float = TIGHT, held: Floats | None = None
+) -> Maximum:
+    """Climb from `start` until ``gradient @ step`` is under `tolerance`.
+
+    ``held @ theta`` keeps the value that it has at `start`.
+    """
+    theta, value, step = start, objective.value(start), np.zeros_like(start)
+    for _ in range(MAX_STEPS):
+        gradient, curvature = objective.derivatives(theta)
+        step, decrement = _newton_step(gradient, curvature, held)
+        for halvings in range(MAX_HALVINGS):
+            trial = theta + step / 2**halvings
+            reached = objective.value(trial)
+            if reached >= value - SLACK * (1 + abs(value)):
+                break
+        else:
+            return Maximum(theta, value, step, converged=False)
+        theta, value = trial, reached
+        # Huge counts put a floor of rounding under the gradient.
+        if decrement < tolerance * (1 + SLACK**0.5 * abs(value)):
+            return Maximum(theta, value, step, converged=True)
+    return Maximum(theta, value, step, converged=False)
+
+
+def _newton_step(gradient: Floats, curvature: Floats, held: Floats | None) -> tuple[Floats, float]:
+    lower = cholesky(curvature, DAMPING)
+    whitened = linalg.solve_triangular(lower, gradient, lower=True, check_finite=False)
+    if held is not None:
+        barred = np.linalg.qr(linalg.solve_triangular(lower, held.T, lower=True)).Q
+        whitened -= barred @ (whitened @ barred)
+    step = linalg.solve_triangular(lower.T, whitened, check_finite=False)
+    return step, float(whitened @ whitened)
+
+
+def cholesky(curvature: Floats, damping: float = 0.0) -> Floats:
+    """The lower Cholesky factor, the diagonal raised by the share `damping`, or more if need be."""
+    diagonal = np.maximum(np.abs(curvature.diagonal()), 1e-100)
+    raised = curvature.copy()
+    while True:
+        np.fill_diagonal(raised, diagonal * (1 + damping))
+        try:
+            return np.linalg.cholesky(raised)
+        except np.linalg.LinAlgError:
+            if damping > 1:
+                raise
+            damping = max(100 * damping, 1e-15)
+
+
+def inverse_root(curvature: Floats) -> Floats:
+    """A matrix R for which ``R @ R.T`` is the inverse of `curvature`."""
+    return np.asarray(linalg.solve_triangular(cholesky(curvature).T, np.eye(len(curvature))))

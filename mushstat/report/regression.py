@@ -1,0 +1,101 @@
+"""A coefficient table as R's ``summary`` prints it."""
+
+import math
+from collections.abc import Collection, Hashable, Iterator
+
+import pandas as pd
+
+STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
+LEGEND = "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
+HEADER = ["", "Estimate", "Std. Error", "z value", "Pr(>|z|)", ""]
+MOST_PENALISED = 40
+
+
+def likelihood_text(
+    table: pd.DataFrame,
+    statistics: pd.Series,
+    scale: str,
+    aliased: Collection[Hashable],
+    notes: list[str],
+) -> str:
+    """The coefficients with their tests, then the deviances.
+
+    Parameters
+    ----------
+    table, statistics
+        As ``tidy`` gives, and the row that ``glance`` gives.
+    scale
+        What the coefficients measure.
+    aliased
+        Labels in the table's index. Any other estimate that is not finite is separated.
+    notes
+        Lines to print under the table.
+    """
+    undefined = f" ({len(aliased)} not defined because of singularities)" * bool(aliased)
+    rows = [HEADER]
+    for label, row in table.iterrows():
+        mark = "aliased" if label in aliased else _mark(row["estimate"], row["p_value"])
+        numbers = [
+            _number(row["estimate"]),
+            _number(row["std_error"]),
+            _number(row["statistic"], 3),
+        ]
+        rows.append([_name(label), *numbers, _p_value(row["p_value"]), mark])
+    lines = [f"Coefficients, as {scale}:{undefined}", *_aligned(rows), "---", LEGEND]
+    return "\n".join([*lines, *notes, "", *_deviances(statistics)])
+
+
+def penalised_text(table: pd.DataFrame, scale: str) -> str:
+    """The coefficients that a penalty has left, the largest if they are many."""
+    nonzero = table.loc[table["estimate"] != 0, "estimate"]
+    shown = nonzero[nonzero.abs().rank(method="first", ascending=False) <= MOST_PENALISED]
+    rows = [HEADER[:2], *([_name(label), _number(value)] for label, value in shown.items())]
+    lines = [f"Non-zero coefficients ({len(nonzero):,} of {len(table):,}), as {scale}:"]
+    lines += _aligned([[*row, ""] for row in rows])
+    if len(shown) < len(nonzero):
+        lines.append(f"These are the {len(shown)} largest; coef() gives them all.")
+    return "\n".join(
+        [*lines, "The penalty shrinks them, so they have no standard errors or tests."]
+    )
+
+
+def _deviances(statistics: pd.Series) -> Iterator[str]:
+    for name, deviance, df in [
+        ("    Null", statistics["null_deviance"], statistics["df_null"]),
+        ("Residual", statistics["deviance"], statistics["df_residual"]),
+    ]:
+        width = len(f"{statistics['null_deviance']:.2f}")
+        yield f"{name} deviance: {deviance:{width}.2f}  on {df:.0f}  degrees of freedom"
+    yield f"AIC: {statistics['aic']:.2f}"
+
+
+def _name(label: Hashable) -> str:
+    return ": ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+
+
+def _mark(estimate: float, p_value: float) -> str:
+    if not math.isfinite(estimate):
+        return "separated"
+    return next((stars for bound, stars in STARS if p_value < bound), "")
+
+
+def _number(value: float, decimals: int = 4) -> str:
+    if not math.isfinite(value):
+        return "NA" if math.isnan(value) else "Inf" if value > 0 else "-Inf"
+    # A slope in small units would lose its digits; a z value near 0 has none to lose.
+    is_plain = decimals < 4 or value == 0 or 1e-3 <= abs(value) < 1e6
+    return f"{value:z.{decimals}f}" if is_plain else f"{value:.3e}"
+
+
+def _p_value(value: float) -> str:
+    if math.isnan(value):
+        return "NA"
+    return "<2e-16" if value < 2e-16 else f"{value:.2e}" if value < 1e-4 else f"{value:.4f}"
+
+
+def _aligned(rows: list[list[str]]) -> Iterator[str]:
+    """Names to the left, numbers to the right, and the last cell as it comes."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *numbers, mark in rows:
+        cells = (number.rjust(width) for number, width in zip(numbers, widths[1:], strict=False))
+        yield f"{name.ljust(widths[0])}  {'  '.join(cells)} {mark}".rstrip()
