@@ -75,3 +75,11 @@ def check_share(argument: str, value: object, *, ends: bool = False) -> float:
             return share
     span = "from 0 to 1" if ends else "above 0 and below 1"
     raise MushstatError(f"{argument} must be a number {span}; got {show(value)}.")
+
+
+def check_seed(value: object) -> int:
+    """`value` as a seed that NumPy and scikit-learn both take."""
+    seed = check_whole("seed", value, least=0)
+    if seed >= 2**32:
+        raise MushstatError(f"seed must be below 2**32; got {seed}.")
+    return seed

@@ -117,4 +117,7 @@ def _trace(cases: Cases, cells: Cells) -> Origins:
     position = cases.position if used.all() else cases.position[used]
     row, label = (v.astype(np.int32)[position] for v in (cells.row, cells.label))
     index = cases.index.copy(deep=True) if used.all() else cases.index[used]
-    return Origins(index, row, label, None if cases.weights is None else cases.weights[used])
+    count = None if cases.weights is None else cases.weights[used]
+    group = None if cells.group is None else cells.group.astype(np.int32)[position]
+    fold = cells.fold.astype(np.int32)[:, position] if len(cells.fold) else None
+    return Origins(index, row, label, count, group, fold)

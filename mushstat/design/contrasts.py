@@ -60,7 +60,8 @@ class Contrast:
         coded = scheme.code_without_intercept([str(level) for level in self.levels])
         suffixes = tuple(coded.column_suffixes)
         labels = (s[3:-1] if s.startswith("[") else s.removeprefix(".") for s in suffixes)
-        return Coded(sparse.csr_array(coded.matrix), suffixes, tuple(labels))
+        # Poly leaves 1e-17 for 0, which standardising would blow up into a column of noise.
+        return Coded(sparse.csr_array(coded.matrix.round(14)), suffixes, tuple(labels))
 
     @cached_property
     def full(self) -> Coded:

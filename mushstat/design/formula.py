@@ -1,4 +1,4 @@
-"""Formulas as R users type them. patsy expands the operators; variables stand in as placeholders."""
+"""Formulas as R users type them. patsy expands the operators, over placeholders for variables."""
 
 import math
 from collections.abc import Collection, Sequence

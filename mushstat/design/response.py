@@ -8,7 +8,7 @@ import pandas as pd
 from mushstat.design.columns import find_levels, is_factor, to_factor, used_levels
 from mushstat.design.screening import screen_case
 from mushstat.design.tokens import quote_name
-from mushstat.errors import MushstatError, did_you_mean, listing, show
+from mushstat.errors import MushstatError, check_share, did_you_mean, listing, show
 
 MAX_CLASSES = 1_000
 
@@ -34,6 +34,16 @@ class Response:
     def event(self) -> Hashable | None:
         """The positive class's label."""
         return None if self.positive is None else self.classes[self.positive]
+
+    def check_threshold(self, threshold: object) -> float:
+        """A cut-off on the event's probability. More than two classes have no event to cut on."""
+        cut = check_share("threshold", threshold, ends=True)
+        if self.positive is None and cut != 0.5:
+            raise MushstatError(
+                f"threshold={cut:g} needs two classes, and {self.name!r} has {len(self.classes)}. "
+                "Leave it out: the likeliest class is taken."
+            )
+        return cut
 
 
 def as_classes(name: str, values: pd.Series) -> pd.Series:

@@ -56,13 +56,16 @@ class Cells:
 class Origins:
     """The user's rows that were used, in the user's order, for results that have a line for each.
 
-    `row` and `label` are as in `Cells`; `count` is None without weights.
+    The arrays are as in `Cells`, but `count` is None without weights, and `fold` is None unless
+    the user gave the folds.
     """
 
     index: pd.Index
     row: Ints
     label: Ints
     count: Ints | None
+    group: Ints | None
+    fold: Ints | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -107,7 +107,7 @@ def _name(frame: pd.DataFrame, name: object, role: str) -> str | None:
 
 
 def _read_columns(variables: Iterable[Variable], frame: pd.DataFrame) -> dict[str, pd.Series]:
-    """Each column that the variables read. One that is only ever called a factor is not screened."""
+    """Each column that the variables read. One that is only declared a factor is not screened."""
     screened: dict[str, bool] = {}
     for variable in variables:
         for name in variable.columns:

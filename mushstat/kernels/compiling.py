@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,17 +10,18 @@ from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# Without reference counting, loops over arrays run several times faster; kernels cannot allocate.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk.
 
     Call it with one set of argument types: each further set is compiled anew.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    try:
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled.enable_caching()
-    except RuntimeError:
-        pass  # No folder is writable, so each process compiles for itself.
     return cast("F", compiled)
 
 
@@ -28,8 +30,7 @@ def step(function: F) -> F:
 
     Keep it in its caller's module: numba's cache notices changes to that file alone.
     """
-    options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast("F", numba.njit(**options)(function))
+    return cast("F", numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
 class _Notice(event.Listener):

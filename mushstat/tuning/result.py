@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from mushstat.arrays import Floats
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.features import Features
@@ -35,6 +37,7 @@ class Tuned:
     best: int
     out_of_fold: Mapping[int, Floats]
     model: Model[Any]
+    n_classes: int
 
     @property
     def params(self) -> Params:
@@ -43,6 +46,8 @@ class Tuned:
 
     def predict(self, features: Features) -> Floats:
         """The final model's probabilities by row and class."""
+        if not features.n_rows:
+            return np.empty((0, self.n_classes))
         return self.model.predict(self.method.encode(features))[0]
 
 

@@ -1,0 +1,54 @@
+"""`fit`'s ``method`` and ``grid``, read into a list of methods with the values chosen for each."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from pandas.api import types
+
+from mushstat.errors import MushstatError, did_you_mean, listing, show
+from mushstat.methods.contract import Grid, Method
+from mushstat.methods.registry import ALIASES, DEFAULT_METHODS, MODULES, find_method
+from mushstat.tuning.grids import read_grid
+
+
+def read_methods(method: Any, grid: object) -> list[tuple[Method[Any], Grid]]:
+    """The methods, simplest first, each with its checked part of the grid."""
+    methods = _find_all(DEFAULT_METHODS if method is None else method)
+    grids = _divide_grid({} if grid is None else grid, methods)
+    return [(each, read_grid(each, grids.get(each.name, {}))) for each in methods]
+
+
+def _find_all(method: Any) -> list[Method[Any]]:
+    is_several = types.is_list_like(method) and not hasattr(method, "fit")
+    found = [find_method(each) for each in (method if is_several else [method])]
+    if not found:
+        raise MushstatError("method is an empty list. Name one, or pass None for the usual four.")
+    named = {each.name: each for each in found if each.name in MODULES}
+    methods = [named[name] for name in MODULES if name in named]
+    seen: Counter[str] = Counter()
+    for own in (each for each in found if each.name not in MODULES):
+        seen[own.name] += 1
+        methods.append(
+            replace(own, name=f"{own.name}_{seen[own.name]}") if seen[own.name] > 1 else own
+        )
+    return methods
+
+
+def _divide_grid(grid: object, methods: list[Method[Any]]) -> Mapping[str, object]:
+    names = [method.name for method in methods]
+    if not isinstance(grid, Mapping):
+        return dict.fromkeys(names, grid)
+    by_method = {ALIASES.get(key, key): part for key, part in grid.items()}
+    if len(names) == 1 and not by_method.keys() & {*names, *MODULES}:
+        return {names[0]: grid}
+    for key in by_method:
+        if key not in names:
+            owner = next((m.name for m in methods for p in m.parameters if p.name == key), None)
+            hint = f" Write grid={{{owner!r}: {{{key!r}: ...}}}}." if owner else ""
+            raise MushstatError(
+                f"grid has {show(key)}, which is not one of this fit's methods "
+                f"({listing(names, 20)}).{hint or did_you_mean(key, names)}"
+            )
+    return by_method

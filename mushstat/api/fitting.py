@@ -1,0 +1,149 @@
+"""The main verb."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+from mushstat.api.arguments import read_methods
+from mushstat.api.result import Fit
+from mushstat.design.blueprint import Blueprint
+from mushstat.design.training import learn_design
+from mushstat.errors import MushstatError, check_choice, check_seed, check_whole, show
+from mushstat.methods.contract import Method
+from mushstat.stats.metrics import METRICS
+from mushstat.tuning.folds import draw_folds, list_folds
+from mushstat.tuning.given_folds import check_given_folds, read_folds
+from mushstat.tuning.result import Study
+from mushstat.tuning.search import Rules, search
+from mushstat.tuning.selection import SELECTION_RULES
+
+
+def fit(
+    formula: str,
+    data: Any,
+    method: Any = None,
+    *,
+    grid: Mapping[str, Any] | None = None,
+    cv: Any = 5,
+    repeats: int = 1,
+    groups: str | None = None,
+    weights: str | None = None,
+    metric: str = "auc",
+    select: str = "best",
+    positive: Hashable | None = None,
+    na_action: str | None = None,
+    seed: int = 0,
+    n_jobs: int = -1,
+    progress: bool | None = None,
+) -> Fit:
+    """Tune methods by cross-validation, keep them all and select the best, as caret's ``train``.
+
+    Parameters
+    ----------
+    formula
+        The response and predictors, as in R: ``"edibility ~ odor + gill_size"``.
+    data
+        A pandas, polars or Dask frame, an Arrow table or a dict of columns. It is neither
+        changed nor kept.
+    method
+        A name from `list_methods`, a scikit-learn classifier, or a list of these. By default
+        ``["elastic_net", "tree", "forest", "knn"]``. All share the same rows and folds.
+    grid
+        Values to try: ``{"k": [1, 3, 5]}`` for one method, ``{"knn": {"k": [1, 3, 5]}}`` for
+        several. A scalar fixes a parameter, and one left out keeps a grid that suits the data.
+    cv
+        A number of shuffled, stratified folds; a fold label for each row; a scikit-learn
+        splitter; or None for no resampling, where there is one candidate.
+    repeats
+        How many times to draw the folds, where `cv` is a number.
+    groups
+        A column whose rows stay together in folds and bootstraps, such as species or patient.
+    weights
+        A column of frequency counts. The result is that of the table with its rows repeated.
+    metric
+        Any row of `Fit.evaluate`. A candidate's score is its mean over the folds.
+    select
+        ``"best"``: of the candidates within a quarter of a standard error of the top score, the
+        one with the lowest log loss. ``"one_se"``: each method's simplest candidate within one
+        standard error of its top score.
+    positive
+        Which of two classes is the event. By default the second level, as in R's ``glm``.
+    na_action
+        ``"keep"``, ``"omit"``, ``"impute"`` or ``"fail"``, for missing predictors. By default
+        ``"omit"`` if any method is glm, firth or ordinal, and otherwise ``"keep"``.
+    seed
+        With a number of folds, it decides the result, whatever `n_jobs` and the rows' order.
+    n_jobs
+        How many fits run at once; -1 uses every core.
+    progress
+        Whether to show a progress bar. By default long work does, in a terminal or notebook.
+
+    Returns
+    -------
+    Fit
+    """
+    methods = read_methods(method, grid)
+    rules = Rules(
+        check_choice("metric", metric, METRICS),
+        check_choice("select", select, SELECTION_RULES),
+        check_seed(seed),
+        _check_n_jobs(n_jobs),
+        None if progress is None else check_choice("progress", progress, (True, False)),
+    )
+    n_folds = _check_resampling(cv, repeats)
+    is_given = cv is not None and n_folds is None
+    if na_action is None:
+        na_action = "omit" if any(each.likelihood for each, _ in methods) else "keep"
+    blueprint, table = learn_design(
+        formula,
+        data,
+        groups=groups,
+        weights=weights,
+        positive=positive,
+        na_action=na_action,
+        folds=partial(read_folds, cv, groups) if is_given else None,
+    )
+    _check_predictors(blueprint, [each for each, _ in methods])
+    if n_folds:
+        cells = draw_folds(table.cells, table.response, n_folds, repeats, rules.seed)
+        table = replace(table, cells=cells)
+    folds = list_folds(table.cells)
+    if is_given:
+        check_given_folds(table, folds)
+    tuned = search(methods, table, folds, rules)
+    return Fit(Study(blueprint, table, folds, tuned, metric, select, rules.seed, rules.n_jobs))
+
+
+def _check_n_jobs(n_jobs: object) -> int:
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise MushstatError(
+            f"n_jobs must be a number of workers, or -1 for every core; got {show(n_jobs)}."
+        )
+    return int(n_jobs)
+
+
+def _check_resampling(cv: object, repeats: object) -> int | None:
+    """The number of folds to draw, if `cv` is one."""
+    n_folds = check_whole("cv", cv, least=2) if isinstance(cv, Real) else None
+    if check_whole("repeats", repeats, least=1) > 1 and n_folds is None:
+        raise MushstatError(
+            f"repeats={repeats} draws new folds, so cv must be a number. Or leave repeats out, "
+            "and use a splitter that repeats, such as RepeatedStratifiedKFold."
+        )
+    return n_folds
+
+
+def _check_predictors(blueprint: Blueprint, methods: Sequence[Method[Any]]) -> None:
+    fits_null = blueprint.formula.intercept and all(method.likelihood for method in methods)
+    if not blueprint.predictors and not fits_null:
+        raise MushstatError(
+            " ".join(
+                [
+                    f"The formula {blueprint.formula.text!r} leaves no predictor that varies.",
+                    *blueprint.notes,
+                    "Add one, or use method='glm' for a model with only an intercept.",
+                ]
+            )
+        )

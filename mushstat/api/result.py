@@ -1,0 +1,79 @@
+"""The result of `fit`."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import Any, Self
+
+import pandas as pd
+
+from mushstat.api.descriptives import DescriptiveVerbs
+from mushstat.api.prediction import PredictionVerbs
+from mushstat.api.presentation import PresentationVerbs
+from mushstat.api.printing import PrintingVerbs
+from mushstat.errors import MushstatError, did_you_mean, listing, show
+from mushstat.inference.standings import leaderboard, tuning_table
+from mushstat.methods.registry import ALIASES
+
+
+class Fit(PredictionVerbs, PrintingVerbs, DescriptiveVerbs, PresentationVerbs):
+    """Tuned methods and all that can be asked of them. `fit` makes one.
+
+    A verb is answered by the selected method, and ``m["forest"]`` is the same kind of object
+    narrowed to that method. A `Fit` never changes. It pickles, for the same version of mushstat
+    only, and the pickle holds the training values of the formula's columns.
+    """
+
+    @property
+    def formula(self) -> str:
+        """The formula as it was typed."""
+        return self._study.blueprint.formula.text
+
+    @property
+    def method(self) -> str:
+        """The selected method's name."""
+        return self._study.selected.method.name
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The selected method's tuned values."""
+        return dict(self._study.selected.params)
+
+    @property
+    def classes(self) -> list[Hashable]:
+        """The response's labels, in level order."""
+        return list(self._study.table.response.classes)
+
+    @property
+    def positive(self) -> Hashable | None:
+        """The event class; None where there are more than two classes."""
+        return self._study.table.response.event
+
+    @property
+    def nobs(self) -> int:
+        """The number of cases used, weights included."""
+        return self._study.table.n_cases
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """Each method's chosen candidate, best first: ``mean``, ``std_error``, ``params``.
+
+        These means chose the winner, so they flatter it. Quote `evaluate` instead.
+        """
+        return self._signed(leaderboard(self._study))
+
+    @property
+    def tuning(self) -> pd.DataFrame:
+        """A row for each candidate: ``method``, its parameters, ``mean``, ``std_error``."""
+        return self._signed(tuning_table(self._study))
+
+    def __getitem__(self, method: str) -> Self:
+        for tuned in self._study.tuned:
+            if isinstance(method, str) and tuned.method.name == ALIASES.get(method, method):
+                return type(self)(replace(self._study, tuned=(tuned,)))
+        raise MushstatError(
+            f"{show(method)} is not one of this fit's methods ({listing(self, 20)})."
+            + did_you_mean(method, self)
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return (tuned.method.name for tuned in self._study.tuned)

@@ -1,0 +1,88 @@
+"""Fitting on a fold and scoring what it holds out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from mushstat.arrays import Bools, Floats, Ints
+from mushstat.design.response import Response
+from mushstat.design.table import Cells, CountTable
+from mushstat.methods.contract import Method, Model, Params, Training
+from mushstat.stats.metrics import score
+from mushstat.tuning.folds import Fold
+from mushstat.tuning.result import Study, Tuned
+from mushstat.tuning.running import fitting_conditions, run_tasks
+
+R = TypeVar("R")
+
+
+class Trial(NamedTuple):
+    """How the candidates of one fit did on one fold. `probability` is for the distinct `rows`."""
+
+    scores: Floats
+    log_loss: Floats
+    rows: Ints
+    probability: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    """A method and the table as it encodes it: all that a task needs, here or on a cluster."""
+
+    method: Method[Any]
+    x: Any
+    cells: Cells
+    counts: Ints
+    response: Response
+    seed: int
+
+    @classmethod
+    def of(cls, method: Method[Any], table: CountTable, seed: int) -> Self:
+        """Encode the table for a method."""
+        x = method.encode(table.features)
+        return cls(method, x, table.cells, table.counts, table.response, seed)
+
+    def training(self, threads: int = 1) -> Training[Any]:
+        """All the cases."""
+        return Training(self.x, self.counts, self.response, self.seed, threads)
+
+    def fit_all(self, params: Params, threads: int) -> Model[Any]:
+        """The final model."""
+        return self.method.fit(self.training(threads), [params])
+
+    def fit_fold(self, candidates: Sequence[Params], fold: Fold) -> Model[Any]:
+        """The model of the cases that a fold keeps."""
+        rows, counts = self._tally(fold.kept(self.cells))
+        seed = int(np.random.SeedSequence([self.seed, *fold]).generate_state(1)[0] >> 1)
+        return self.method.fit(Training(self.x.take(rows), counts, self.response, seed), candidates)
+
+    def try_fold(self, candidates: Sequence[Params], fold: Fold, metric: str) -> Trial:
+        """Fit on a fold, and score the cases that it holds out. The model is not kept."""
+        rows, counts = self._tally(fold.held_out(self.cells))
+        probability = self.fit_fold(candidates, fold).predict(self.x.take(rows))
+        scores, log_loss = (
+            np.array([score(name, each, counts, self.response.positive) for each in probability])
+            for name in (metric, "log_loss")
+        )
+        return Trial(scores, log_loss, rows, probability)
+
+    def _tally(self, cells: Bools) -> tuple[Ints, Ints]:
+        counts = self.cells.take(cells).tally(*self.counts.shape)
+        rows = np.flatnonzero(counts.any(axis=1))
+        return rows, counts[rows]
+
+
+def refit_folds(study: Study, tuned: Tuned, job: Callable[[Model[Any], Fold], R]) -> list[R]:
+    """``job(model, fold)`` for each fold, with the chosen candidate fitted as it was in tuning."""
+    workload = Workload.of(tuned.method, study.table, study.seed)
+    arguments = [(workload, tuned.params, fold, job) for fold in study.folds]
+    with fitting_conditions():
+        return run_tasks(_refit, arguments, study.n_jobs, progress=None, label="Refitting")
+
+
+def _refit(
+    workload: Workload, params: Params, fold: Fold, job: Callable[[Model[Any], Fold], R]
+) -> R:
+    return job(workload.fit_fold([params], fold), fold)

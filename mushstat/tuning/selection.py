@@ -1,0 +1,61 @@
+"""The choice among candidates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mushstat.arrays import Floats
+
+SELECTION_RULES = ("best", "one_se")
+# Candidates this many standard errors from the top score count as tied with it.
+TIE_FRACTION = 0.25
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The metric by candidate and fold, and each candidate's mean log loss; simplest first."""
+
+    by_fold: Floats
+    log_loss: Floats
+
+    @classmethod
+    def gather(cls, picks: Sequence[tuple[Self, int]]) -> Self:
+        """One candidate from each of several sets of scores on the same folds."""
+        return cls(
+            np.array([scores.by_fold[candidate] for scores, candidate in picks]),
+            np.array([scores.log_loss[candidate] for scores, candidate in picks]),
+        )
+
+    @property
+    def mean(self) -> Floats:
+        """The mean over folds; NaN if the metric is undefined in any, or there are none."""
+        n_folds = self.by_fold.shape[1]
+        return np.asarray(self.by_fold.sum(axis=1) / (n_folds or np.nan))
+
+    @property
+    def std_error(self) -> Floats:
+        """The folds' standard deviation over the square root of their number."""
+        n_candidates, n_folds = self.by_fold.shape
+        if n_folds < 2:
+            return np.full(n_candidates, np.nan)
+        return np.asarray(self.by_fold.std(axis=1, ddof=1) / np.sqrt(n_folds))
+
+    def choose(self, sign: int, select: str = "best") -> int:
+        """The chosen candidate. `sign` is 1 if a larger score is better, else -1."""
+        merit = sign * self.mean
+        top = int(np.nanargmax(merit))
+        error = np.nan_to_num(self.std_error[top])
+        if select == "one_se":
+            return int(np.argmax(merit >= merit[top] - error - _ROUNDING))
+        tied = merit >= merit[top] - TIE_FRACTION * error - _ROUNDING
+        return int(np.argmax(tied & (self.log_loss <= self.log_loss[tied].min() + _ROUNDING)))
+
+    def rank(self, sign: int) -> list[int]:
+        """Every candidate, each the choice among those that follow it."""
+        left, ranked = list(range(len(self.log_loss))), []
+        while len(left) > 1:
+            ranked.append(left.pop(Scores(self.by_fold[left], self.log_loss[left]).choose(sign)))
+        return ranked + left
