@@ -40,7 +40,7 @@ def _divide_grid(grid: object, methods: list[Method[Any]]) -> Mapping[str, objec
     names = [method.name for method in methods]
     if not isinstance(grid, Mapping):
         return dict.fromkeys(names, grid)
-    by_method = {ALIASES.get(key, key): part for key, part in grid.items()}
+    by_method = {ALIASES.get(str(key), str(key)): part for key, part in grid.items()}
     if len(names) == 1 and not by_method.keys() & {*names, *MODULES}:
         return {names[0]: grid}
     for key in by_method:

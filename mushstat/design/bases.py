@@ -58,7 +58,7 @@ class BSpline:
         if not self.natural:
             return np.asarray(spline(x))
         ends = [self.knots[0], self.knots[-1]]
-        inside = np.clip(x, *ends)
+        inside = np.clip(x, ends[0], ends[1])
         straight_at_ends = np.linalg.qr(spline(ends, nu=2).T, mode="complete").Q[:, 2:]
         extended = spline(inside) + (x - inside)[:, None] * spline(inside, nu=1)
         return np.asarray(extended @ straight_at_ends)

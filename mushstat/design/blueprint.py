@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Bools
+from mushstat.arrays import Array, Bools
 from mushstat.design.bases import Basis
 from mushstat.design.expressions import Interpreter
 from mushstat.design.features import Features, Layout
@@ -78,7 +78,7 @@ class Blueprint:
         training never saw, or a missing value for which nothing stands in.
         """
         interpreter = Interpreter(frame, self.learnt)
-        arrays = []
+        arrays: list[Array] = []
         scorable = np.ones(len(frame), dtype=bool)
         for predictor in self.predictors:
             values = interpreter.evaluate(predictor.variable).values

@@ -60,7 +60,12 @@ def gather_cases(
     )
     group = read_groups(data, groups, labelled) if groups else None
     fold = np.empty((0, len(data)), dtype=np.int32) if folds is None else folds
-    keys = [*columns.values(), labels, *([] if group is None else [group]), *fold]
+    keys: list[pd.Series | Ints] = [
+        *columns.values(),
+        labels,
+        *([] if group is None else [group]),
+        *fold,
+    ]
     distinct = distinct_rows(keys, len(data))
     example = distinct.example
     cells = Cells(

@@ -127,7 +127,7 @@ def read_labels(values: pd.Series) -> pd.Series:
     if labels == declared:
         return values
     levels = [label for label in dict.fromkeys(labels) if label is not None]
-    return recode(values, codes_of(values), labels, levels, values.cat.ordered)
+    return recode(values, codes_of(values), labels, levels, bool(values.cat.ordered))
 
 
 def is_factor(values: pd.Series) -> bool:

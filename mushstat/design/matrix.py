@@ -99,9 +99,9 @@ def _needs_all_levels(layout: Layout) -> Iterator[tuple[bool, ...]]:
 
 
 class _Block(NamedTuple):
-    """`width` columns, of which row i has ``value[i, j]`` in column ``index[i, j]``."""
+    """`width` columns, of which row i has ``value[i, j]`` in ``column[i, j]``."""
 
-    index: Ints
+    column: Ints
     value: Floats
     width: int
 
@@ -203,15 +203,15 @@ def _plain_block(values: Floats) -> _Block:
 
 def _interact(first: _Block, second: _Block) -> _Block:
     """Every product of a column of each, the first varying fastest as in R."""
-    shape = (len(first.index), first.index.shape[1] * second.index.shape[1])
-    index = second.index[:, :, None] * first.width + first.index[:, None, :]
+    shape = (len(first.column), first.column.shape[1] * second.column.shape[1])
+    index = second.column[:, :, None] * first.width + first.column[:, None, :]
     value = second.value[:, :, None] * first.value[:, None, :]
     return _Block(index.reshape(shape), value.reshape(shape), first.width * second.width)
 
 
 def _nonzeros(block: _Block, first_column: int) -> _Entries:
     kept = np.nonzero(block.value)
-    return _Entries(kept[0].astype(np.int32), block.index[kept] + first_column, block.value[kept])
+    return _Entries(kept[0].astype(np.int32), block.column[kept] + first_column, block.value[kept])
 
 
 def _to_sparse(parts: list[_Entries], shape: tuple[int, int]) -> sparse.csr_array:

@@ -63,6 +63,7 @@ class Predictor:
         """Codes or numbers for the variable's values. A row that has none gets the origin."""
         stand_in = self.column.origin if self.fill is None else self.fill
         missing = values.isna().to_numpy()
+        coded: Array
         if self.column.levels:
             factor = as_factor(values)
             lookup = np.append(find_levels(factor.cat.categories, self.column.levels), stand_in)
@@ -99,7 +100,7 @@ def learn_predictor(
     levels = _check_levels(variable.name, values.cat.categories.tolist())
     cases = np.bincount(codes_of(values)[present], counts[present])
     commonest = int(cases.argmax())
-    is_ordered = values.cat.ordered and len(levels) > 1
+    is_ordered = bool(values.cat.ordered) and len(levels) > 1
     fill = commonest if na_action == "impute" else None
     if is_ordered and fills:
         fill = int(np.searchsorted(np.cumsum(cases), cases.sum() / 2))

@@ -69,7 +69,8 @@ def learn_response(name: str, values: pd.Series, positive: object = None) -> Res
             f"{MAX_CLASSES:,}. Check that it is the right column, or merge classes."
         )
     screen_case(name, classes)
-    return Response(name, classes, _find_positive(name, classes, positive), factor.cat.ordered)
+    event = _find_positive(name, classes, positive)
+    return Response(name, classes, event, bool(factor.cat.ordered))
 
 
 def _find_positive(name: str, classes: tuple[Hashable, ...], positive: object) -> int | None:

@@ -138,7 +138,8 @@ def _drop_unlabelled(cases: Cases, name: str) -> tuple[Cases, list[str]]:
 def _learn_classes(
     name: str, factor: pd.Series, cases: Cases, positive: object, notes: list[str]
 ) -> Response:
-    values = pd.Series(pd.Categorical.from_codes(cases.cells.label, dtype=factor.dtype))
+    classes = pd.CategoricalDtype(factor.cat.categories, factor.cat.ordered)
+    values = pd.Series(pd.Categorical.from_codes(cases.cells.label, dtype=classes))
     try:
         return learn_response(name, values, positive)
     except MushstatError as error:

@@ -11,7 +11,7 @@ from numba.core import event
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without reference counting, loops over arrays run several times faster; kernels cannot allocate.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def kernel(function: F) -> F:
@@ -30,7 +30,8 @@ def step(function: F) -> F:
 
     Keep it in its caller's module: numba's cache notices changes to that file alone.
     """
-    return cast("F", numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    options = {**_OPTIONS, "no_cpython_wrapper": True}
+    return cast("F", numba.njit(forceinline=True, **options)(function))
 
 
 class _Notice(event.Listener):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from numbers import Real
 from typing import Any
 
 from pandas.api import types
@@ -66,7 +67,8 @@ def make_plan(method: Method[Any], training: Training[Any], chosen: Grid) -> Pla
             f"The grid of {method.name!r} has {size:,} candidates, and the limit is "
             f"{MAX_CANDIDATES:,}. Give fewer values."
         )
-    candidates, paths = [], {}
+    candidates: list[Params] = []
+    paths: dict[tuple[int, ...], tuple[int, ...]] = {}
     for places in product(*(range(len(values)) for values in axes.values())):
         place = dict(zip(axes, places, strict=True))
         off_path = tuple(at for name, at in place.items() if name != method.path)
@@ -90,4 +92,4 @@ def _is_plain(value: object) -> bool:
 
 
 def _by_size_then_text(value: Any) -> tuple[float, str]:
-    return (float(value) if types.is_number(value) else math.inf), repr(value)
+    return (float(value) if isinstance(value, Real) else math.inf), repr(value)

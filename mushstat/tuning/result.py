@@ -48,7 +48,7 @@ class Tuned:
         """The final model's probabilities by row and class."""
         if not features.n_rows:
             return np.empty((0, self.n_classes))
-        return self.model.predict(self.method.encode(features))[0]
+        return np.asarray(self.model.predict(self.method.encode(features))[0])
 
 
 @dataclass(frozen=True, eq=False)
