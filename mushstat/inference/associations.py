@@ -1,0 +1,38 @@
+"""The matrix of associations between a frame's columns."""
+
+import numpy as np
+import pandas as pd
+
+from mushstat.arrays import Ints
+from mushstat.design.columns import codes_of, is_factor
+from mushstat.design.reduction import distinct_rows
+from mushstat.errors import MushstatError, check_choice
+from mushstat.stats.associations import association_matrix, corrected_cramers_v, cramers_v, theils_u
+
+_MEASURES = {"theils_u": theils_u, "cramers_v": cramers_v}
+
+
+def association_table(
+    frame: pd.DataFrame, counts: Ints, measure: str, bias_correction: bool = False
+) -> pd.DataFrame:
+    """The association of each pair of `frame`'s categorical and float columns."""
+    measure = check_choice("measure", measure, _MEASURES)
+    if bias_correction and measure != "cramers_v":
+        raise MushstatError(
+            f"bias_correction is Bergsma's, for measure='cramers_v'; got measure={measure!r}."
+        )
+    chosen = corrected_cramers_v if bias_correction else _MEASURES[measure]
+    factors = [name for name, values in frame.items() if is_factor(values)]
+    numbers = [name for name, values in frame.items() if not is_factor(values)]
+    patterns = distinct_rows((frame[name] for name in factors), len(frame))
+    matrix = association_matrix(
+        [codes_of(frame[name])[patterns.example] for name in factors],
+        [frame[name].to_numpy(float) for name in numbers],
+        patterns.position,
+        counts,
+        chosen,
+    )
+    place = pd.Index(factors + numbers).get_indexer(frame.columns)
+    table = pd.DataFrame(matrix[np.ix_(place, place)], frame.columns.copy(), frame.columns.copy())
+    table.attrs.update(measure=measure, bias_correction=bool(bias_correction))
+    return table
