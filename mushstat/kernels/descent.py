@@ -23,7 +23,7 @@ class Hessian(NamedTuple):
     """The matrix ``pull @ push.T + updates @ diag(signs) @ updates.T``.
 
     Only the first ``len(signs)`` columns of `updates` count. A vector's *image* is its product
-    with `updates`, followed by that with `push`; any entry of the whole product is cheap from it.
+    with `push`, followed by that with `updates`; any entry of the whole product is cheap from it.
     """
 
     push: Sparse
@@ -61,8 +61,9 @@ def _push(hessian: Hessian, coordinate: int, amount: float, image: Floats) -> No
     """Change the image as its vector moves along one coordinate."""
     starts, columns, values = hessian.push
     start, stop = starts[coordinate], starts[coordinate + 1]
+    tail = image[len(image) - hessian.updates.shape[1] :]
     for update in range(len(hessian.signs)):
-        image[update] += amount * hessian.updates[coordinate, update]
+        tail[update] += amount * hessian.updates[coordinate, update]
     if start < stop and columns[stop - 1] - columns[start] == stop - start - 1:
         # An unbroken run of columns needs no look-ups, so it compiles to vector instructions.
         run, source = image[columns[start] :], values[start:stop]
@@ -77,9 +78,9 @@ def _push(hessian: Hessian, coordinate: int, amount: float, image: Floats) -> No
 def _pull(hessian: Hessian, coordinate: int, image: Floats) -> float:
     """One entry of the Hessian's product with the vector that has this image."""
     starts, columns, values = hessian.pull
-    total = 0.0
+    total, tail = 0.0, image[len(image) - hessian.updates.shape[1] :]
     for update in range(len(hessian.signs)):
-        total += hessian.signs[update] * hessian.updates[coordinate, update] * image[update]
+        total += hessian.signs[update] * hessian.updates[coordinate, update] * tail[update]
     for entry in range(starts[coordinate], starts[coordinate + 1]):
         total += values[entry] * image[columns[entry]]
     return total

@@ -15,7 +15,7 @@ from mushstat.methods.penalised.standardising import standardise
 MIXTURES = (0.1, 0.55, 1.0)
 N_PENALTIES = 20
 # The gain in log-likelihood, over all the cases, below which a step is the last.
-PATH_TOLERANCE = 1e-6
+PATH_TOLERANCE = 1e-5
 FINAL_TOLERANCE = 1e-10
 
 
@@ -66,7 +66,7 @@ def fit_elastic_net(training: Training[ModelMatrix], candidates: Sequence[Params
     tolerance *= likelihood.shares.min()
     path = list(solve_path(likelihood, penalties, candidates[0]["mixture"], tolerance))
     x = likelihood.x
-    on_basis = np.array([solution.coefficients @ x.coding for solution in path]) / x.magnitude
+    on_basis = np.array([solution.coefficients @ x.coding for solution in path]) / x.basis.magnitude
     columns, estimates = _original_scale(training, likelihood, path[0].coefficients, on_basis[0])
     cautions = (
         ()
@@ -82,7 +82,7 @@ def _likelihood(training: Training[ModelMatrix]) -> Likelihood:
     observed = np.ascontiguousarray(training.counts.T) / training.counts.sum()
     shares = observed.sum(axis=0)
     lines = observed[1:] if len(observed) == 2 else observed
-    return Likelihood(standardise(training.x, shares), shares, lines)
+    return Likelihood(standardise(training.x, shares, len(lines)), shares, lines)
 
 
 def _original_scale(

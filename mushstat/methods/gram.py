@@ -9,14 +9,14 @@ from mushstat.kernels.gram import add_row_products
 # Past this share of non-zeros, BLAS on the written-out rows beats visiting the non-zeros.
 DENSE_SHARE = 0.25
 # Rows are taken in blocks, to bound the memory and to let Ctrl-C through.
-BLOCK_CELLS = 2**18
+BLOCK_CELLS = 2**16
 BLOCK_PRODUCTS = 2**28
 
 
-def weighted_gram(basis: sparse.csr_array, weights: Floats) -> Floats:
+def weighted_gram(basis: sparse.csr_array | Floats, weights: Floats) -> Floats:
     """``basis.T @ diag(weights) @ basis`` as a dense array. Weights may be negative."""
     n_rows, width = basis.shape
-    is_dense = basis.nnz > DENSE_SHARE * n_rows * width
+    is_dense = isinstance(basis, np.ndarray) or basis.nnz > DENSE_SHARE * n_rows * width
     return (_dense_gram if is_dense else _sparse_gram)(basis, np.array(weights, dtype=np.float64))
 
 
@@ -34,11 +34,19 @@ def _sparse_gram(basis: sparse.csr_array, weights: Floats) -> Floats:
     return gram
 
 
-def _dense_gram(basis: sparse.csr_array, weights: Floats) -> Floats:
+def _dense_gram(basis: sparse.csr_array | Floats, weights: Floats) -> Floats:
     n_rows, width = basis.shape
     gram = np.zeros((width, width))
     size = max(BLOCK_CELLS // width, width)
     for first in range(0, n_rows, size):
-        block = (basis[first : first + size] if n_rows > size else basis).toarray()
-        gram += block.T @ (block * weights[first : first + size, None])
-    return (gram + gram.T) / 2
+        block = basis[first : first + size] if n_rows > size else basis
+        block = block if isinstance(block, np.ndarray) else block.toarray()
+        part = weights[first : first + size]
+        # A matrix times its own transpose takes BLAS half the work of any other product.
+        rooted = block * np.sqrt(np.abs(part))[:, None]
+        is_negative = part < 0
+        if is_negative.any():
+            taken, rooted = rooted[is_negative], rooted[~is_negative]
+            gram -= taken.T @ taken
+        gram += rooted.T @ rooted
+    return gram

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mushstat.arrays import Floats
-from mushstat.methods.penalised.standardising import Standardised
+from mushstat.methods.penalised.standardising import Matrix, Standardised
 
 # exp() of more than this would overflow, and a probability is long since 0 or 1.
 LARGEST_LOGIT = 700
@@ -40,8 +40,8 @@ class Likelihood:
 
     def at(self, coefficients: Floats) -> Point:
         """The loss and its gradient."""
-        coding, by_column = self.x.coding, self.x.by_column
-        logits = coefficients.reshape(len(self.observed), -1) @ coding @ by_column
+        on_basis = self._decoding @ coefficients.reshape(len(self.observed), -1).T
+        logits = np.ascontiguousarray((self.x.basis.forward @ on_basis).T)
         probabilities, normaliser = (_logistic if len(logits) == 1 else _softmax)(logits)
         loss = float(normaliser @ self.shares - coefficients @ self._observed_sums)
         gradient = self._sums(probabilities * self.shares) - self._observed_sums
@@ -62,23 +62,29 @@ class Likelihood:
         return float(np.abs(self.null.gradient).max())
 
     @cached_property
+    def _decoding(self) -> Matrix:
+        return self.x.coding.T
+
+    @cached_property
     def _observed_sums(self) -> Floats:
         return self._sums(self.observed)
 
     def _sums(self, values: Floats) -> Floats:
-        return np.asarray(self.x.coding @ (self.x.by_column @ values.T)).T.ravel()
+        return np.asarray(self.x.coding @ (self.x.basis.backward @ values.T)).T.ravel()
 
 
 def _logistic(logits: Floats) -> tuple[Floats, Floats]:
-    capped = np.minimum(logits, LARGEST_LOGIT)
-    odds = np.exp(capped)
+    """The probabilities, and the logarithm of what the odds were divided by."""
+    odds = np.exp(np.minimum(logits, LARGEST_LOGIT))
     total = 1 + odds
-    return odds / total, (np.log(total) + (logits - capped))[0]
+    odds /= total
+    return odds, np.maximum(np.log(total, out=total), logits, out=total)[0]
 
 
 def _softmax(logits: Floats) -> tuple[Floats, Floats]:
     largest = logits.max(axis=0)
-    odds = np.exp(logits - largest)
+    logits -= largest
+    odds = np.exp(logits, out=logits)
     total = odds.sum(axis=0)
     odds /= total
     return odds, np.log(total) + largest

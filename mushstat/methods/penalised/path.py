@@ -64,11 +64,9 @@ class _Solver:
         is_slope = np.ones_like(self.point.coefficients)
         is_slope.reshape(self.shape)[:, 0] = 0
         self.unit = Penalty(mixture * is_slope, (1 - mixture) * is_slope)
-        self.trail: list[tuple[float, Floats]] = []
 
     def solve(self, strength: float, tolerance: float) -> Solution:
         penalty = Penalty(strength * self.unit.lasso, strength * self.unit.ridge)
-        self._extrapolate(strength, penalty)
         before = math.inf
         for _ in range(MAX_STEPS):
             point = self.point
@@ -78,28 +76,14 @@ class _Solver:
             if gain <= tolerance:
                 break
             moved = self._search(best, gain, point.loss + paid, penalty)
-            is_slow = self.shape[0] == 1 and gain > SLOW * before
+            is_slow = gain > SLOW * before
             if moved and not is_slow and not self.curvature.is_full:
                 self.curvature.learn(point, self.point)
                 before = gain
             else:
                 self.curvature = Curvature(self.likelihood, self.point)
                 before = math.inf
-        self.trail = [*self.trail[-2:], (strength, best)]
         return Solution(best.reshape(self.shape), gain <= tolerance)
-
-    def _extrapolate(self, strength, penalty):
-        if len(self.trail) < 2 or strength <= 0:
-            return
-        (s0, b0), (s1, b1) = self.trail[-2:]
-        if not s0 > s1 > strength or not (b0 != b1).any():
-            return
-        guess = b1 + (b1 - b0) * min(2, math.log(s1 / strength) / math.log(s0 / s1))
-        guess[(guess * b1 <= 0) & (penalty.lasso > 0)] = 0
-        point = self.likelihood.at(guess)
-        if point.loss + penalty.of(guess) < self.point.loss + penalty.of(self.point.coefficients):
-            self.curvature.learn(self.point, point)
-            self.point = point
 
     def _search(self, best: Floats, gain: float, objective: float, penalty: Penalty) -> bool:
         """Step towards `best`, halving until the objective falls; whether the whole step did."""

@@ -11,110 +11,110 @@ from mushstat.design.matrix import ModelMatrix
 from mushstat.methods.gram import weighted_gram
 
 Matrix: TypeAlias = Floats | sparse.csr_array | sparse.csc_array
-Form: TypeAlias = Literal["dense", "sparse", "factored"]
 
 # Up to this width a dense Gram matrix is the quickest, whatever the rows are like.
 NARROW = 250
-# A matrix this small, or half full, multiplies sooner written out and takes no more room.
+# A matrix this small multiplies sooner when it is written out.
 SMALL_CELLS = 2**15
 
 
 @dataclass(frozen=True, eq=False)
-class Standardised:
-    """An intercept and the columns that vary, at unit variance: ``basis @ coding.T``.
+class Operands:
+    """A model matrix's basis, stored as each of its products wants it.
 
     Attributes
     ----------
-    basis
-        The model matrix's, each column divided by its `magnitude` so that no square overflows.
-    by_column
-        The transpose of `basis`, stored for quick products.
+    rows
+        For Gram matrices. Each column is divided by its `magnitude`, so no square overflows.
+    forward, backward
+        The same matrix and its transpose, for products with vectors.
     form
-        The cheapest way to hold the columns' cross-products.
+        The cheapest way to hold the cross-products: as a dense matrix, as a sparse one, or as
+        the columns themselves.
+    """
+
+    rows: Matrix
+    forward: Matrix
+    backward: Matrix
+    magnitude: Floats
+    form: Literal["dense", "sparse", "factored"]
+
+    def cross_products(self, coding: Matrix, weights: Floats) -> Matrix:
+        """``X'WX`` for the columns ``X = rows @ coding.T``."""
+        if self.form == "dense":
+            return coding @ (coding @ weighted_gram(self.rows, weights)).T
+        return coding @ ((self.backward * weights).tocsr() @ self.rows) @ coding.T
+
+
+@dataclass(frozen=True, eq=False)
+class Standardised:
+    """An intercept and the columns that vary, at unit variance: ``basis.rows @ coding.T``.
+
+    Attributes
+    ----------
     varies
         Which of the model matrix's columns are here.
     sd
         Their standard deviations over the cases, on n as in glmnet.
     """
 
-    basis: sparse.csr_array
-    by_column: Matrix
+    basis: Operands
     coding: Matrix
-    magnitude: Floats
-    form: Form
     varies: Bools
     sd: Floats
 
 
-def standardise(x: ModelMatrix, shares: Floats) -> Standardised:
-    """Standardise the columns, given each row's share of the cases."""
-    basis, magnitude = _shrink_columns(x.basis)
-    form = _choose_form(basis)
-    # The first row of the coding only shifts a column, which the free intercept undoes.
-    coding = _quicken(x.coding.T) * np.append(0, magnitude[1:])
-    unit = _row_maxima(coding)
-    coding = _quicken(coding * (1 / unit)[:, None])
-    by_column = _quicken(basis.T)
-    mean = coding @ (by_column @ shares)
-    square = _mean_squares(basis, coding, shares, form)
-    variance = square - mean**2
-    varies = variance > 1e-12 * square
-    sd, mean = np.sqrt(variance[varies]), mean[varies]
+def standardise(x: ModelMatrix, shares: Floats, n_lines: int) -> Standardised:
+    """Standardise the columns by each row's share of the cases, for `n_lines` linear predictors."""
+    basis = _arrange(x.basis, n_lines)
+    coding, unit = _rescale_coding(x.coding, basis)
+    mean = coding @ (basis.backward @ shares)
+    if basis.form == "factored":
+        square = (coding @ basis.backward) ** 2 @ shares
+    else:
+        square = basis.cross_products(coding, shares).diagonal()
+    varies = square - mean**2 > 1e-12 * square
+    sd, mean = np.sqrt((square - mean**2)[varies]), mean[varies]
     # Centring fills a column, so wide data leave it out where the mean is small anyway.
-    shift = np.where((form == "dense") | (np.abs(mean) > sd), -mean / sd, 0)
+    shift = np.where((basis.form == "dense") | (np.abs(mean) > sd), -mean / sd, 0)
     coding = _add_intercept(coding[varies] * (1 / sd)[:, None], shift)
-    return Standardised(basis, by_column, coding, magnitude, form, varies, sd * unit[varies])
+    return Standardised(basis, coding, varies, sd * unit[varies])
 
 
-def cross_products(basis: sparse.csr_array, coding: Matrix, weights: Floats, form: Form) -> Matrix:
-    """``X'WX`` for the columns ``X = basis @ coding.T``."""
-    if form == "dense":
-        return coding @ (coding @ weighted_gram(basis, weights)).T
-    coding = sparse.csr_array(coding)
-    return coding @ (basis.T @ (basis * weights[:, None])) @ coding.T
-
-
-def _shrink_columns(basis: sparse.csr_array) -> tuple[sparse.csr_array, Floats]:
-    magnitude = np.zeros(basis.shape[1])
+def _arrange(basis: sparse.csr_array, n_lines: int) -> Operands:
+    n_rows, width = basis.shape
+    magnitude = np.zeros(width)
     np.maximum.at(magnitude, basis.indices, np.abs(basis.data))
     magnitude[magnitude == 0] = 1
-    values = basis.data / magnitude[basis.indices]
-    return sparse.csr_array((values, basis.indices, basis.indptr), shape=basis.shape), magnitude
+    values = basis.data / magnitude.take(basis.indices)
+    rows = sparse.csr_array((values, basis.indices, basis.indptr), shape=basis.shape)
+    is_sparse = basis.nnz < n_rows * width / 20
+    form = "dense" if width <= NARROW else "factored" if n_rows < width else None
+    form = form or ("sparse" if is_sparse else "dense")
+    # It is written out only where that takes about the room of the non-zeros or the predictions.
+    if n_rows * width <= max(SMALL_CELLS, 3 * basis.nnz, 3 * n_rows * n_lines) and form != "sparse":
+        written = rows.toarray(order="F")
+        return Operands(written, written, written.T, magnitude, form)
+    by_column = rows.tocsc()
+    return Operands(rows, by_column, by_column.T, magnitude, form)
 
 
-def _choose_form(basis: sparse.csr_array) -> Form:
-    n_rows, width = basis.shape
-    if width <= NARROW:
-        return "dense"
-    if n_rows < width:
-        return "factored"
-    return "sparse" if basis.nnz < n_rows * width / 20 else "dense"
-
-
-def _quicken(matrix: Matrix) -> Matrix:
-    if not sparse.issparse(matrix):
-        return matrix
-    cells = matrix.shape[0] * matrix.shape[1]
-    return (
-        matrix.toarray() if cells <= max(SMALL_CELLS, 2 * matrix.size) else sparse.csr_array(matrix)
-    )
-
-
-def _row_maxima(matrix: Matrix) -> Floats:
-    largest = abs(matrix).max(axis=1)
-    largest = largest.toarray() if sparse.issparse(largest) else largest
-    return np.where(largest > 0, largest, 1)
-
-
-def _mean_squares(basis: sparse.csr_array, coding: Matrix, shares: Floats, form: Form) -> Floats:
-    if form == "factored":
-        return np.asarray((sparse.csr_array(coding) @ basis.T) ** 2 @ shares)
-    return np.asarray(cross_products(basis, coding, shares, form).diagonal())
+def _rescale_coding(coding: sparse.csr_array, basis: Operands) -> tuple[Matrix, Floats]:
+    """The coding of the rescaled basis with a line for each column, each line divided by a unit."""
+    # The coding's first row only shifts a column, which the free intercept undoes.
+    scale = np.append(0, basis.magnitude[1:])
+    source = np.repeat(np.arange(len(scale)), np.diff(coding.indptr))
+    values, unit = coding.data * scale[source], np.zeros(coding.shape[1])
+    np.maximum.at(unit, coding.indices, np.abs(values))
+    unit[unit == 0] = 1
+    entries = (values / unit[coding.indices], coding.indices, coding.indptr)
+    lines = sparse.csc_array(entries, shape=coding.shape[::-1])
+    return lines.toarray() if len(scale) <= NARROW else lines.tocsr(), unit
 
 
 def _add_intercept(coding: Matrix, shift: Floats) -> Matrix:
     ones = np.append(1, shift)[:, None]
-    if not sparse.issparse(coding):
+    if isinstance(coding, np.ndarray):
         return np.hstack([ones, np.vstack([np.zeros(coding.shape[1]), coding])[:, 1:]])
     others = sparse.vstack([sparse.csr_array((1, coding.shape[1])), coding], format="csr")[:, 1:]
     return sparse.hstack([sparse.csr_array(ones), others], format="csr")
