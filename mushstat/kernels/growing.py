@@ -18,7 +18,7 @@ Record: TypeAlias = Any
 U = np.uint64
 
 TIE = 1e-12
-POWER_STEPS = 3
+POWER_STEPS = 2
 
 
 @step
@@ -78,39 +78,38 @@ def _tally(sample: Sample, scratch: Scratch, tally: Tally, task: Record, column:
         tally.counts[sample.bins[U(column), scratch.cells[i]]] += scratch.weights[i]
     found = 0
     for level in range(U(n_levels)):
-        cases = tally.counts[level << shift] | tally.counts[(level << shift) + U(1)]
-        for label in range(U(2), U(scratch.totals.shape[1])):
-            cases |= tally.counts[(level << shift) + label]
+        cases = tally.counts[(level << shift) + tally.classes[0]]
+        for k in range(1, task.n_classes):
+            cases |= tally.counts[(level << shift) + tally.classes[U(k)]]
         tally.levels[U(found)] = level
         found += cases > 0
     return found
 
 
 @step
-def _key_by_component(tally: Tally, shift: int, n_levels: int, total: Floats, size: float) -> None:
+def _key_by_component(tally: Tally, shift: int, n_levels: int, total: Floats, task: Record) -> None:
     """Score the levels on the first principal component of their class shares.
 
     The power iteration starts from the class whose share differs most between the levels.
     """
-    axis, pull = tally.by_class[0], tally.by_class[1]
+    axis, pull, classes = tally.by_class[0], tally.by_class[1], tally.classes[: task.n_classes]
     for turn in range(POWER_STEPS + 2):
-        for label in range(len(total)):
+        for label in classes:
             pull[label] = 0.0
         for j in range(n_levels):
-            counts, cases, key = tally.counts[tally.levels[j] << shift :], 0.0, 0.0
-            for label in range(len(total)):
-                cases += counts[label]
-                key += counts[label] * axis[label]
-            tally.keys[j] = key / cases
-            for label in range(len(total)):
-                excess = counts[label] - cases * total[label] / size
+            slot, cases, key = U(tally.levels[j] << shift), 0, 0.0
+            for label in classes:
+                cases += tally.counts[slot + label]
+                key += tally.counts[slot + label] * axis[label]
+            tally.keys[j], share = key / cases, cases / task.cases
+            for label in classes:
+                excess = tally.counts[slot + label] - share * total[label]
                 pull[label] += excess * (tally.keys[j] if turn else excess / cases)
-        top = 0
-        for label in range(len(total)):
+        top = classes[0]
+        for label in classes:
             top = label if abs(pull[label]) > abs(pull[top]) else top
-        if pull[top] != 0:
-            for label in range(len(total)):
-                axis[label] = pull[label] / pull[top] if turn else 1.0 * (label == top)
+        for label in classes:
+            axis[label] = pull[label] / pull[top] if turn and pull[top] else 1.0 * (label == top)
 
 
 @step
@@ -130,14 +129,17 @@ def _sort_levels(levels: Array, keys: Floats, n_levels: int) -> None:
 
 
 @step
-def _scan_two(tally: Tally, n_levels: int, total: Floats, least: int) -> tuple[float, int]:
-    """`_scan` for two classes, whose excesses are equal and opposite."""
-    size, left, events, best, n_left = total[0] + total[1], 0.0, 0.0, -1.0, 0
+def _scan_two(
+    tally: Tally, shift: int, n_levels: int, total: Floats, task: Record, least: int
+) -> tuple[float, int]:
+    """`_scan` for a node with two classes, whose excesses are equal and opposite."""
+    other, event = tally.classes[0], tally.classes[1]
+    size, left, events, best, n_left = task.cases, 0.0, 0.0, -1.0, 0
     for j in range(n_levels - 1):
-        slot = U(tally.levels[j]) << U(1)
-        left += tally.counts[slot] + tally.counts[slot + U(1)]
-        events += tally.counts[slot + U(1)]
-        excess = events * size - total[1] * left
+        slot = U(tally.levels[j] << shift)
+        left += tally.counts[slot + other] + tally.counts[slot + event]
+        events += tally.counts[slot + event]
+        excess = events * size - total[event] * left
         gain = 2 * excess * excess / (size * left * (size - left))
         if (gain > best * (1 + TIE)) & (left >= least) & (size - left >= least):
             best, n_left = gain, j + 1
@@ -146,23 +148,24 @@ def _scan_two(tally: Tally, n_levels: int, total: Floats, least: int) -> tuple[f
 
 @step
 def _scan(
-    tally: Tally, shift: int, n_levels: int, total: Floats, size: float, least: int
+    tally: Tally, shift: int, n_levels: int, total: Floats, task: Record, least: int
 ) -> tuple[float, int]:
     """The best gain from sending the first few levels left, and how many; 0 if none may go.
 
     The gain is the fall in cases times impurity, ``sum((l * n - t * m) ** 2) / (n * m * (n - m))``
     where m of n cases go left, l of a class's t among them. This form loses no digits.
     """
-    by_class, left, best, n_left = tally.by_class[1], 0.0, -1.0, 0
-    for label in range(len(total)):
+    by_class, classes = tally.by_class[1], tally.classes[: task.n_classes]
+    size, left, best, n_left = task.cases, 0.0, -1.0, 0
+    for label in classes:
         by_class[label] = 0.0
     for j in range(n_levels - 1):
         slot, cases, squares = U(tally.levels[j] << shift), 0, 0.0
-        for label in range(len(total)):
-            cases += tally.counts[slot + U(label)]
+        for label in classes:
+            cases += tally.counts[slot + label]
         left += cases
-        for label in range(len(total)):
-            by_class[label] += tally.counts[slot + U(label)]
+        for label in classes:
+            by_class[label] += tally.counts[slot + label]
             excess = by_class[label] * size - total[label] * left
             squares += excess * excess
         gain = squares / (size * left * (size - left))
@@ -172,15 +175,16 @@ def _scan(
 
 
 @step
-def _keep(scratch: Scratch, tally: Tally, shift: int, split: Record, child: int) -> None:
+def _keep(scratch: Scratch, tally: Tally, shift: int, split: Record, task: Record) -> None:
     """Save the levels of a new best split, and what its left child would hold."""
+    left = scratch.totals[scratch.state[0].nodes]
     for j in range(split.n_levels):
         scratch.chosen[j] = tally.levels[j]
-    for label in range(scratch.totals.shape[1]):
-        cases = 0
+    for label in range(len(left)):
+        left[label] = 0.0
+    for label in tally.classes[: task.n_classes]:
         for j in range(split.n_left):
-            cases += tally.counts[U((tally.levels[j] << shift) + label)]
-        scratch.totals[child, label] = cases
+            left[label] += tally.counts[U(tally.levels[j] << shift) + label]
 
 
 @step
@@ -191,27 +195,25 @@ def _try_column(
     n_levels, split = _tally(sample, scratch, tally, task, column), scratch.split[0]
     total, shift = scratch.totals[task.node], sample.shift
     if n_levels > 2 and sample.kinds[column] != CUT:
-        if len(total) > 2:
-            _key_by_component(tally, shift, n_levels, total, task.cases)
+        if task.n_classes > 2:
+            _key_by_component(tally, shift, n_levels, total, task)
         else:
             for j in range(n_levels):
-                slot = U(tally.levels[j]) << U(1)
-                events = tally.counts[slot + U(1)]
-                tally.keys[j] = events / (tally.counts[slot] + events)
+                slot = U(tally.levels[j] << shift)
+                events = tally.counts[slot + tally.classes[1]]
+                tally.keys[j] = events / (tally.counts[slot + tally.classes[0]] + events)
         _sort_levels(tally.levels, tally.keys, n_levels)
-    if len(total) > 2:
-        gain, n_left = _scan(tally, shift, n_levels, total, task.cases, limits.min_leaf)
+    if task.n_classes > 2:
+        gain, n_left = _scan(tally, shift, n_levels, total, task, limits.min_leaf)
     else:
-        gain, n_left = _scan_two(tally, n_levels, total, limits.min_leaf)
+        gain, n_left = _scan_two(tally, shift, n_levels, total, task, limits.min_leaf)
     wins_ties = not limits.random_ties and column < split.column
     if n_left and (gain >= split.gain * (1 - TIE) if wins_ties else gain > split.gain * (1 + TIE)):
         split.gain, split.column, split.n_left, split.n_levels = gain, column, n_left, n_levels
-        _keep(scratch, tally, shift, split, scratch.state[0].nodes)
-    for j in range(n_levels):
-        slot = U(tally.levels[j] << shift)
-        tally.counts[slot] = tally.counts[slot + U(1)] = 0
-        for label in range(2, len(total)):
-            tally.counts[slot + U(label)] = 0
+        _keep(scratch, tally, shift, split, task)
+    for label in tally.classes[: task.n_classes]:
+        for j in range(n_levels):
+            tally.counts[U(tally.levels[j] << shift) + label] = 0
     return n_levels > 1
 
 
@@ -286,25 +288,25 @@ def _partition(sample: Sample, scratch: Scratch, task: Record) -> int:
 
 
 @step
-def _write_leaf(total: Floats, cases: float, state: Record, shares: Floats) -> int:
+def _write_leaf(total: Floats, tally: Tally, task: Record, state: Record, shares: Floats) -> int:
     """A leaf's rule, as `walking` reads it."""
+    if task.n_classes == 1:
+        return -1 - np.int64(tally.classes[0])
     for label in range(len(total)):
-        if total[label] == cases:
-            return -1 - label
-    for label in range(len(total)):
-        shares[state.shares + label] = total[label] / cases
+        shares[state.shares + label] = total[label] / task.cases
     state.shares += len(total)
     return state.shares - len(total)
 
 
 @step
-def _may_split(limits: Limits, total: Floats, task: Record) -> bool:
-    """Count the node's cases, and say whether it is mixed and within the limits."""
-    task.cases, most = 0.0, 0.0
-    for cases in total:
-        task.cases += cases
-        most = cases if cases > most else most
-    return most < task.cases and task.cases >= 2 * limits.min_leaf and task.depth < limits.max_depth
+def _may_split(limits: Limits, total: Floats, tally: Tally, task: Record) -> bool:
+    """Take stock of the node's classes, and say whether it is mixed and within the limits."""
+    cases, found = 0.0, 0
+    for label in range(len(total)):
+        tally.classes[U(found)] = label
+        cases, found = cases + total[label], found + (total[label] > 0)
+    task.cases, task.n_classes = cases, found
+    return found > 1 and cases >= 2 * limits.min_leaf and task.depth < limits.max_depth
 
 
 @step
@@ -377,15 +379,12 @@ def grow(
         while top >= 0:
             task, child, split.gain, split.column = scratch.tasks[top], state.nodes, -1.0, LEAF
             node, total = trees.nodes[root + task.node], scratch.totals[task.node]
-            if _may_split(limits, total, task):
+            if _may_split(limits, total, tally, task):
                 _search(sample, limits, scratch, tally, task)
-            node.column, node.child, scratch.gains[task.node] = (
-                split.column,
-                root + child,
-                split.gain,
-            )
+            node.column, node.child = split.column, root + child
+            scratch.gains[task.node] = split.gain
             if split.column == LEAF:
-                node.rule = _write_leaf(total, task.cases, state, trees.shares)
+                node.rule = _write_leaf(total, tally, task, state, trees.shares)
                 top -= 1
                 continue
             gains[tree, split.column] += split.gain

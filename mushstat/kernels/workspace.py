@@ -10,10 +10,10 @@ from mushstat.arrays import Array, Floats, Ints
 MAX_WAITING = 64
 
 # A node that waits its turn. Its cells are `start:end` of `Scratch.cells`, and the first
-# `n_constant` of `Scratch.predictors` are known not to vary in it.
-TASK = np.dtype(
-    [("cases", float)] + [(name, int) for name in ("node", "start", "end", "depth", "n_constant")]
-)
+# `n_constant` of `Scratch.predictors` are known not to vary in it. When its turn comes, it has
+# `cases` cases, of the first `n_classes` of `Tally.classes`.
+_TASK_FIELDS = ("node", "start", "end", "depth", "n_constant", "n_classes")
+TASK = np.dtype([("cases", float), *((name, int) for name in _TASK_FIELDS)])
 # The best split so far. Of `Scratch.chosen[:n_levels]`, the first `n_left` go left.
 SPLIT = np.dtype([("gain", np.float64), ("column", int), ("n_left", int), ("n_levels", int)])
 # The random generator's state, and how much of each array of the `Trees` is filled.
@@ -52,6 +52,7 @@ class Tally(NamedTuple):
     levels: Array
     marks: Array
     keys: Floats
+    classes: Array
     by_class: Floats
 
 
@@ -90,6 +91,7 @@ def make_scratch(sample: Sample, n_classes: int) -> tuple[Scratch, Tally]:
         levels=np.empty(n_levels, np.uint32),
         marks=np.zeros(n_levels // 64 + n_levels // 4096 + 2, np.uint64),
         keys=np.empty(n_levels),
+        classes=np.empty(n_classes, np.uint32),
         by_class=np.zeros((2, n_classes)),
     )
     return scratch, tally

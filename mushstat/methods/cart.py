@@ -46,17 +46,9 @@ def leaf_sizes(counts: Ints) -> list[int]:
     return [1, *sorted(size for size in sizes if size > by_row.min())]
 
 
-def column_order(layout: Layout) -> list[int]:
-    """The layout's columns as the kernels number them: each indicator beside its predictor."""
-    columns = layout.columns
-    return sorted(
-        range(len(columns)), key=lambda i: (columns[i].predictor, columns[i].is_indicator)
-    )
-
-
 def split_kinds(layout: Layout) -> Array:
-    """How each column is split, in `column_order`."""
-    return np.array([_split_kind(layout.columns[i]) for i in column_order(layout)], np.uint8)
+    """How each column is split."""
+    return np.array([_split_kind(column) for column in layout.columns], np.uint8)
 
 
 def _split_kind(column: Column) -> int:
@@ -65,25 +57,28 @@ def _split_kind(column: Column) -> int:
     return walking.MASK if len(column.levels) <= walking.MASK_BITS else walking.LIST
 
 
+def _owners(layout: Layout) -> Ints:
+    """Each column's predictor. They ascend, since an indicator follows its predictor."""
+    return np.array([column.predictor for column in layout.columns], np.intp)
+
+
 def by_predictor(layout: Layout, by_column: Floats) -> Floats:
-    """Sum values in `column_order` over each predictor's columns."""
-    owners = np.array([layout.columns[i].predictor for i in column_order(layout)], np.intp)
-    return np.bincount(owners, by_column, len(layout.predictors)).astype(float)
+    """Sum over each predictor's columns."""
+    return np.bincount(_owners(layout), by_column, len(layout.predictors)).astype(float)
 
 
 def make_sample(x: Features, counts: Ints) -> tuple[Sample, Ints]:
     """The cells that have cases, and how many each has."""
     rows, labels = np.nonzero(counts)
-    order, shift = column_order(x.layout), (counts.shape[1] - 1).bit_length()
-    bins, values = np.empty((len(order), len(rows)), np.uint32), [np.empty(0)]
-    for place, i in enumerate(order):
-        if x.layout.columns[i].kind == "numeric":
+    shift = (counts.shape[1] - 1).bit_length()
+    bins, values = np.empty((len(x.values), len(rows)), np.uint32), [np.empty(0)]
+    for i, column in enumerate(x.layout.columns):
+        if column.kind == "numeric":
             distinct, codes = np.unique(x.values[i], return_inverse=True)
         else:
-            distinct, codes = np.arange(len(x.layout.columns[i].levels), dtype=float), x.values[i]
-        bins[place] = codes[rows] << shift | labels
+            distinct, codes = np.arange(len(column.levels), dtype=float), x.values[i]
+        bins[i] = codes[rows] << shift | labels
         values.append(distinct)
-    owners = [x.layout.columns[i].predictor for i in order]
     sample = Sample(
         bins=bins,
         labels=labels.astype(np.uint32),
@@ -91,7 +86,7 @@ def make_sample(x: Features, counts: Ints) -> tuple[Sample, Ints]:
         kinds=split_kinds(x.layout),
         values=np.concatenate(values),
         first_value=np.cumsum([len(distinct) for distinct in values]),
-        first_column=np.searchsorted(owners, np.arange(len(x.layout.predictors) + 1)),
+        first_column=np.searchsorted(_owners(x.layout), np.arange(len(x.layout.predictors) + 1)),
     )
     return sample, counts[rows, labels]
 
@@ -130,11 +125,11 @@ class Ballot:
     """A block of rows, ready to be walked down trees."""
 
     def __init__(self, x: Features, block: slice) -> None:
-        n_rows, order = len(range(x.n_rows)[block]), column_order(x.layout)
+        n_rows = len(range(x.n_rows)[block])
         self._kinds = split_kinds(x.layout)
-        self._values = np.empty((n_rows, len(order)))
-        for place, i in enumerate(order):
-            self._values[:, place] = x.values[i][block]
+        self._values = np.empty((n_rows, len(x.values)))
+        for i, values in enumerate(x.values):
+            self._values[:, i] = values[block]
         self._at, self._moving = np.empty((2, n_rows), np.uint32)
 
     def add_votes(self, trees: Trees, votes: Floats) -> None:

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import TypeVar
 
 import numpy as np
@@ -28,7 +29,10 @@ MAX_BATCH_TREES = 250
 MAX_CASES_PER_CELL = 16
 # Past this many distinct rows, small trial forests narrow the default grid.
 MAX_ROWS_FOR_FULL_GRID = 1_000
-TRIAL_TREES = 16
+# A trial forest has as many trees as make about this many rows in all, within these limits.
+TRIAL_ROWS, TRIAL_TREES = 400_000, (12, 100)
+# A leaf size stays in the grid if its trial's Brier score is within this factor of the best.
+CLOSE_SECOND = 1.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,13 +133,55 @@ def _default_grid(training: Training[Features], chosen: Grid) -> Grid:
             f"({listing(predictors)}); got {listing(too_many)}. A factor counts as one predictor."
         )
     root = math.isqrt(most)
+    few, many = max(root // 2, 1), min(max(2 * root, most // 3), most)
+    is_large = training.x.n_rows > MAX_ROWS_FOR_FULL_GRID
     grid: Grid = {
-        "mtry": sorted({max(root // 2, 1), root, min(max(2 * root, most // 3), most)}),
+        "mtry": sorted({few, root, many} if is_large else {root, many}),
         "min_leaf": cart.leaf_sizes(training.counts),
         "trees": [DEFAULT_TREES],
         **chosen,
     }
+    if is_large and not {"mtry", "min_leaf"} <= chosen.keys():
+        grid = _narrow(training, grid)
     return {name: values for name, values in grid.items() if name not in chosen}
+
+
+def _narrow(training: Training[Features], grid: Grid) -> Grid:
+    """Keep the two best values of `mtry`, and the best `min_leaf` with any close second."""
+    errors = _trial_errors(training, grid)
+    by_mtry, by_leaf = errors.min(axis=1), errors.min(axis=0)
+    best_leaves = np.argsort(by_leaf, kind="stable")[:2]
+    if by_leaf[best_leaves[-1]] >= CLOSE_SECOND * by_leaf.min():
+        best_leaves = best_leaves[:1]
+    return {
+        **grid,
+        "mtry": sorted(grid["mtry"][i] for i in np.argsort(by_mtry, kind="stable")[:2]),
+        "min_leaf": sorted(grid["min_leaf"][i] for i in best_leaves),
+    }
+
+
+def _trial_errors(training: Training[Features], grid: Grid) -> Floats:
+    """The squared error on a third of the cases, by `mtry` and `min_leaf`, from small forests.
+
+    Few trees would favour large leaves, whose votes vary less. But the errors of a forest's two
+    halves are independent, so their product is on average the squared error of endless trees.
+    """
+    held = np.random.default_rng(training.seed).binomial(training.counts, 1 / 3)
+    kept = training.counts - held
+    kept_rows, held_rows = np.flatnonzero(kept.any(axis=1)), np.flatnonzero(held.any(axis=1))
+    trial = replace(training, x=training.x.take(kept_rows), counts=kept[kept_rows], threads=1)
+    x, held = training.x.take(held_rows), held[held_rows]
+    half = int(np.clip(TRIAL_ROWS // training.x.n_rows, *TRIAL_TREES)) // 2
+
+    def error(setting: tuple[int, int]) -> float:
+        params = {"mtry": setting[0], "min_leaf": setting[1]}
+        first, both = _fit(trial, [{**params, "trees": n} for n in (half, 2 * half)]).predict(x)
+        second = 2 * both - first
+        overlap = (first * second).sum(axis=1, keepdims=True)
+        return float((held * (1 - 2 * both + overlap)).sum())
+
+    settings = list(product(grid["mtry"], grid["min_leaf"]))
+    return np.reshape(_in_threads(error, settings, training.threads), (len(grid["mtry"]), -1))
 
 
 FOREST = Method(

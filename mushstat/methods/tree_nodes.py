@@ -65,10 +65,7 @@ def list_nodes(
     layout: Layout, tree: Trees, totals: Floats, max_depth: int | None
 ) -> tuple[Node, ...]:
     """The nodes that rows can reach, depth first and numbered in that order."""
-    columns, kinds = (
-        [layout.columns[i] for i in cart.column_order(layout)],
-        cart.split_kinds(layout),
-    )
+    columns, kinds = layout.columns, cart.split_kinds(layout)
     all_codes = {i: np.arange(len(column.levels)) for i, column in enumerate(columns)}
     waiting: list[tuple[int, Node | None, Condition | None, Mapping[int, Ints]]]
     waiting, listed = [(0, None, None, all_codes)], list[Node]()

@@ -1,0 +1,79 @@
+"""The verb that ranks the predictors."""
+
+from typing import Any
+
+import pandas as pd
+
+from mushstat.api.base import Verbs
+from mushstat.design.replay import read_labelled
+from mushstat.errors import MushstatError, check_choice, check_share
+from mushstat.inference.importance import gini_importance, permutation_importance
+from mushstat.methods.contract import HasGini
+
+
+class ImportanceVerbs(Verbs):
+    """Which predictors matter."""
+
+    def importance(
+        self, kind: str = "gini", new: Any = None, *, level: float = 0.95, unseen: str = "error"
+    ) -> pd.DataFrame:
+        """Rank the predictors. A factor is one predictor, and includes its missing values.
+
+        Parameters
+        ----------
+        kind
+            ``"gini"`` is each predictor's share of the fall in Gini impurity over all splits, in
+            the forest or else the tree. It favours numbers and factors with many levels.
+            ``"permutation"`` is the rise in the selected method's Brier score on held-out cases
+            when the predictor is shuffled among them.
+        new
+            Rows with the response, for ``"permutation"``. Without them the method is refitted on
+            each fold, and the predictor is shuffled among the cases that the fold holds out.
+        level
+            The intervals' confidence level. Where there are groups, they are the units.
+        unseen
+            ``"na"`` leaves out new rows that have a level which training never saw.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by predictor, largest first, with the column ``importance``, and for
+            ``"permutation"`` also ``conf_low`` and ``conf_high``. ``attrs`` holds the ``method``
+            that it comes from, the ``kind``, and a ``note`` on how to read it.
+
+        Notes
+        -----
+        In R: ``ranger(importance = "impurity")`` scaled to sum to 1, and
+        ``ranger(probability = TRUE, importance = "permutation")``, which shuffles the cases that
+        each tree left out.
+        """
+        kind = check_choice("kind", kind, ("gini", "permutation"))
+        level = check_share("level", level)
+        check_choice("unseen", unseen, ("error", "na"))
+        table = self._gini(new) if kind == "gini" else self._permutation(new, level, unseen)
+        table.attrs["kind"] = kind
+        return table
+
+    def _gini(self, new: Any) -> pd.DataFrame:
+        if new is not None:
+            raise MushstatError(
+                "Gini importance comes from the training cases, so it takes no new rows. Leave "
+                'out new, or ask for importance("permutation", new).'
+            )
+        for tuned in sorted(self._study.tuned, key=lambda each: each.method.name != "forest"):
+            if isinstance(tuned.model, HasGini):
+                return self._signed(gini_importance(self._study.blueprint, tuned.model), tuned)
+        raise MushstatError(
+            f"Method {self._study.selected.method.name!r} has no Gini importance, which comes "
+            "from 'forest' or 'tree'. Fit one of those, or ask for importance(\"permutation\")."
+        )
+
+    def _permutation(self, new: Any, level: float, unseen: str) -> pd.DataFrame:
+        study = self._study
+        if new is None and not study.folds:
+            raise MushstatError(
+                "Permutation importance needs held-out cases, and this fit has cv=None. "
+                "Pass new rows, or fit with cv=5."
+            )
+        table = None if new is None else read_labelled(study.blueprint, new, unseen)
+        return self._signed(permutation_importance(study, study.selected, table, level))
