@@ -9,6 +9,7 @@ from typing import Any
 from mushstat.api.arguments import read_methods
 from mushstat.api.result import Fit
 from mushstat.design.blueprint import Blueprint
+from mushstat.design.remote import is_remote
 from mushstat.design.training import learn_design
 from mushstat.errors import MushstatError, check_choice, check_seed, check_whole, show
 from mushstat.methods.contract import Method
@@ -94,6 +95,8 @@ def fit(
     )
     n_folds = _check_resampling(cv, repeats)
     is_given = cv is not None and n_folds is None
+    if is_given and is_remote(data):
+        raise MushstatError("A Dask frame's rows stay on the cluster, so cv must be a number.")
     if na_action is None:
         na_action = "omit" if any(each.likelihood for each, _ in methods) else "keep"
     blueprint, table = learn_design(

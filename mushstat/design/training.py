@@ -24,6 +24,7 @@ from mushstat.design.learning import learn_blueprint
 from mushstat.design.missing import count_cases
 from mushstat.design.predictors import NA_ACTIONS
 from mushstat.design.reduction import distinct_rows
+from mushstat.design.remote import collect_counts, is_remote, read_header
 from mushstat.design.replay import NewRows, read_rows
 from mushstat.design.response import Response, as_classes, learn_response
 from mushstat.design.table import CountTable
@@ -46,17 +47,21 @@ def learn_design(
 ) -> tuple[Blueprint, CountTable]:
     """Learn the blueprint from the rows that have a response, and reduce those that it keeps."""
     policy = check_choice("na_action", na_action, NA_ACTIONS)
-    frame = _read_training_frame(data)
+    frame = read_header(data) if is_remote(data) else _read_training_frame(data)
     groups, weights = _name(frame, groups, "Groups column"), _name(frame, weights, "Weights column")
     parsed = parse_formula(formula, list(frame.columns), [n for n in (groups, weights) if n])
     if parsed.response is None:
         raise MushstatError(f"The formula {parsed.text!r} needs a response before its '~'.")
+    counted = weights
+    if is_remote(data):
+        read = [name for v in (*parsed.variables, parsed.response) for name in v.columns]
+        frame, counted = collect_counts(data, [*read, *filter(None, [groups])], weights)
     outcome, outcome_types = _read_outcome(parsed.response, frame)
     factor = as_classes(parsed.response.name, outcome)
     labels = codes_of(factor)
     columns = _read_columns(parsed.variables, frame)
     fold = folds(frame, labels) if folds else None
-    cases = gather_cases(frame, columns, labels, groups, weights, fold)
+    cases = gather_cases(frame, columns, labels, groups, counted, fold)
     cases, notes = _drop_unlabelled(cases, parsed.response.name)
     blueprint, kept = learn_blueprint(parsed, cases.frame, cases.cells.count, policy)
     cases, notes = cases.keep(kept), [*notes, *blueprint.notes]
@@ -70,7 +75,8 @@ def learn_design(
         groups=groups,
         weights=weights,
     )
-    return blueprint, tabulate(cases, blueprint, response)
+    table = tabulate(cases, blueprint, response)
+    return blueprint, replace(table, origins=None) if is_remote(data) else table
 
 
 def learn_unlabelled(

@@ -11,6 +11,7 @@ from mushstat.design.response import Response
 from mushstat.design.table import Cells, CountTable
 from mushstat.methods.contract import Method, Model, Params, Training
 from mushstat.stats.metrics import score
+from mushstat.tuning.cluster import share
 from mushstat.tuning.folds import Fold
 from mushstat.tuning.result import Study, Tuned
 from mushstat.tuning.running import fitting_conditions, run_tasks
@@ -76,7 +77,7 @@ class Workload:
 
 def refit_folds(study: Study, tuned: Tuned, job: Callable[[Model[Any], Fold], R]) -> list[R]:
     """``job(model, fold)`` for each fold, with the chosen candidate fitted as it was in tuning."""
-    workload = Workload.of(tuned.method, study.table, study.seed)
+    workload = share(Workload.of(tuned.method, study.table, study.seed))
     arguments = [(workload, tuned.params, fold, job) for fold in study.folds]
     with fitting_conditions():
         return run_tasks(_refit, arguments, study.n_jobs, progress=None, label="Refitting")

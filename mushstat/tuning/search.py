@@ -10,8 +10,9 @@ from joblib import effective_n_jobs
 from mushstat.arrays import Floats
 from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, warn
-from mushstat.methods.contract import Grid, HasCautions, Method
+from mushstat.methods.contract import Grid, HasCautions, Method, Model
 from mushstat.stats.metrics import METRICS
+from mushstat.tuning.cluster import share
 from mushstat.tuning.folds import Fold
 from mushstat.tuning.grids import Plan, make_plan
 from mushstat.tuning.resampling import Trial, Workload
@@ -24,7 +25,7 @@ from mushstat.tuning.selection import Scores
 OUT_OF_FOLD_BUDGET = 2_000_000
 
 # A method's trials, by the path's position in its plan and the fold.
-_Trials: TypeAlias = Mapping[tuple[int, Fold], Trial]
+_Trials: TypeAlias = dict[tuple[int, Fold], Trial]
 
 
 @dataclass(frozen=True)
@@ -57,13 +58,18 @@ def search(
             make_plan(method, workload.training(), grid)
             for workload, (method, grid) in zip(workloads, methods, strict=True)
         ]
-        verdicts = _cross_validate(workloads, plans, folds, rules) if folds else _untried(plans)
+        shared = share(workloads)
+        if folds:
+            trials = _cross_validate(shared, plans, folds, rules)
+            verdicts = [
+                _judge(w, p, trials.pop(0), folds, rules)
+                for w, p in zip(workloads, plans, strict=True)
+            ]
+        else:
+            verdicts = _untried(plans)
         threads = effective_n_jobs(rules.n_jobs)
-        finals = [
-            (workload, plan.candidates[verdict.best], threads)
-            for workload, plan, verdict in zip(workloads, plans, verdicts, strict=True)
-        ]
-        models = run_tasks(Workload.fit_all, finals, rules.n_jobs, rules.progress, "Final fits")
+        finals = [(shared, m, plans[m].candidates[v.best], threads) for m, v in enumerate(verdicts)]
+        models = run_tasks(_fit_all, finals, rules.n_jobs, rules.progress, "Final fits")
         for model in models:
             for caution in model.cautions if isinstance(model, HasCautions) else ():
                 warn(caution)
@@ -86,7 +92,7 @@ def _untried(plans: Sequence[Plan]) -> list[_Verdict]:
 
 def _cross_validate(
     workloads: Sequence[Workload], plans: Sequence[Plan], folds: tuple[Fold, ...], rules: Rules
-) -> list[_Verdict]:
+) -> list[_Trials]:
     # The most complex go first, so that no worker is left with a long task at the end.
     keys = [
         (owner, path, fold)
@@ -95,14 +101,23 @@ def _cross_validate(
         for fold in folds
     ][::-1]
     arguments = [
-        (workloads[m], [plans[m].candidates[c] for c in plans[m].paths[path]], fold, rules.metric)
+        (workloads, m, [plans[m].candidates[c] for c in plans[m].paths[path]], fold, rules.metric)
         for m, path, fold in keys
     ]
-    results = run_tasks(Workload.try_fold, arguments, rules.n_jobs, rules.progress, "Tuning")
-    trials: list[dict[tuple[int, Fold], Trial]] = [{} for _ in plans]
+    results = run_tasks(_try_fold, arguments, rules.n_jobs, rules.progress, "Tuning")
+    trials: list[_Trials] = [{} for _ in plans]
     for (owner, path, fold), trial in zip(keys, results, strict=True):
         trials[owner][path, fold] = trial
-    return [_judge(*each, folds, rules) for each in zip(workloads, plans, trials, strict=True)]
+    return trials
+
+
+# Tasks pick their workload from the whole list, so that a cluster gets the shared table once.
+def _try_fold(workloads: Sequence[Workload], owner: int, *arguments: Any) -> Trial:
+    return workloads[owner].try_fold(*arguments)
+
+
+def _fit_all(workloads: Sequence[Workload], owner: int, *arguments: Any) -> Model[Any]:
+    return workloads[owner].fit_all(*arguments)
 
 
 def _judge(
