@@ -16,8 +16,9 @@ SMALLEST_PROBABILITY = float(np.finfo(float).eps)
 
 @dataclass(frozen=True)
 class RankMetric:
-    """A metric of the order in which probabilities put the cases."""
+    """A metric of the order in which probabilities put the cases, from `worst` to 1."""
 
+    worst: float = 0
     sign: int = 1
 
 

@@ -1,0 +1,248 @@
+"""How well a model predicts: metrics, curves, cut-offs and comparisons."""
+
+from typing import Any
+
+import pandas as pd
+
+from mushstat.api.base import Verbs
+from mushstat.design.replay import read_labelled
+from mushstat.design.table import CountTable
+from mushstat.errors import MushstatError, check_choice, check_share, check_whole
+from mushstat.inference.calibration import calibration_table
+from mushstat.inference.comparison import Question, compare_methods
+from mushstat.inference.curves import choose_threshold, precision_recall_table, roc_table
+from mushstat.inference.evaluation import confusion_matrix, cross_validated_table, metric_table
+from mushstat.inference.heldout import HeldOut, held_out
+from mushstat.inference.outside import read_predictions
+from mushstat.stats.bootstrap import Bootstrap
+from mushstat.stats.metrics import METRICS
+
+LEAST_REPLICATES = 10
+
+
+class EvaluationVerbs(Verbs):
+    """The verbs of `Fit` that score it. None of them ever scores the training fit."""
+
+    def evaluate(
+        self,
+        new: Any = None,
+        *,
+        threshold: float = 0.5,
+        n_boot: int = 2000,
+        level: float = 0.95,
+        unseen: str = "error",
+    ) -> pd.DataFrame:
+        """Every metric, with a bootstrap interval.
+
+        Parameters
+        ----------
+        new
+            Rows that training never saw, with the response. Their weights and groups are used if
+            they have those columns. Without them the out-of-fold predictions are scored, less
+            what the selected candidate gained by being selected.
+        threshold
+            The least probability at which a case is called positive. With more than two classes
+            the likeliest is predicted.
+        n_boot
+            The number of bootstrap replicates.
+        level
+            The intervals' confidence level.
+        unseen
+            ``"na"`` leaves out rows with a level that training never saw.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``estimate``, ``conf_low`` and ``conf_high`` by metric; NaN where it is undefined.
+            With more than two classes, macro averages. ``attrs["basis"]`` says what was scored.
+
+        Notes
+        -----
+        In R: caret's ``confusionMatrix`` and pROC's ``ci.auc``.
+        """
+        cut, bootstrap = _check_threshold(threshold), _bootstrap(n_boot, level, self._study.seed)
+        if new is None:
+            return self._signed(cross_validated_table(self._study, cut, bootstrap))
+        return self._signed(metric_table(self._held_out(new, unseen), cut, bootstrap))
+
+    def confusion(
+        self, new: Any = None, *, threshold: float = 0.5, unseen: str = "error"
+    ) -> pd.DataFrame:
+        """The cases by true class (rows) and predicted class (columns).
+
+        The arguments are those of `evaluate`. Out-of-fold counts are the mean over repeats, in
+        whole cases. In R: ``table(truth, predicted)``.
+        """
+        cut = _check_threshold(threshold)
+        return self._signed(confusion_matrix(self._held_out(new, unseen), cut))
+
+    def roc(self, new: Any = None, *, unseen: str = "error") -> pd.DataFrame:
+        """The ROC curve: ``fpr`` and ``tpr`` at each ``threshold``, from the highest down.
+
+        With more than two classes there is a curve for each ``class`` against the rest.
+        ``attrs["auc"]`` is the area under it. In R: pROC's ``coords(roc(...))``.
+        """
+        return self._signed(roc_table(self._held_out(new, unseen)))
+
+    def precision_recall(self, new: Any = None, *, unseen: str = "error") -> pd.DataFrame:
+        """``recall`` and ``precision`` at each ``threshold``, laid out as in `roc`.
+
+        ``attrs`` holds ``average_precision``, the sum of each precision times its gain in recall,
+        and ``prevalence``, the precision of guessing. In R: yardstick's ``pr_curve``.
+        """
+        return self._signed(precision_recall_table(self._held_out(new, unseen)))
+
+    def calibration(
+        self, new: Any = None, *, bins: int = 10, level: float = 0.95, unseen: str = "error"
+    ) -> pd.DataFrame:
+        """Observed against predicted risk, in up to `bins` bins of about equal size.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``predicted``, ``observed``, its ``conf_low`` and ``conf_high``, and the cases ``n``;
+            led by ``class`` where there are more than two. ``attrs["slope"]`` is ideally 1, and
+            lower where risks are too extreme. ``attrs["intercept"]`` is ideally 0, and higher
+            where risks are too low.
+
+        Notes
+        -----
+        In R the slope is that of ``glm(y ~ qlogis(p), binomial)``, and the intercept that of
+        ``glm(y ~ offset(qlogis(p)), binomial)``.
+        """
+        bins, level = check_whole("bins", bins, 1), check_share("level", level)
+        return self._signed(calibration_table(self._held_out(new, unseen), bins, level))
+
+    def threshold(self, metric: str | None = None, *, min_recall: float | None = None) -> float:
+        """A cut-off chosen on the out-of-fold predictions, to pass to other verbs as `threshold`.
+
+        Parameters
+        ----------
+        metric
+            The metric of predicted classes to maximise. The default is ``"f2"``, or with
+            `min_recall`, ``"specificity"``: the fewest false alarms.
+        min_recall
+            The least share of positive cases that the cut-off must catch.
+
+        Notes
+        -----
+        In R: pROC's ``coords(roc, "best")``, which is ``metric="balanced_accuracy"``.
+        """
+        if metric is None:
+            metric = "f2" if min_recall is None else "specificity"
+        least = 0 if min_recall is None else check_share("min_recall", min_recall, ends=True)
+        return choose_threshold(held_out(self._study, None), metric, least)
+
+    def compare(
+        self,
+        new: Any = None,
+        *,
+        metric: str | None = None,
+        threshold: float = 0.5,
+        n_boot: int = 2000,
+        level: float = 0.95,
+        unseen: str = "error",
+    ) -> pd.DataFrame:
+        """The paired difference between each two methods, with an interval and a p-value.
+
+        Parameters
+        ----------
+        metric
+            Any row of `evaluate`. The default is the one that tuning used.
+        new, threshold, n_boot, level, unseen
+            As in `evaluate`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``first``, ``second``, their ``difference``, ``conf_low``, ``conf_high``, ``p_value``,
+            and ``p_adjusted`` by Holm's method. ``attrs["test"]`` names the test.
+
+        Notes
+        -----
+        On new rows the test is DeLong's for the AUC (pROC's ``roc.test``) and McNemar's for
+        accuracy; for other metrics, and with groups, it is a paired bootstrap. On folds it is
+        Nadeau and Bengio's corrected resampled t-test.
+        """
+        study = self._study
+        if len(study.tuned) < 2:
+            raise MushstatError(
+                f"compare() needs two methods, and this fit has only "
+                f"{study.selected.method.name!r}. Fit with a list as method=, or compare two fits "
+                "with mushstat.compare(a, b)."
+            )
+        question = self._question(metric, threshold, n_boot, level)
+        return self._signed(compare_methods(study, self._read(new, unseen), question))
+
+    def _read(self, new: Any, unseen: str) -> CountTable | None:
+        return None if new is None else read_labelled(self._study.blueprint, new, unseen)
+
+    def _held_out(self, new: Any, unseen: str) -> HeldOut:
+        return held_out(self._study, self._read(new, unseen))
+
+    def _question(
+        self, metric: str | None, threshold: float, n_boot: int, level: float
+    ) -> Question:
+        metric = check_choice("metric", self._study.metric if metric is None else metric, METRICS)
+        bootstrap = _bootstrap(n_boot, level, self._study.seed)
+        return Question(metric, _check_threshold(threshold), bootstrap)
+
+
+def evaluate(
+    truth: Any,
+    probability: Any,
+    *,
+    positive: object = None,
+    groups: Any = None,
+    weights: Any = None,
+    threshold: float = 0.5,
+    n_boot: int = 2000,
+    level: float = 0.95,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The table of `Fit.evaluate`, for predictions made anywhere.
+
+    Parameters
+    ----------
+    truth
+        Each row's class.
+    probability
+        Each row's probability of the positive class; or a column for each class, either named
+        after it or in the classes' sorted order. Rows are matched by position.
+    positive
+        The event. The default is the second class, as in R's ``glm``.
+    groups
+        Each row's group. The bootstrap then draws whole groups.
+    weights
+        The number of cases that each row stands for.
+    threshold, n_boot, level
+        As in `Fit.evaluate`.
+    seed
+        Seeds the bootstrap.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``estimate``, ``conf_low`` and ``conf_high`` by metric.
+
+    Examples
+    --------
+    >>> import mushstat as ms
+    >>> float(ms.evaluate([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).loc["auc", "estimate"])
+    0.75
+    """
+    cut, bootstrap = _check_threshold(threshold), _bootstrap(n_boot, level, seed)
+    held = read_predictions(truth, probability, positive, groups, weights)
+    return metric_table(held, cut, bootstrap)
+
+
+def _check_threshold(threshold: float) -> float:
+    return check_share("threshold", threshold, ends=True)
+
+
+def _bootstrap(n_boot: int, level: float, seed: int) -> Bootstrap:
+    return Bootstrap(
+        check_whole("n_boot", n_boot, LEAST_REPLICATES),
+        check_share("level", level),
+        check_whole("seed", seed, 0),
+    )

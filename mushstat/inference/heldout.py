@@ -1,0 +1,97 @@
+"""Predictions for cases that the model did not learn from: new rows, or the held-out folds."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mushstat.arrays import Floats
+from mushstat.design.reduction import distinct_rows
+from mushstat.design.response import Response
+from mushstat.design.table import Cells, CountTable
+from mushstat.errors import MushstatError
+from mushstat.stats.predictions import Predictions
+from mushstat.tuning.result import Study, Tuned
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One model's predictions, with the classes' labels and a phrase for where they come from."""
+
+    predictions: Predictions
+    response: Response
+    basis: str
+
+    def facts(self) -> dict[str, object]:
+        """What a table made from these predictions says of itself in its ``attrs``."""
+        return {"positive": self.response.event, **describe_cases(self.predictions, self.basis)}
+
+
+def describe_cases(cells: Predictions | Cells, basis: str) -> dict[str, object]:
+    """The ``attrs`` that say what a table rests on."""
+    n_groups = None if cells.group is None else len(np.unique(cells.group))
+    return {"basis": basis, "n_cases": int(cells.count.sum()), "n_groups": n_groups}
+
+
+def held_out(study: Study, new: CountTable | None) -> HeldOut:
+    """The selected method's predictions for `new`, or without it out of fold."""
+    response, selected = study.table.response, study.selected
+    if new is not None:
+        return HeldOut(merge(on_new_rows(selected, new)), response, "new data")
+    basis = describe_folds(study)
+    return HeldOut(merge(out_of_fold(study, selected.out_of_fold[selected.best])), response, basis)
+
+
+def on_new_rows(tuned: Tuned, new: CountTable) -> Predictions:
+    """The final model's predictions for the cells of `new`."""
+    return for_cells(tuned.predict(new.features)[new.cells.row], new.cells, new.response)
+
+
+def for_cells(probability: Floats, cells: Cells, response: Response) -> Predictions:
+    """One prediction for each cell."""
+    return Predictions(probability[None], cells.label, cells.count, cells.group, response.positive)
+
+
+def out_of_fold(study: Study, probability: Floats) -> Predictions:
+    """One of `Tuned.out_of_fold`, beside the training cells."""
+    cells, positive = study.table.cells, study.table.response.positive
+    return Predictions(probability, cells.label, cells.count, cells.group, positive, cells.fold)
+
+
+def describe_folds(study: Study) -> str:
+    """The resampling in words; an error if there was none."""
+    if not study.folds:
+        raise MushstatError(
+            "This fit has no held-out predictions, since it was made with cv=None, and the "
+            "training rows would flatter it. Pass new rows, or fit again with cv=5."
+        )
+    repeats = len(study.table.cells.fold)
+    if (study.table.cells.fold < 0).any():
+        return f"{len(study.folds)} held-out split{'s' * (len(study.folds) > 1)}"
+    repeated = f", repeated {repeats} times" if repeats > 1 else ""
+    return f"{len(study.folds) // repeats}-fold cross-validation{repeated}"
+
+
+def merge(predictions: Predictions) -> Predictions:
+    """The fewest cells that hold the predicted cases, in an order that their contents decide.
+
+    So the same predictions draw the same bootstrap, whichever rows they came from.
+    """
+    probability, group, fold = predictions.probability, predictions.group, predictions.fold
+    used = np.flatnonzero((predictions.count > 0) & ~np.isnan(probability[:, :, 0]).all(axis=0))
+    classes = slice(None) if predictions.positive is None else [predictions.positive]
+    keys = [
+        *(column for repeat in probability for column in repeat.T[classes]),
+        predictions.label,
+        *([] if group is None else [group]),
+        *([] if fold is None else fold),
+    ]
+    distinct = distinct_rows((key[used] for key in keys), len(used))
+    kept = used[distinct.example]
+    return replace(
+        predictions,
+        probability=probability[:, kept],
+        label=predictions.label[kept].astype(np.int64),
+        count=distinct.total(predictions.count[used]),
+        group=None if group is None else np.unique(group[kept], return_inverse=True)[1],
+        fold=None if fold is None else fold[:, kept],
+    )

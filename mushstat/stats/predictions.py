@@ -1,0 +1,66 @@
+"""Held-out probabilities beside the truth: what every evaluation starts from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mushstat.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Probabilities for cells of alike cases.
+
+    Metrics pool the repeats. A bootstrap draws a case once, with all its repeats.
+
+    Attributes
+    ----------
+    probability
+        By repeat, cell and class. New data are one repeat. NaN where a repeat never held the
+        cell out.
+    label, count, group
+        Each cell's class, number of cases, and group code if there are groups.
+    positive
+        The event's position, or None for more than two classes.
+    fold
+        By repeat and cell, the fold that held the cell out; None for new data.
+    """
+
+    probability: Floats
+    label: Ints
+    count: Ints
+    group: Ints | None
+    positive: int | None
+    fold: Ints | None = None
+
+    @property
+    def n_classes(self) -> int:
+        """The number of classes, present or not."""
+        return int(self.probability.shape[2])
+
+    @property
+    def class_sizes(self) -> Floats:
+        """The cases of each class."""
+        return np.bincount(self.label, self.count, self.n_classes).astype(float)
+
+    def entries(self) -> tuple[Ints, Floats]:
+        """The cell and the probabilities of each prediction that was made."""
+        repeat, cell = self._made()
+        return cell, self.probability[repeat, cell].astype(float, copy=False)
+
+    def pooled(self) -> tuple[Floats, Ints]:
+        """Probabilities and cases by row and class, with a row for each prediction."""
+        cell, probability = self.entries()
+        counts = np.zeros(probability.shape, dtype=np.int64)
+        counts[np.arange(len(cell)), self.label[cell]] = self.count[cell]
+        return probability, counts
+
+    def folds(self) -> Ints:
+        """A number for the model that made each of `entries`."""
+        repeat, cell = self._made()
+        if self.fold is None:
+            return repeat
+        return repeat * (int(self.fold.max()) + 1) + self.fold[repeat, cell]
+
+    def _made(self) -> tuple[Ints, ...]:
+        return np.nonzero(~np.isnan(self.probability[:, :, 0]))
