@@ -1,0 +1,222 @@
+"""`Classifier`: `fit` as a scikit-learn estimator."""
+
+# ruff: noqa: N803 (scikit-learn calls the predictors X)
+
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.model_selection import check_cv
+from sklearn.utils import Tags, assert_all_finite
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from mushstat.api.fitting import fit
+from mushstat.arrays import Array, Floats
+from mushstat.design.columns import as_frame, find_levels
+from mushstat.design.tokens import quote_name
+from mushstat.errors import MushstatError, check_choice, show
+from mushstat.stats.metrics import classify
+
+# Each value of `unseen`, and what it asks of `Fit.predict_proba`.
+_UNSEEN = {"error": "error", "prior": "na"}
+
+
+class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """`fit` as a scikit-learn classifier, for pipelines and nested cross-validation.
+
+    Parameters
+    ----------
+    formula
+        With no response, which is `y`. An array's columns are ``x0``, ``x1``, ...
+    method, grid, cv, repeats, groups, weights, metric, select, positive, na_action, seed, n_jobs
+        As for `fit`. `groups` and `weights` name columns of `X`.
+    threshold
+        For two classes, the probability from which `predict` gives the positive one.
+    unseen
+        For a row that cannot be scored, because of a level that training never saw or a missing
+        value under ``na_action="omit"``: ``"error"``, or ``"prior"`` for the training class shares.
+
+    Attributes
+    ----------
+    model_ : Fit
+        The fit itself, with all its verbs.
+    classes_ : numpy.ndarray
+        The labels, sorted as scikit-learn requires, whatever `positive` is.
+    class_prior_ : numpy.ndarray
+        Their shares of the training cases.
+    """
+
+    def __init__(
+        self,
+        formula: str = "~ .",
+        method: Any = None,
+        *,
+        grid: Any = None,
+        cv: Any = 5,
+        repeats: int = 1,
+        groups: str | None = None,
+        weights: str | None = None,
+        metric: str = "auc",
+        select: str = "best",
+        positive: Hashable | None = None,
+        na_action: str | None = None,
+        seed: int = 0,
+        n_jobs: int = -1,
+        threshold: float = 0.5,
+        unseen: str = "error",
+    ) -> None:
+        self.formula = formula
+        self.method = method
+        self.grid = grid
+        self.cv = cv
+        self.repeats = repeats
+        self.groups = groups
+        self.weights = weights
+        self.metric = metric
+        self.select = select
+        self.positive = positive
+        self.na_action = na_action
+        self.seed = seed
+        self.n_jobs = n_jobs
+        self.threshold = threshold
+        self.unseen = unseen
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Tune and fit. `y` and `sample_weight` (frequency counts) match `X` by position."""
+        options = self.get_params(deep=False)
+        formula = _check_formula(options.pop("formula"))
+        check_choice("unseen", options.pop("unseen"), _UNSEEN)
+        labels, frame = _read_labels(y), self._read(X, reset=True)
+        name = _add_column(frame, labels, "y")
+        if sample_weight is not None:
+            if self.weights is not None:
+                raise MushstatError("Both weights and sample_weight were given. Give only one.")
+            counts = pd.Series(_as_vector(sample_weight))
+            options["weights"] = _add_column(frame, counts, "sample_weight")
+        if isinstance(self.cv, list) and all(isinstance(split, tuple) for split in self.cv):
+            options["cv"] = check_cv(self.cv)  # scikit-learn's (train, test) pairs.
+        threshold = options.pop("threshold")
+        model = fit(f"{quote_name(name)} {formula}", frame, **options)
+        model._study.table.response.check_threshold(threshold)
+        self.model_, self.classes_ = model, np.unique(np.asarray(labels))
+        self.class_prior_ = self._by_class(model._study.table.counts.sum(axis=0) / model.nobs)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Probabilities by row, with a column for each of `classes_`."""
+        return self._by_class(self._probabilities(X))
+
+    def predict(self, X: Any) -> Array:
+        """Each row's label: positive from `threshold`, or the likeliest of more than two."""
+        probabilities = self._probabilities(X)
+        response = self.model_._study.table.response
+        chosen = classify(
+            probabilities, response.positive, response.check_threshold(self.threshold)
+        )
+        # The model trims labels, so several of the user's may be one class: take the first.
+        first = self._by_class(np.eye(len(response.classes))).argmax(axis=1)
+        return np.asarray(self.classes_[first[chosen]])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.categorical = True
+        tags.input_tags.allow_nan = self.na_action != "fail"
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def _read(self, X: Any, reset: bool) -> pd.DataFrame:
+        """A frame is matched by column name, and an array by position."""
+        is_table = hasattr(X, "columns") or (isinstance(X, Mapping) and not issparse(X))
+        if is_table and not reset and hasattr(self, "feature_names_in_"):
+            return as_frame(X, "X")
+        with _as_input_fault():
+            if is_table:
+                frame = as_frame(X, "X")
+                validate_data(self, frame, reset=reset, skip_check_array=True)
+                return frame
+            # Left to itself, NumPy would make text of the numbers in a list that has both.
+            given = np.array(X, dtype=object) if isinstance(X, list) else X
+            values = validate_data(self, given, reset=reset, dtype=None, ensure_all_finite=False)
+        numbered = [f"x{position}" for position in range(values.shape[1])]
+        return pd.DataFrame(values, columns=getattr(self, "feature_names_in_", numbered))
+
+    def _probabilities(self, X: Any) -> Floats:
+        """By row and class, in the model's order of classes."""
+        check_is_fitted(self)
+        unseen = _UNSEEN[check_choice("unseen", self.unseen, _UNSEEN)]
+        table = self.model_.predict_proba(self._read(X, reset=False), unseen)
+        probabilities = table.to_numpy(copy=True)
+        unscored = np.isnan(probabilities[:, 0])
+        if unscored.any() and self.unseen == "error":
+            raise MushstatError(
+                f"Row {show(table.index[unscored][0])} of X cannot be scored, for a missing value. "
+                "Use na_action='keep', or unseen='prior' to give such rows the class shares."
+            )
+        probabilities[unscored] = self.model_._study.table.counts.sum(axis=0) / self.model_.nobs
+        return probabilities
+
+    def _by_class(self, values: Floats) -> Floats:
+        """The last axis reordered from the model's classes to `classes_`; 0 for a lost class."""
+        position = find_levels(self.classes_.tolist(), self.model_.classes)
+        repeated = pd.Series(position).duplicated().to_numpy()
+        return np.where((position < 0) | repeated, 0, values[..., position])
+
+
+def _check_formula(formula: object) -> str:
+    if not isinstance(formula, str) or not formula.lstrip().startswith("~"):
+        raise MushstatError(
+            "A Classifier's response is its y, so its formula starts with '~', as in '~ .' or "
+            f"'~ a + b'; got {show(formula)}."
+        )
+    return formula.strip()
+
+
+def _read_labels(y: Any) -> pd.Series:
+    """`y` as a factor. A categorical keeps its order of levels."""
+    is_categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+    values = _as_vector(y)
+    if pd.isna(values).any():
+        raise MushstatError("y has missing values. Drop those rows from X and y.")
+    with _as_input_fault():
+        assert_all_finite(values, input_name="y")
+        check_classification_targets(values)
+    return pd.Series(pd.Categorical(y if is_categorical else values), name=getattr(y, "name", None))
+
+
+def _as_vector(values: Any) -> Array:
+    with _as_input_fault():
+        return np.asarray(column_or_1d(values, warn=True))
+
+
+def _add_column(frame: pd.DataFrame, values: pd.Series, argument: str) -> str:
+    """Add `values` under a name that overwrites no other data, and return that name.
+
+    If `X` still holds the response, that column is taken for it, so that ``.`` leaves it out.
+    """
+    if len(values) != len(frame):
+        raise MushstatError(
+            f"X has {len(frame):,} rows and {argument} has {len(values):,}. Give one for each row."
+        )
+    name = values.name.strip() if isinstance(values.name, str) else ""
+    if name not in frame.columns or frame[name].to_numpy().tolist() != values.tolist():
+        name = name or argument
+        while name in frame.columns:
+            name += "_"
+    frame[name] = values.array
+    return name
+
+
+@contextmanager
+def _as_input_fault() -> Iterator[None]:
+    """scikit-learn's own checks of `X` and `y` keep their wording, which its tools look for."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise MushstatError(str(error)) from None

@@ -1,0 +1,135 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import mushstat as ms
+from tests.methods.fitting import births, irises
+
+# The checks that do not apply, each with its reason. docs/scikit-learn.md lists the same.
+EXCEPTIONS = {}
+
+
+@parametrize_with_checks(
+    [ms.Classifier(method="lda", cv=None, n_jobs=1)], expected_failed_checks=lambda _: EXCEPTIONS
+)
+def test_scikit_learns_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture
+def x():
+    return births().drop(columns="low")
+
+
+@pytest.fixture
+def y():
+    return births()["low"].map({0: "normal", 1: "low"})
+
+
+def lda(formula="~ .", **options):
+    return ms.Classifier(formula, "lda", cv=None, **options)
+
+
+def test_the_defaults_are_those_of_fit(x, y):
+    found, expected = ms.Classifier().fit(x, y), ms.fit("low ~ .", x.assign(low=y))
+    assert_array_equal(found.predict_proba(x), expected.predict_proba(x))
+    assert found.predict(x).tolist() == expected.predict(x).tolist()
+    assert found.model_.leaderboard.equals(expected.leaderboard)
+
+
+def test_cross_val_score_equals_a_loop_over_fit(x, y):
+    data, expected = x.assign(low=y), []
+    for train, test in StratifiedKFold(3).split(x, y):
+        model = ms.fit("low ~ race + log(lwt)", data.iloc[train], "lda")
+        probability = model.predict_proba(data.iloc[test])["normal"]
+        expected.append(roc_auc_score(y.iloc[test], probability))
+    found = cross_val_score(lda("~ race + log(lwt)"), x, y, cv=3, scoring="roc_auc")
+    assert_allclose(found, expected)
+
+
+def test_grid_search_chooses_a_formula_inside_a_pipeline():
+    data = irises()
+    pipeline = make_pipeline(SimpleImputer(), lda())
+    search = GridSearchCV(clone(pipeline), {"classifier__formula": ["~ x1", "~ x2 + x3"]}, cv=3)
+    search.fit(data.drop(columns="y"), data["y"])
+    assert search.best_params_ == {"classifier__formula": "~ x2 + x3"}
+    assert search.best_score_ > 0.9
+
+
+def test_columns_follow_the_sorted_classes_whatever_the_level_order(x, y):
+    plain = lda().fit(x, y)
+    reordered = lda().fit(x, ms.factor(y, ["normal", "low"]))
+    assert (plain.model_.positive, reordered.model_.positive) == ("normal", "low")
+    assert reordered.classes_.tolist() == ["low", "normal"]
+    assert_allclose(reordered.predict_proba(x), plain.predict_proba(x), atol=1e-7)
+    assert_array_equal(reordered.predict(x), plain.predict(x))
+
+
+def test_the_threshold_is_on_the_positive_class(x, y):
+    model = lda(positive="low", threshold=0.2).fit(x, y)
+    assert_array_equal(model.predict(x) == "low", model.predict_proba(x)[:, 0] >= 0.2)
+
+
+def test_y_is_matched_by_position_and_never_overwrites_a_column(x, y):
+    renamed = x.rename(columns={"age": "y", "lwt": "low"})
+    before, expected = renamed.copy(), lda().fit(x, y).predict_proba(x)
+    for labels in (y.set_axis(y.index[::-1]), y.tolist()):
+        assert_allclose(lda().fit(renamed, labels).predict_proba(renamed), expected)
+    assert renamed.equals(before)
+
+
+def test_a_response_left_in_x_is_not_a_predictor(x, y):
+    assert_allclose(
+        lda().fit(x.assign(low=y), y).predict_proba(x), lda().fit(x, y).predict_proba(x)
+    )
+
+
+def test_frames_are_matched_by_name_and_may_be_polars(x, y):
+    x = x.astype({"race": str, "smoke": str}).replace({"0": "no", "1": "a", "2": "b", "3": "c"})
+    model = lda().fit(pl.from_pandas(x), pl.from_pandas(y))
+    assert model.feature_names_in_.tolist() == x.columns.tolist()
+    assert_allclose(model.predict_proba(x.iloc[:, ::-1]), lda().fit(x, y).predict_proba(x))
+
+
+def test_sample_weights_equal_repeated_rows(x, y):
+    counts = np.arange(len(x)) % 3
+    rows = np.repeat(x.index, counts)
+    expected = lda().fit(x.loc[rows], y.loc[rows]).predict_proba(x)
+    assert_allclose(lda().fit(x, y, sample_weight=counts).predict_proba(x), expected)
+
+
+@pytest.mark.parametrize(("change", "message"), [({"race": 9}, "race"), ({"age": np.nan}, "Row 0")])
+def test_an_unscorable_row_raises_or_gets_the_class_shares(x, y, change, message):
+    model, new = lda(na_action="omit").fit(x, y), x[:1].assign(**change)
+    with pytest.raises(ms.MushstatError, match=message):
+        model.predict(new)
+    assert_allclose(model.set_params(unseen="prior").predict_proba(new), [[59 / 189, 130 / 189]])
+    assert model.predict(new).tolist() == ["normal"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"formula": "low ~ age"}, "response is its y"),
+        ({"unseen": "zero"}, "unseen must be one of"),
+        ({"threshold": 2}, "threshold must be"),
+    ],
+)
+def test_bad_settings_are_named_when_fitting(x, y, options, message):
+    with pytest.raises(ms.MushstatError, match=message):
+        lda(**options).fit(x, y)
+
+
+def test_a_bad_y_is_named(x, y):
+    with pytest.raises(ms.MushstatError, match="X has 189 rows and y has 5"):
+        lda().fit(x, y[:5])
+    with pytest.raises(ms.MushstatError, match="y has missing values"):
+        lda().fit(x, pd.Series([None, *y[1:]]))
