@@ -28,14 +28,13 @@ class PresentationVerbs(Verbs):
             One of these, each with the options that it takes:
 
             - ``"tuning"``: the selected method's score for each candidate.
-            - ``"comparison"``: each method's score and interval (``new``, ``metric``,
-              ``threshold``, ``level``).
+            - ``"comparison"``: each method's ``metric`` with its interval.
             - ``"roc"``, ``"precision_recall"``: a curve for each method, or for each class
-              where there are more than two (``new``, ``threshold``, ``level``).
-            - ``"calibration"``: observed against predicted risk (``new``, ``level``).
-            - ``"confusion"``: truth against prediction (``new``, ``threshold``).
-            - ``"importance"``: ``measure`` is ``"gini"`` or ``"permutation"`` (``new``,
-              ``threshold``, ``level``, ``top``).
+              where there are more than two.
+            - ``"calibration"``: observed against predicted risk.
+            - ``"confusion"``: truth against prediction.
+            - ``"importance"``: the ``top`` predictors by ``measure``, which is ``"gini"`` or
+              ``"permutation"``.
             - ``"associations"``: ``measure`` is ``"theils_u"`` or ``"cramers_v"``.
             - ``"coefficients"``: odds ratios against reference levels (``variables``, ``level``).
             - ``"proportions"``: the classes' shares at each level (``variables``, ``level``).
@@ -44,8 +43,8 @@ class PresentationVerbs(Verbs):
         ax
             Where to draw. The default is a new pyplot figure, sized to what it shows.
         **options
-            As in the verb that gives the table. Without ``new``, scores are those of the
-            out-of-fold predictions.
+            The kinds from ``"comparison"`` to ``"importance"`` also take ``new``, ``threshold``,
+            ``level`` and ``unseen``, as in `evaluate`.
 
         Returns
         -------
@@ -88,9 +87,11 @@ class PresentationVerbs(Verbs):
         pathlib.Path
             The file written.
         """
+        from mushstat.api.evidence import Evidence
         from mushstat.api.reporting import write_report
 
-        return write_report(cast("Fit", self), path, test, title, threshold, level, unseen)
+        evidence = Evidence(cast("Fit", self), test, threshold, level, unseen)
+        return write_report(evidence, path, title)
 
 
 def plot_associations(matrix: pd.DataFrame, ax: Axes | None = None) -> Axes:

@@ -1,21 +1,24 @@
 """Curves of performance: ROC, precision and recall, calibration, and a network's training."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import ArrayLike
 
 from mushstat.report import style, wording
 from mushstat.report.style import Target, canvas, styled
+
+MOST_WITH_INTERVALS = 4
 
 
 @styled
 def roc(curves: Mapping[str, pd.DataFrame], areas: pd.DataFrame, ax: Target = None) -> Axes:
     """ROC curves (``fpr``, ``tpr``), each keyed with its row of `areas`, the AUC and interval."""
     names = [
-        f"{style.label(name, lines=1)}: {wording.score(row['estimate'])} ({wording.span(row)})"
+        f"{style.label(name, lines=1)}: {wording.with_span(row)}"
         for name, (_, row) in zip(curves, areas.iterrows(), strict=True)
     ]
     axes = _overlay(ax, [(curve["fpr"], curve["tpr"]) for curve in curves.values()], names)
@@ -26,34 +29,47 @@ def roc(curves: Mapping[str, pd.DataFrame], areas: pd.DataFrame, ax: Target = No
 
 
 @styled
-def precision_recall(
-    curves: Mapping[str, pd.DataFrame], prevalence: float | None, ax: Target = None
-) -> Axes:
-    """Curves of ``precision`` on ``recall``, over the precision of guessing if there is one."""
-    lines = [(curve["recall"], curve["precision"]) for curve in curves.values()]
+def precision_recall(curves: Mapping[str, pd.DataFrame], ax: Target = None) -> Axes:
+    """Curves of ``precision`` on ``recall``, over the precision of guessing if they share one."""
+    names = [
+        f"{style.label(name, lines=1)}: {wording.score(curve.attrs['average_precision'])}"
+        for name, curve in curves.items()
+    ]
     # Precision does not vary linearly between two thresholds, so the points are joined by steps.
-    axes = _overlay(ax, lines, [style.label(name, 44, 1) for name in curves], "steps-pre")
-    guessing = ""
-    if prevalence is not None:
-        axes.axhline(prevalence, color=style.MUTED, linewidth=0.8, linestyle="dashed", zorder=1)
-        guessing = " (dashed: guessing)"
-    axes.set(xlabel="Recall", ylabel="Precision" + guessing)
+    lines = [
+        (np.append(0, curve["recall"]), np.append(curve["precision"].iloc[0], curve["precision"]))
+        for curve in curves.values()
+    ]
+    axes = _overlay(ax, lines, names, "steps-pre")
+    axes.set(xlabel="Recall", ylabel="Precision")
+    guessing, *others = {round(curve.attrs["prevalence"], 9) for curve in curves.values()}
+    if not others:
+        axes.axhline(guessing, color=style.MUTED, linewidth=0.8, linestyle="dashed", zorder=1)
+        axes.set_ylabel("Precision (dashed: guessing)")
     return axes
 
 
 @styled
 def calibration(bins: pd.DataFrame, ax: Target = None) -> Axes:
-    """The ``observed`` share of each bin, with its interval, against its ``predicted`` risk."""
-    axes = canvas(ax, 4.4, 3.9)
-    axes.vlines(bins["predicted"], bins["conf_low"], bins["conf_high"], color=style.BLUE, lw=1)
-    axes.plot(bins["predicted"], bins["observed"], "o", color=style.BLUE)
+    """The ``observed`` share of each bin against its ``predicted`` risk, for each ``class``."""
+    curves = list(bins.groupby("class", sort=False)) if "class" in bins else [("", bins)]
+    names = [style.label(name, 22, 1) for name, _ in curves] if "class" in bins else []
+    axes = canvas(ax, 4.6, 4.1 + style.legend_height(names, columns=2))
+    handles = []
+    for position, (_, curve) in enumerate(curves):
+        look = style.line_style(position) | {"linewidth": 0.9}
+        x = curve["predicted"].to_numpy()
+        handles += axes.plot(x, curve["observed"].to_numpy(), marker="o", markersize=4, **look)
+        if len(curves) <= MOST_WITH_INTERVALS:
+            axes.vlines(x, curve["conf_low"], curve["conf_high"], **look)
     # Rare events would otherwise huddle in one corner.
-    top = min(1.0, 1.1 * float(np.nanmax(bins[["predicted", "observed", "conf_high"]])))
-    _square(axes, top)
+    _square(axes, min(1.0, 1.1 * float(np.nanmax(bins[["predicted", "conf_high"]]))))
     _diagonal(axes)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(xlabel="Predicted probability", ylabel="Observed share")
+    if names:
+        style.legend_below(axes, handles, names, columns=2)
     return axes
 
 
@@ -74,17 +90,17 @@ def history(epochs: pd.DataFrame, name: str, ax: Target = None) -> Axes:
 
 def _overlay(
     target: Target,
-    lines: list[tuple[pd.Series, pd.Series]],
+    lines: Sequence[tuple[ArrayLike, ArrayLike]],
     names: list[str],
     joining: str = "default",
 ) -> Axes:
     """Lines in the unit square, the first on top, with their key below."""
-    width = max(4.4, style.text_width(names) + 1.1)
+    width = max(4.6, style.text_width(names) + 1.1)
     ax = canvas(target, width, width - 0.4 + style.legend_height(names))
     handles = []
     for position, (x, y) in enumerate(lines):
-        look = style.line_style(position) | {"zorder": 3 - position / len(lines)}
-        handles += ax.plot(x.to_numpy(), y.to_numpy(), drawstyle=joining, **look)
+        depth = 3 - position / len(lines)
+        handles += ax.plot(x, y, drawstyle=joining, zorder=depth, **style.line_style(position))
     _square(ax, 1)
     style.legend_below(ax, handles, names)
     return ax

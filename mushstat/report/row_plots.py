@@ -7,12 +7,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
+from matplotlib.markers import CARETLEFT, CARETRIGHT
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from mushstat.arrays import Floats, Ints
 from mushstat.report import style, wording
 from mushstat.report.heat_maps import MOST_NUMBERED, column_labels, shade, write_cells
 from mushstat.report.style import Target, canvas, styled
+from mushstat.stats.intervals import clopper_pearson
+
+MOST_LEVELS = 20
 
 
 class _Rows(NamedTuple):
@@ -24,95 +28,127 @@ class _Rows(NamedTuple):
 
 
 @styled
-def comparison(scores: pd.DataFrame, name: str, ax: Target = None) -> Axes:
-    """Each row's ``estimate`` as a dot on its interval; `name` says what is estimated."""
-    rows = _plain_rows(scores.index)
-    axes = _row_axes(ax, rows, margin=0.5, least=0.3)
+def comparison(scores: pd.DataFrame, ax: Target = None) -> Axes:
+    """Each method's ``estimate`` of ``attrs["metric"]``, as a dot on its interval."""
+    rows = _plain_rows(scores.index.map(wording.method_name))
+    axes = _row_axes(ax, rows, margin=0.6, least=0.3)
     _dots(axes, rows.positions, scores)
     _margin(axes, rows.positions, map(wording.score, scores["estimate"]))
-    axes.set_xlabel(name)
+    name = wording.capital(wording.metric_name(scores.attrs["metric"]))
+    axes.set_xlabel(style.label(f"{name}, with {wording.interval(scores.attrs['level'])}", 40))
     return axes
 
 
 @styled
-def importance(table: pd.DataFrame, name: str, ax: Target = None) -> Axes:
-    """A bar for each predictor's ``importance``, with its interval if the table has one."""
+def importance(table: pd.DataFrame, ax: Target = None) -> Axes:
+    """A bar for each predictor's ``importance``: Gini, or with an interval, permutation."""
     rows = _plain_rows(table.index)
     axes = _row_axes(ax, rows)
     axes.barh(rows.positions, table["importance"], height=0.62, color="#7db8dc")
+    axes.axvline(0, color=style.MUTED, linewidth=0.8)
+    axes.set_xlabel("Share of the fall in Gini impurity")
     if "conf_low" in table:
         axes.hlines(rows.positions, table["conf_low"], table["conf_high"], color=style.INK, lw=1)
-    axes.axvline(0, color=style.MUTED, linewidth=0.8)
-    axes.set_xlabel(style.label(name, 42))
+        axes.set_xlabel(
+            style.label(f"{wording.worsening(table.attrs['metric'])} when shuffled", 40)
+        )
     return axes
 
 
 @styled
-def odds_ratios(table: pd.DataFrame, name: str, ax: Target = None) -> Axes:
-    """A forest plot of ``estimate`` by ``variable`` and ``level``, on a logarithmic axis.
+def odds_ratios(table: pd.DataFrame, ax: Target = None) -> Axes:
+    """A forest plot of ``odds_ratio`` by ``variable`` and ``level``, on a logarithmic axis.
 
     A ``reference`` level is a hollow dot at 1. A ratio of 0 or infinity is an arrowhead.
     """
-    rows = _grouped_rows(table)
+    rows = _grouped_rows(wording.ratio_headings(table), table["level"])
     axes = _row_axes(ax, rows, margin=0.8)
-    values = table[["estimate", "conf_low", "conf_high"]].astype(float)
+    values = table[["odds_ratio", "conf_low", "conf_high"]].astype(float)
     low, high = _ratio_axis(axes, values.to_numpy())
-    y, estimate, is_reference = rows.positions, values["estimate"], table["reference"].to_numpy()
-    shown = values.clip(low, high)
-    shown["estimate"] = estimate.where(estimate.between(low, high) & ~is_reference)
-    _dots(axes, y, shown)
+    y, ratio, is_reference = rows.positions, values["odds_ratio"], table["reference"].to_numpy()
+    inside = ratio.where(ratio.between(low, high) & ~is_reference)
+    _dots(axes, y, values.clip(low, high).assign(estimate=inside))
     axes.plot(np.ones(is_reference.sum()), y[is_reference], "o", color=style.MUTED, mfc="white")
-    for edge, beyond, arrow in ((low, estimate < low, "<"), (high, estimate > high, ">")):
-        axes.plot(np.full(beyond.sum(), edge), y[beyond], arrow, color=style.RED, clip_on=False)
-    _margin(axes, y, np.where(is_reference, "reference", estimate.map(wording.ratio)))
-    axes.set_xlabel(style.label(name, 40, 3))
+    for edge, beyond, arrow in ((low, ratio < low, CARETLEFT), (high, ratio > high, CARETRIGHT)):
+        axes.plot(np.full(beyond.sum(), edge), y[beyond], marker=arrow, ms=7, ls="", c=style.RED)
+    _margin(axes, y, np.where(is_reference, "reference", ratio.map(wording.ratio)))
+    axes.set_xlabel("Odds ratio (logarithmic scale)")
     return axes
 
 
-@styled
-def proportions(table: pd.DataFrame, overall: float, name: str, ax: Target = None) -> Axes:
-    """The event's share (``estimate``) of the ``n`` cases at each ``variable`` and ``level``."""
-    rows = _grouped_rows(table)
-    axes = _row_axes(ax, rows, margin=0.8)
-    _dots(axes, rows.positions, table)
-    axes.axvline(overall, color=style.MUTED, linewidth=0.8, linestyle="dashed")
-    top = min(1.0, 1.1 * table["conf_high"].max())
-    axes.set_xlim(-0.03 * top, 1.03 * top)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    _margin(axes, rows.positions, (f"n = {n:,}" for n in table["n"]))
-    axes.set_xlabel(style.label(name, 40, 3) + "\n(dashed: all cases)")
-    return axes
+def proportions(
+    counts: pd.DataFrame, positive: int | None, level: float, ax: Target = None
+) -> Axes:
+    """The classes' shares of `counts`, which has a row for each variable and level.
+
+    With a `positive` column it is that class's share, with an exact interval.
+    """
+    overall = counts.sum() / counts.to_numpy().sum()
+    counts = commonest_levels(counts)
+    rows = _grouped_rows(*(counts.index.get_level_values(part) for part in (0, 1)))
+    if positive is None:
+        return _class_shares(counts, rows, ax)
+    return _event_shares(counts, rows, positive, overall.iloc[positive], level, ax)
+
+
+def commonest_levels(counts: pd.DataFrame) -> pd.DataFrame:
+    """`counts`, with each variable's levels beyond the `MOST_LEVELS` commonest pooled."""
+    parts = []
+    for variable, own in counts.groupby(level=0, sort=False):
+        is_rare = own.sum(axis=1).rank(method="first", ascending=False) > MOST_LEVELS
+        if is_rare.sum() > 1:
+            name = pd.MultiIndex.from_tuples([(variable, f"({is_rare.sum():,} other levels)")])
+            own = pd.concat([own[~is_rare], own[is_rare].sum().to_frame().T.set_axis(name)])
+        parts.append(own)
+    return pd.concat(parts)
 
 
 @styled
-def class_shares(counts: pd.DataFrame, ax: Target = None) -> Axes:
-    """How each level's cases divide among the classes, from counts indexed by variable, level."""
-    rows = _grouped_rows(counts.index.to_frame(index=False, name=["variable", "level"]))
-    cell = max(2.8 / len(counts.columns), 0.28)
+def _event_shares(
+    counts: pd.DataFrame, rows: _Rows, positive: int, overall: float, level: float, target: Target
+) -> Axes:
+    events, cases = counts.iloc[:, positive].to_numpy(), counts.sum(axis=1).to_numpy()
+    low, high = clopper_pearson(events, cases, level)
+    shares = pd.DataFrame({"estimate": events / cases, "conf_low": low, "conf_high": high})
+    ax = _row_axes(target, rows, margin=0.8)
+    _dots(ax, rows.positions, shares)
+    ax.axvline(overall, color=style.MUTED, linewidth=0.8, linestyle="dashed")
+    top = min(1.0, 1.1 * high.max())
+    ax.set_xlim(-0.03 * top, 1.03 * top)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    _margin(ax, rows.positions, (f"n = {n:,}" for n in cases))
+    event = wording.quoted(style.label(counts.columns[positive], lines=1))
+    ax.set_xlabel(f"Share {event}\n(dashed: among all cases)")
+    return ax
+
+
+@styled
+def _class_shares(counts: pd.DataFrame, rows: _Rows, target: Target) -> Axes:
+    cell = max(2.8 / len(counts.columns), 0.26)
     across, upright = column_labels(counts.columns, cell)
     below = style.text_width(across) if upright else style.text_height(across)
-    axes = _row_axes(ax, rows, margin=0.8, width=cell * len(across), below=below)
+    ax = _row_axes(target, rows, margin=0.8, width=cell * len(across), below=below)
     shares = np.full((len(rows.labels), len(across)), np.nan)
     shares[rows.positions] = counts.div(counts.sum(axis=1), axis=0)
-    mesh = shade(axes, shares, style.SEQUENTIAL, Normalize(0, 1))
+    mesh = shade(ax, shares, style.SEQUENTIAL, Normalize(0, 1))
     if len(across) <= MOST_NUMBERED:
-        write_cells(axes, mesh, shares, lambda s: f"{100 * s:.0f}" if s >= 0.005 else "", 8)
-    axes.grid(False)
-    axes.set_xticks(range(len(across)), across, rotation=90 if upright else 0)
-    _margin(axes, rows.positions, (f"n = {n:,}" for n in counts.sum(axis=1)))
-    axes.set_xlabel("Per cent of the level's cases in each class")
-    return axes
+        write_cells(ax, mesh, shares, lambda s: f"{100 * s:.0f}" if s >= 0.005 else "", 8)
+    ax.grid(False)
+    ax.set_xticks(range(len(across)), across, rotation=90 if upright else 0)
+    _margin(ax, rows.positions, (f"n = {n:,}" for n in counts.sum(axis=1)))
+    ax.set_xlabel("Per cent of the level's cases in each class")
+    return ax
 
 
 def _plain_rows(names: pd.Index) -> _Rows:
     return _Rows([style.label(name) for name in names], np.arange(len(names)), [])
 
 
-def _grouped_rows(table: pd.DataFrame) -> _Rows:
-    """A heading for each ``variable`` over its levels. One with no level is its own row."""
+def _grouped_rows(variables: Iterable[str], levels: Iterable[str]) -> _Rows:
+    """A heading for each variable over its levels. One with no level is its own row."""
     labels: list[str] = []
     positions, bold, previous = [], [], None
-    for variable, level in zip(table["variable"], table["level"], strict=True):
+    for variable, level in zip(variables, levels, strict=True):
         if variable != previous:
             bold.append(len(labels))
             labels.append(style.label(variable, style.LABEL_CHARACTERS - 2))

@@ -3,7 +3,6 @@
 Grids are seldom evenly spaced and need not be numbers, so each value tried gets an equal step.
 """
 
-from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -14,32 +13,28 @@ from matplotlib.colors import Normalize
 from matplotlib.patches import Rectangle
 
 from mushstat.report import style, wording
+from mushstat.report.findings import Search
 from mushstat.report.heat_maps import shade
 from mushstat.report.style import Target, canvas, styled
+from mushstat.stats.metrics import METRICS
 
 MOST_TICKS = 15
 
 
 @styled
-def tuning(
-    candidates: Sequence[Mapping[str, Any]],
-    scores: pd.DataFrame,
-    chosen: int,
-    metric: str,
-    higher_is_better: bool,
-    ax: Target = None,
-) -> Axes:
-    """Each candidate's row of `scores` (``mean``, ``std_error``), with the `chosen` one marked.
+def tuning(search: Search, ax: Target = None) -> Axes:
+    """Each candidate's score, with the chosen one marked.
 
     A grid of penalties by mixtures is a heat map. Any other is a curve over the parameter with
     the most values, for each combination of the rest.
     """
-    steps = {name: _steps([c[name] for c in candidates]) for name in candidates[0]}
+    steps = {name: _steps([c[name] for c in search.candidates]) for name in search.params}
     varied = pd.DataFrame({name: s for name, s in steps.items() if len(s.categories) > 1})
-    name = f"Mean {wording.metric_name(metric)}"
+    name = f"Mean {wording.metric_name(search.metric)}"
     if set(varied) == {"penalty", "mixture"}:
-        return _surface(varied, scores["mean"], chosen, name, higher_is_better, ax)
-    return _curves(varied, scores.reset_index(drop=True), chosen, name, ax)
+        rising = METRICS[search.metric].sign > 0
+        return _surface(varied, search.scores["mean"], search.chosen, name, rising, ax)
+    return _curves(varied, search.scores, search.chosen, name, ax)
 
 
 def _steps(values: list[Any]) -> "pd.Categorical[str]":

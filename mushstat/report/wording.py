@@ -4,6 +4,11 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+import pandas as pd
+
+from mushstat.design.response import Response
+from mushstat.stats import metrics
+
 UNDEFINED = "\N{EN DASH}"
 MINUS = "\N{MINUS SIGN}"
 
@@ -49,6 +54,11 @@ def method_name(method: str) -> str:
     return METHODS.get(method, method)
 
 
+def test_name(test: str) -> str:
+    """A test inside a sentence: ``DeLong's test``, ``a paired bootstrap``."""
+    return test if test[0].isupper() else f"a {test}"
+
+
 def capital(text: str) -> str:
     """`text` at the start of a sentence; the k of k-means stays small."""
     return text if text.startswith("k-") else text[:1].upper() + text[1:]
@@ -79,6 +89,23 @@ def confidence(level: float) -> str:
     return f"{100 * level:.6g}%"
 
 
+def interval(level: float) -> str:
+    """``95% CI``."""
+    return f"{confidence(level)}\N{NO-BREAK SPACE}CI"
+
+
+def worsening(metric: str) -> str:
+    """``Fall in AUC``, ``Rise in log loss``."""
+    return f"{'Fall' if metrics.METRICS[metric].sign > 0 else 'Rise'} in {metric_name(metric)}"
+
+
+def ratio_headings(ratios: pd.DataFrame) -> list[str]:
+    """What heads each row of a table of odds ratios: its variable, after its class if any."""
+    if "class" not in ratios:
+        return list(ratios["variable"])
+    return [f"{c}: {v}" for c, v in zip(ratios["class"], ratios["variable"], strict=True)]
+
+
 def ratio(value: float) -> str:
     """A number of any size to three significant digits, or four where it is barely not 1."""
     if math.isnan(value):
@@ -107,6 +134,12 @@ def span(row: Any, number: Callable[[float], str] = score) -> str:
     return f"{number(low)} to {number(high)}"
 
 
+def with_span(row: Any, number: Callable[[float], str] = score, lead: str = "") -> str:
+    """A row's ``estimate``, then its interval in brackets if it has one."""
+    interval = span(row, number)
+    return number(row["estimate"]) + ("" if interval == UNDEFINED else f" ({lead}{interval})")
+
+
 def setting(value: object) -> str:
     """A tuning parameter's value."""
     return f"{float(f'{value:.3g}'):g}" if isinstance(value, float) else str(value)
@@ -133,3 +166,15 @@ def series(items: Iterable[str], most: int = 20) -> str:
     if len(items) > most:
         items = [*items[:most], f"{len(items) - most:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def outcome(response: Response, by_class: bool) -> str:
+    """What a model's odds are the odds of."""
+    if by_class:
+        return f"each class against {quoted(response.classes[0])}"
+    return f"a higher {response.name}" if response.positive is None else event(response)
+
+
+def event(response: Response) -> str:
+    """The positive class, with its variable: a bare 1 or “yes” would say nothing."""
+    return f"{response.name} = {quoted(response.event)}"

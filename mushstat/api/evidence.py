@@ -1,0 +1,122 @@
+"""The tables behind plots and the report, gathered from a fit's verbs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mushstat.api.result import Fit
+from mushstat.errors import check_share
+from mushstat.inference.breakdown import level_shares
+from mushstat.inference.odds import odds_ratios
+from mushstat.report.findings import Search
+from mushstat.report.wording import method_name
+from mushstat.tuning.result import Study, Tuned
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A fit, with the arguments that every verb is to be given. Slow tables are made once."""
+
+    fit: Fit
+    new: Any = None
+    threshold: float = 0.5
+    level: float = 0.95
+    unseen: str = "error"
+
+    def __post_init__(self) -> None:
+        self.study.table.response.check_threshold(self.threshold)
+        check_share("level", self.level)
+
+    @property
+    def study(self) -> Study:
+        """What the fit learnt."""
+        return self.fit._study
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords of a verb that gives intervals for predicted classes."""
+        return {"threshold": self.threshold, "level": self.level, "unseen": self.unseen}
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The response and the predictors, with a row for each of the count table's cells."""
+        return self.study.blueprint.model_frame(self.study.table)
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """The selected method's metrics, which out of fold allow for the choice of method too."""
+        if self.new is not None or len(self.study.tuned) == 1:
+            return self._evaluations[self.fit.method]
+        return self._evaluate(self.fit)
+
+    def rivals(self, metric: str) -> pd.DataFrame:
+        """One metric with its interval, by method."""
+        rows = {name: table.loc[metric] for name, table in self._evaluations.items()}
+        table = pd.DataFrame.from_dict(rows, orient="index")
+        table.attrs = self._evaluations[self.fit.method].attrs | {"metric": metric}
+        return table
+
+    def curves(self, verb: Callable[..., pd.DataFrame]) -> dict[str, pd.DataFrame]:
+        """The curve that `verb` gives for each method; with more classes, for each class."""
+        if self.fit.positive is not None:
+            fits = {method_name(name): self.fit[name] for name in self.fit}
+            return {name: verb(fit, self.new, unseen=self.unseen) for name, fit in fits.items()}
+        table = verb(self.fit, self.new, unseen=self.unseen)
+        curves = {}
+        for label, curve in table.groupby("class", sort=False):
+            by_class = {key: of[label] for key, of in table.attrs.items() if isinstance(of, dict)}
+            curve.attrs = table.attrs | by_class
+            curves[str(label)] = curve
+        return curves
+
+    def areas(self, curves: dict[str, pd.DataFrame]) -> pd.DataFrame:
+        """The AUC of each of the ROC `curves`. A single class's has no interval."""
+        if self.fit.positive is not None:
+            return self.rivals("auc")
+        areas = [curve.attrs["auc"] for curve in curves.values()]
+        return pd.DataFrame({"estimate": areas, "conf_low": np.nan, "conf_high": np.nan})
+
+    def calibration(self) -> pd.DataFrame:
+        """Observed against predicted risk."""
+        return self.fit.calibration(self.new, level=self.level, unseen=self.unseen)
+
+    def confusion(self) -> pd.DataFrame:
+        """The cases by true and predicted class."""
+        return self.fit.confusion(self.new, threshold=self.threshold, unseen=self.unseen)
+
+    def permutation(self) -> pd.DataFrame:
+        """Permutation importance."""
+        return self.fit.importance("permutation", self.new, level=self.level, unseen=self.unseen)
+
+    def shares(self) -> pd.DataFrame:
+        """The training cases by variable and level, with a column for each class."""
+        table = self.study.table
+        long = level_shares(self.frame, table.cells.count, table.response.name)
+        classes = pd.Index(table.response.classes, tupleize_cols=False)
+        levels = pd.MultiIndex.from_frame(long[["variable", "level"]].iloc[:: len(classes)])
+        return pd.DataFrame(long["count"].to_numpy(int).reshape(-1, len(classes)), levels, classes)
+
+    def search(self, tuned: Tuned) -> Search:
+        """How a method's candidates scored."""
+        scores = pd.DataFrame({"mean": tuned.scores.mean, "std_error": tuned.scores.std_error})
+        return Search(tuned.method.name, self.study.metric, tuned.candidates, scores, tuned.best)
+
+    def odds_ratios(self, tuned: Tuned) -> pd.DataFrame:
+        """A linear model's odds ratios. With several classes, each is set against the first."""
+        table = odds_ratios(self.study, tuned, self.level)
+        if "class" in table and (is_first := table["class"] == self.fit.classes[0]).any():
+            baseline = table.loc[is_first, "odds_ratio"].to_numpy()
+            table = table[~is_first].reset_index(drop=True)
+            table["odds_ratio"] /= np.tile(baseline, len(self.fit.classes) - 1)
+        return table
+
+    @cached_property
+    def _evaluations(self) -> dict[str, pd.DataFrame]:
+        return {name: self._evaluate(self.fit[name]) for name in self.fit}
+
+    def _evaluate(self, fit: Fit) -> pd.DataFrame:
+        return fit.evaluate(self.new, **self.options)

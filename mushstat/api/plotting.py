@@ -1,0 +1,195 @@
+"""Each kind of plot: which table it needs, which function draws it, and what its title says."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+import pandas as pd
+from matplotlib.axes import Axes
+from pandas.api import types
+
+from mushstat.api.evidence import Evidence
+from mushstat.api.result import Fit
+from mushstat.errors import MushstatError, check_choice, check_whole, did_you_mean, listing, show
+from mushstat.methods.contract import HasGini
+from mushstat.report import curve_plots, heat_maps, row_plots, tree_plot, tuning_plots, wording
+from mushstat.report.style import Target, entitle
+from mushstat.stats.metrics import METRICS
+
+MOST_MATRIX_ROWS = 400
+
+
+def draw(fit: Fit, kind: str, ax: Target, options: Mapping[str, Any]) -> Axes:
+    """The plot of that `kind`, refusing options that it would ignore."""
+    plot, shared = KINDS[check_choice("kind", kind, KINDS)]
+    allowed = [*list(inspect.signature(plot).parameters)[2:], *shared]
+    for name in (name for name in options if name not in allowed):
+        takes = f"It takes {listing(allowed, 10)}" if allowed else "It takes none"
+        raise MushstatError(
+            f"The {kind} plot has no option {name!r}. {takes}.{did_you_mean(name, allowed)}"
+        )
+    own = dict(options)
+    evidence = Evidence(fit, **{f.name: own.pop(f.name) for f in fields(Evidence) if f.name in own})
+    return plot(evidence, ax, **own)
+
+
+def draw_matrix(matrix: object, ax: Target) -> Axes:
+    """A matrix of associations as a heat map."""
+    if not isinstance(matrix, pd.DataFrame) or matrix.empty:
+        got = "an empty one" if isinstance(matrix, pd.DataFrame) else type(matrix).__name__
+        raise MushstatError(f"matrix must be a DataFrame from associations(); got {got}.")
+    for name, values in matrix.items():
+        if not types.is_numeric_dtype(values) or (values.astype(float).abs() > 1 + 1e-9).any():
+            raise MushstatError(
+                f"matrix must hold numbers from -1 to 1, and column {show(name)} has "
+                f"{listing(values, 3)}. Pass the result of associations(data), not the data."
+            )
+    if max(matrix.shape) > MOST_MATRIX_ROWS:
+        raise MushstatError(
+            f"A matrix of {max(matrix.shape):,} variables is too large to draw; the limit is "
+            f"{MOST_MATRIX_ROWS}. Plot a part: plot_associations(matrix.loc[names, names])."
+        )
+    return heat_maps.associations(matrix, ax)
+
+
+def _tuning(evidence: Evidence, ax: Target) -> Axes:
+    tuned = evidence.fit._answering(
+        "tuning curve, as it had one candidate",
+        lambda tuned: len(tuned.candidates) > 1,
+        "'elastic_net', or give a grid of several values",
+    )
+    return entitle(tuning_plots.tuning(evidence.search(tuned), ax), _of(evidence, "Tuning"))
+
+
+def _comparison(evidence: Evidence, ax: Target, metric: str | None = None) -> Axes:
+    metric = check_choice("metric", evidence.study.metric if metric is None else metric, METRICS)
+    axes = row_plots.comparison(evidence.rivals(metric), ax)
+    return entitle(axes, "Methods compared", _basis(evidence))
+
+
+def _roc(evidence: Evidence, ax: Target) -> Axes:
+    curves = evidence.curves(Fit.roc)
+    axes = curve_plots.roc(curves, evidence.areas(curves), ax)
+    is_binary = evidence.fit.positive is not None
+    by_method = f"ROC curves, with AUC ({wording.interval(evidence.level)})"
+    return entitle(axes, by_method if is_binary else _of(evidence, "ROC and AUC"), _basis(evidence))
+
+
+def _precision_recall(evidence: Evidence, ax: Target) -> Axes:
+    axes = curve_plots.precision_recall(evidence.curves(Fit.precision_recall), ax)
+    title = "Precision and recall, with average precision"
+    is_binary = evidence.fit.positive is not None
+    return entitle(axes, title if is_binary else _of(evidence, title), _basis(evidence))
+
+
+def _calibration(evidence: Evidence, ax: Target) -> Axes:
+    axes = curve_plots.calibration(evidence.calibration(), ax)
+    return entitle(axes, _of(evidence, "Calibration"), _basis(evidence))
+
+
+def _confusion(evidence: Evidence, ax: Target) -> Axes:
+    axes = heat_maps.confusion(evidence.confusion(), ax)
+    cut = "" if evidence.fit.positive is None else f" at {evidence.threshold:.3g}"
+    return entitle(axes, _of(evidence, "Predictions" + cut), _basis(evidence))
+
+
+def _importance(evidence: Evidence, ax: Target, measure: str | None = None, top: int = 30) -> Axes:
+    _require_predictors(evidence)
+    top = check_whole("top", top, 1)
+    if measure is None:
+        has_gini = any(isinstance(tuned.model, HasGini) for tuned in evidence.study.tuned)
+        measure = "gini" if has_gini and evidence.new is None else "permutation"
+    is_gini = check_choice("measure", measure, ("gini", "permutation")) == "gini"
+    table = evidence.fit.importance("gini", evidence.new) if is_gini else evidence.permutation()
+    title = f"{measure.title()} importance: {wording.method_name(table.attrs['method'])}"
+    basis = "Gini favours numbers and many levels" if is_gini else _basis(evidence)
+    part = f"The top {top} of {len(table):,} predictors" if len(table) > top else ""
+    return entitle(row_plots.importance(table.head(top), ax), title, basis, part)
+
+
+def _associations(evidence: Evidence, ax: Target, measure: str = "theils_u") -> Axes:
+    return draw_matrix(evidence.fit.associations(measure), ax)
+
+
+def _coefficients(evidence: Evidence, ax: Target, variables: Any = None) -> Axes:
+    _require_predictors(evidence)
+    table = evidence.odds_ratios(evidence.fit._linear("coefficients"))
+    table = table[table["variable"].isin(_chosen(variables, table["variable"]))]
+    odds = f"Odds of {wording.outcome(evidence.study.table.response, 'class' in table)}"
+    spans = f", {wording.interval(evidence.level)}" * evidence.study.selected.method.likelihood
+    return entitle(row_plots.odds_ratios(table, ax), odds, _of(evidence, "Model") + spans)
+
+
+def _proportions(evidence: Evidence, ax: Target, variables: Any = None) -> Axes:
+    _require_predictors(evidence)
+    counts, response = evidence.shares(), evidence.study.table.response
+    names = counts.index.get_level_values(0)
+    counts = counts[names.isin(_chosen(variables, names))]
+    axes = row_plots.proportions(counts, response.positive, evidence.level, ax)
+    spans = f", with {wording.interval(evidence.level)}" * (response.positive is not None)
+    return entitle(axes, f"{response.name} by level{spans}")
+
+
+def _tree(evidence: Evidence, ax: Target, depth: int = 3) -> Axes:
+    model: Any = evidence.fit._answering("tree", lambda t: t.method.name == "tree", "'tree'").model
+    nodes = model.nodes(check_whole("depth", depth, 1))
+    response = evidence.study.table.response
+    return entitle(tree_plot.tree(nodes, response, ax), f"Decision tree for {response.name}")
+
+
+def _history(evidence: Evidence, ax: Target, metric: str = "loss") -> Axes:
+    model: Any = evidence.fit._answering("history", lambda t: t.method.name == "mlp", "'mlp'").model
+    metric = check_choice("metric", metric, ("loss", "accuracy"))
+    lines = {
+        rows: getattr(model.history, f"{rows}_{metric}") for rows in ("training", "validation")
+    }
+    epochs = pd.DataFrame(lines, model.history.epoch).dropna(axis="columns", how="all")
+    axes = curve_plots.history(epochs, "Cross-entropy loss" if metric == "loss" else "Accuracy", ax)
+    return entitle(axes, _of(evidence, "Training"))
+
+
+def _of(evidence: Evidence, topic: str) -> str:
+    return f"{topic}: {wording.method_name(evidence.fit.method)}"
+
+
+def _basis(evidence: Evidence) -> str:
+    rows = "Out of fold" if evidence.new is None else "New data"
+    return rows + ("" if evidence.fit.positive is None else f"; positive: {evidence.fit.positive}")
+
+
+def _require_predictors(evidence: Evidence) -> None:
+    if not evidence.study.blueprint.predictors:
+        raise MushstatError(f"The fit of {evidence.fit.formula!r} has no predictors to plot.")
+
+
+def _chosen(variables: Any, known: Any) -> list[str]:
+    names = list(dict.fromkeys(known))
+    asked = list(variables) if types.is_list_like(variables) else [variables]
+    if variables is None or not asked:
+        return names
+    return [check_choice("Each of variables", name, names) for name in asked]
+
+
+class _Kind(NamedTuple):
+    """A function that draws, and those options of `Evidence` that bear on it."""
+
+    plot: Callable[..., Axes]
+    shared: tuple[str, ...] = ()
+
+
+_SCORED = ("new", "threshold", "level", "unseen")
+KINDS = {
+    "tuning": _Kind(_tuning),
+    "comparison": _Kind(_comparison, _SCORED),
+    "roc": _Kind(_roc, _SCORED),
+    "precision_recall": _Kind(_precision_recall, _SCORED),
+    "calibration": _Kind(_calibration, _SCORED),
+    "confusion": _Kind(_confusion, _SCORED),
+    "importance": _Kind(_importance, _SCORED),
+    "associations": _Kind(_associations),
+    "coefficients": _Kind(_coefficients, ("level",)),
+    "proportions": _Kind(_proportions, ("level",)),
+    "tree": _Kind(_tree),
+    "history": _Kind(_history),
+}

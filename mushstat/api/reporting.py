@@ -1,0 +1,123 @@
+"""A fit's findings, gathered and written as a report."""
+
+import platform
+import warnings
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import mushstat
+from mushstat.api.evidence import Evidence
+from mushstat.api.result import Fit
+from mushstat.errors import MushstatError, MushstatWarning, check_choice, show, warn
+from mushstat.inference.descriptives import table_one
+from mushstat.inference.edges import grid_edges
+from mushstat.inference.heldout import describe_folds
+from mushstat.inference.quality import quality_table
+from mushstat.methods.contract import HasCautions, HasCoefficients, HasGini
+from mushstat.report import page
+from mushstat.report.findings import Findings, Performance, Regression, Sample
+from mushstat.report.sections import compose
+
+LIBRARIES = ("numpy", "pandas", "scipy", "numba", "patsy", "scikit-learn", "pingouin", "matplotlib")
+
+
+def write_report(evidence: Evidence, path: Any, title: object) -> Path:
+    """Write the report on `evidence` to `path`."""
+    file = page.check_destination(path)
+    check_choice("unseen", evidence.unseen, ("error", "na"))
+    if not isinstance(title, str | None):
+        raise MushstatError(f"title must be text; got {show(title)}.")
+    page.write_whole(file, page.render(compose(gather(evidence), title)))
+    return file
+
+
+def gather(evidence: Evidence) -> Findings:
+    """Everything that the report tells."""
+    # Each verb reads the test rows anew. What they warn of is said once, and in the report too.
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", MushstatWarning)
+        findings = _findings(evidence)
+    said = dict.fromkeys(str(w.message) for w in caught if w.category is MushstatWarning)
+    for message in said:
+        warn(message)
+    about_test = [("Test set: " if evidence.new is not None else "") + text for text in said]
+    return replace(findings, warnings=[*findings.warnings, *about_test])
+
+
+def _findings(evidence: Evidence) -> Findings:
+    fit, study = evidence.fit, evidence.study
+    cases = evidence.frame, study.table.cells.count, study.table.response.name
+    can_score = evidence.new is not None or bool(study.folds)
+    performance = _performance(evidence) if can_score else None
+    can_rank = len(study.blueprint.predictors) > 1
+    can_shuffle = performance is not None and performance.metrics.attrs["n_cases"] > 1
+    has_gini = any(isinstance(tuned.model, HasGini) for tuned in study.tuned)
+    cautious = [tuned.model for tuned in study.tuned if isinstance(tuned.model, HasCautions)]
+    return Findings(
+        sample=_sample(evidence),
+        table_one=table_one(*cases),
+        shares=evidence.shares(),
+        quality=quality_table(*cases),
+        associations=fit.associations("theils_u"),
+        searches=[evidence.search(tuned) for tuned in study.tuned],
+        resampling=describe_folds(study) if study.folds else "",
+        select=study.select,
+        performance=performance,
+        permutation=evidence.permutation() if can_rank and can_shuffle else None,
+        gini=fit.importance("gini") if can_rank and has_gini else None,
+        regression=_regression(evidence),
+        edges=grid_edges(study),
+        warnings=list(dict.fromkeys(text for model in cautious for text in model.cautions)),
+        level=evidence.level,
+        seed=study.seed,
+        versions={"mushstat": mushstat.__version__, "Python": platform.python_version()}
+        | {name: version(name) for name in LIBRARIES},
+    )
+
+
+def _sample(evidence: Evidence) -> Sample:
+    blueprint, table = evidence.study.blueprint, evidence.study.table
+    gaps = table.cells.count @ evidence.frame.isna().to_numpy()
+    return Sample(
+        formula=blueprint.formula.text,
+        response=table.response,
+        class_sizes=table.counts.sum(axis=0).tolist(),
+        predictors=[predictor.column for predictor in blueprint.predictors],
+        missing=dict(zip(evidence.frame.columns, gaps.tolist(), strict=True)),
+        has_interactions=any(len(term) > 1 for term in blueprint.layout.terms),
+        na_action=blueprint.na_action,
+        notes=blueprint.notes,
+        weights=blueprint.weights,
+        groups=blueprint.groups,
+        n_groups=None if table.cells.group is None else len(np.unique(table.cells.group)),
+    )
+
+
+def _performance(evidence: Evidence) -> Performance:
+    fit, curves = evidence.fit, evidence.curves(Fit.roc)
+    has_rivals = len(evidence.study.tuned) > 1
+    return Performance(
+        on_test=evidence.new is not None,
+        metrics=evidence.metrics,
+        confusion=evidence.confusion(),
+        calibration=evidence.calibration(),
+        rivals=evidence.rivals(evidence.study.metric),
+        differences=fit.compare(evidence.new, **evidence.options) if has_rivals else None,
+        curves=curves,
+        areas=evidence.areas(curves),
+    )
+
+
+def _regression(evidence: Evidence) -> Regression | None:
+    """The best model with tests of its coefficients, or else the best with coefficients."""
+    linear = [tuned for tuned in evidence.study.tuned if isinstance(tuned.model, HasCoefficients)]
+    if not linear or not evidence.study.blueprint.predictors:
+        return None
+    tuned = min(linear, key=lambda each: not each.method.likelihood)
+    name = tuned.method.name
+    glance = evidence.fit[name].glance().iloc[0] if tuned.method.likelihood else None
+    return Regression(name, evidence.odds_ratios(tuned), glance)

@@ -1,0 +1,131 @@
+"""All that a report is written from: plain facts, and the tables that `Fit`'s verbs give."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from mushstat.design.features import Column
+from mushstat.design.response import Response
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The training cases, and how they were read.
+
+    Attributes
+    ----------
+    notes
+        Sentences on what was left out or filled.
+    missing
+        The cases used that have no value, by predictor.
+    """
+
+    formula: str
+    response: Response
+    class_sizes: Sequence[int]
+    predictors: Sequence[Column]
+    missing: Mapping[str, int]
+    has_interactions: bool
+    na_action: str
+    notes: Sequence[str]
+    weights: str | None
+    groups: str | None
+    n_groups: int | None
+
+    @property
+    def n_cases(self) -> int:
+        """The number of cases, weights included."""
+        return sum(self.class_sizes)
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """One method's candidates, with a row of `scores` (``mean``, ``std_error``) for each."""
+
+    method: str
+    metric: str
+    candidates: Sequence[Mapping[str, Any]]
+    scores: pd.DataFrame
+    chosen: int
+
+    @property
+    def params(self) -> Mapping[str, Any]:
+        """The chosen candidate."""
+        return self.candidates[self.chosen]
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """How the models did on held-out cases.
+
+    Attributes
+    ----------
+    metrics, confusion, calibration
+        The selected method's.
+    rivals
+        Each method's own estimate of the tuning metric, with its interval.
+    differences
+        The table of ``compare``; None for a single method.
+    curves, areas
+        ROC curves by their labels, and a row of `areas` for each.
+    """
+
+    on_test: bool
+    metrics: pd.DataFrame
+    confusion: pd.DataFrame
+    calibration: pd.DataFrame
+    rivals: pd.DataFrame
+    differences: pd.DataFrame | None
+    curves: Mapping[str, pd.DataFrame]
+    areas: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """A linear model's odds ratios. `glance` is None where it has no likelihood, so no tests."""
+
+    method: str
+    ratios: pd.DataFrame
+    glance: pd.Series | None
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """A fit and its assessment. What does not apply is None.
+
+    Attributes
+    ----------
+    searches
+        The selected method's comes first.
+    resampling
+        The scheme in words; empty without one.
+    edges
+        ``(method, parameter, end)`` for each value that was chosen at an end of its grid.
+    warnings
+        What the models, and the reading of the test rows, had to say.
+    """
+
+    sample: Sample
+    table_one: pd.DataFrame
+    shares: pd.DataFrame
+    quality: pd.DataFrame
+    associations: pd.DataFrame
+    searches: Sequence[Search]
+    resampling: str
+    select: str
+    performance: Performance | None
+    permutation: pd.DataFrame | None
+    gini: pd.DataFrame | None
+    regression: Regression | None
+    edges: Sequence[tuple[str, str, str]]
+    warnings: Sequence[str]
+    level: float
+    seed: int
+    versions: Mapping[str, str]
+
+    @property
+    def selected(self) -> Search:
+        """The method that the report is about."""
+        return self.searches[0]

@@ -1,0 +1,31 @@
+"""The report's sections, each written from the findings, and the order in which they stand."""
+
+import datetime
+
+from mushstat.report import wording
+from mushstat.report.document import Bullets, Document, Section
+from mushstat.report.findings import Findings
+from mushstat.report.sections import data, methods, models, performance, predictors
+from mushstat.report.sections.cautions import list_cautions
+from mushstat.report.sections.opening import summary
+
+
+def compose(findings: Findings, title: str | None) -> Document:
+    """The whole report."""
+    cautions = list_cautions(findings)
+    sections = [
+        Section("Summary", summary(findings, cautions)),
+        Section("Data", data.cases(findings)),
+        Section("Associations", data.associations(findings)),
+        Section("Tuning", models.tuning(findings)),
+        Section("Comparison", models.comparison(findings)),
+        Section("Performance", performance.assessment(findings)),
+        Section("Importance", predictors.importance(findings)),
+        Section("Odds ratios", predictors.odds_ratios(findings)),
+        Section("Cautions", [Bullets([c.text for c in cautions])] if cautions else []),
+        Section("Methods", methods.account(findings)),
+    ]
+    today = datetime.date.today()
+    subtitle = f"{wording.capital(wording.method_name(findings.selected.method))}"
+    subtitle += f" · {wording.counted(findings.sample.n_cases, 'case')} · {today.day} {today:%B %Y}"
+    return Document(title or f"Predicting {findings.sample.response.name}", subtitle, sections)

@@ -1,0 +1,118 @@
+"""The closing section: a methods paragraph for a paper, and what is needed to run it again."""
+
+from mushstat.report import wording
+from mushstat.report.document import Block, Facts, Paragraph
+from mushstat.report.findings import Findings, Sample
+from mushstat.report.wording import counted, method_name, metric_name, series
+from mushstat.tuning.selection import TIE_FRACTION
+
+MISSING_VALUES = {
+    "keep": "A missing value was a level of its own in an unordered factor, and otherwise was "
+    "replaced by the median and marked by an indicator.",
+    "impute": "Missing values were replaced by the mode or median, and predictors that were over "
+    "half missing were dropped.",
+    "omit": "Only complete cases were used.",
+    "fail": "",
+}
+SELECTION = {
+    "best": f"Candidates within {TIE_FRACTION:g} standard errors of the best score counted as "
+    "tied, and ties went to the lower log loss.",
+    "one_se": "Each method's simplest candidate within one standard error of its best was chosen.",
+}
+
+
+def account(findings: Findings) -> list[Block]:
+    """The paragraph, then the formula, seed and versions."""
+    sample, versions = findings.sample, findings.versions
+    sentences = [
+        *_data(sample),
+        *_fitting(findings),
+        *_assessment(findings),
+        *_interpretation(findings),
+        f"The analysis used mushstat {versions['mushstat']} in Python {versions['Python']}.",
+    ]
+    facts = [
+        ("Formula", sample.formula),
+        ("Seed", str(findings.seed)),
+        ("Versions", ", ".join(f"{name} {number}" for name, number in versions.items())),
+    ]
+    return [Paragraph(" ".join(filter(None, sentences))), Facts(facts)]
+
+
+def _data(sample: Sample) -> list[str]:
+    response = sample.response
+    classes = f"{len(response.classes):,} classes"
+    if response.positive is not None:
+        classes = f"positive class {wording.quoted(response.event)}"
+    names = [column.name for column in sample.predictors]
+    predictors = series(names) if 0 < len(names) <= 8 else counted(len(names), "predictor")
+    had_gaps = any(sample.missing.values()) or any("missing" in note for note in sample.notes)
+    return [
+        f"We modelled {response.name} ({classes}) on {predictors}"
+        + ", with interactions," * sample.has_interactions
+        + f" in {counted(sample.n_cases, 'case')}.",
+        MISSING_VALUES[sample.na_action] * had_gaps,
+    ]
+
+
+def _fitting(findings: Findings) -> list[str]:
+    chosen, searches = findings.selected, findings.searches
+    model = method_name(chosen.method) + f" ({wording.settings(chosen.params)})" * bool(
+        chosen.params
+    )
+    n_candidates = sum(len(search.candidates) for search in searches)
+    if n_candidates == 1:
+        return [f"The method was {model}."]
+    return [
+        f"We compared {n_candidates:,} candidate models from "
+        f"{series(method_name(search.method) for search in searches)} by their mean "
+        f"{metric_name(chosen.metric)} in {_resampling(findings)}.",
+        SELECTION[findings.select],
+        f"The selected model, {model}, was refitted to all of these cases.",
+    ]
+
+
+def _resampling(findings: Findings) -> str:
+    groups = findings.sample.groups
+    return findings.resampling + f", with the cases of each {groups} kept together" * bool(groups)
+
+
+def _assessment(findings: Findings) -> list[str]:
+    scored = findings.performance
+    if scored is None:
+        return []
+    facts = scored.metrics.attrs
+    basis = f"on a separate test set of {counted(facts['n_cases'], 'case')}"
+    if not scored.on_test and sum(len(search.candidates) for search in findings.searches) > 1:
+        basis = (
+            "from the out-of-fold predictions, with a bootstrap correction for the optimism of "
+            "having chosen the model on them"
+        )
+    elif not scored.on_test:
+        basis = f"by {_resampling(findings)}"
+    rule = "measures were averaged over classes, each against the rest"
+    if facts["threshold"] is not None:
+        rule = f"cases were classified at a probability of {facts['threshold']:.3g}"
+    sentences = [
+        f"Performance was estimated {basis}; {rule}.",
+        f"The {wording.confidence(findings.level)} confidence intervals (CI) rest on "
+        f"{facts['interval']}.",
+    ]
+    if scored.differences is not None:
+        test = wording.test_name(scored.differences.attrs["test"])
+        sentences.append(f"Methods were compared by {test}, with Holm's adjustment.")
+    return sentences
+
+
+def _interpretation(findings: Findings) -> list[str]:
+    sentences = []
+    if findings.permutation is not None:
+        sentences.append(
+            "A predictor's importance was the rise in the held-out Brier score when its values "
+            "were permuted."
+        )
+    if (regression := findings.regression) is not None:
+        intervals = "Wald intervals" + " from cluster-robust errors" * bool(findings.sample.groups)
+        kind = "are penalised" if regression.glance is None else f"have {intervals}"
+        sentences.append(f"Odds ratios are from {method_name(regression.method)}, and {kind}.")
+    return sentences

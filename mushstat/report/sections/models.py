@@ -1,0 +1,101 @@
+"""The sections on how each method was tuned, and how the methods compare."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from mushstat.report import row_plots, tuning_plots, wording
+from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
+from mushstat.report.findings import Findings, Search
+from mushstat.report.wording import capital, method_name, metric_name
+from mushstat.stats.metrics import METRICS
+
+
+def tuning(findings: Findings) -> list[Block]:
+    """Each method's chosen settings, and its scores over the grid."""
+    searches, metric = findings.searches, metric_name(findings.selected.metric)
+    n_candidates = sum(len(search.candidates) for search in searches)
+    if n_candidates == 1:
+        return []
+    text = (
+        f"In all, {n_candidates:,} candidates were scored by their {metric} in "
+        f"{findings.resampling}, on the same folds. These scores chose the model, so they "
+        "flatter it a little: the ones to quote are under Performance."
+    )
+    table = Table(
+        "Each method's chosen settings, with the selected method first.",
+        ["Method", f"Mean {metric}", "SE", "Tried", "Settings"],
+        [_standing(search, search is findings.selected) for search in searches],
+        "SE: standard error over the folds.",
+        prose=["Settings"],
+    )
+    pictures = [_tuning_picture(search) for search in searches if len(search.candidates) > 1]
+    return [Paragraph(text), table, *([Gallery(pictures)] if pictures else [])]
+
+
+def comparison(findings: Findings) -> list[Block]:
+    """Each method's score, and the selected one's lead over each of the others."""
+    scored, table = findings.performance, leads(findings)
+    if scored is None or table is None or scored.rivals["estimate"].isna().all():
+        return []
+    metric, name = metric_name(findings.selected.metric), method_name(findings.selected.method)
+    where = "on the test set" if scored.on_test else "on held-out folds"
+    caption = f"Each method's {metric} {where}, with its {wording.interval(findings.level)}."
+    if not scored.on_test:
+        caption += " Each is corrected for the choice among that method's own settings."
+    listed = (
+        f"{method_name(str(method))} {wording.with_span(row)}"
+        for method, row in scored.rivals.iterrows()
+    )
+    alt = f"Dots with intervals for {metric}: {'; '.join(listed)}."
+    text = (
+        "The methods were scored on the same cases, so a difference is often known more "
+        "precisely than the overlap of their intervals suggests."
+    )
+    differences = Table(
+        f"The {metric} of {name}, less that of each other method.",
+        ["Against", "Difference", wording.interval(findings.level), "p"],
+        [_lead_row(row) for _, row in table.iterrows()],
+        f"By {wording.test_name(table.attrs['test'])}. P-values have Holm's adjustment for all pairs of "
+        "methods; the intervals have none.",
+    )
+    picture = Picture(caption, alt, partial(row_plots.comparison, scored.rivals))
+    return [Paragraph(text), Gallery([picture]), differences]
+
+
+def leads(findings: Findings) -> pd.DataFrame | None:
+    """The selected method against each ``second``, with a ``verdict``; None if it is alone."""
+    if findings.performance is None or (table := findings.performance.differences) is None:
+        return None
+    table = table[table["first"] == findings.selected.method]
+    lead = table["difference"] * METRICS[findings.selected.metric].sign
+    is_clear = table["p_adjusted"] < 1 - findings.level
+    return table.assign(verdict=np.select([~is_clear, lead > 0], ["unclear", "better"], "worse"))
+
+
+def _lead_row(row: pd.Series) -> Row:
+    number = partial(wording.score, digits=4)
+    figures = number(row["difference"]), wording.span(row, number)
+    return Row([capital(method_name(row["second"])), *figures, wording.p_value(row["p_adjusted"])])
+
+
+def _standing(search: Search, is_selected: bool) -> Row:
+    cells = [
+        capital(method_name(search.method)),
+        *(wording.score(value, 4) for value in search.scores.iloc[search.chosen]),
+        f"{len(search.candidates):,}",
+        wording.settings(search.params) or "none",
+    ]
+    return Row(cells, "chosen" if is_selected else "plain")
+
+
+def _tuning_picture(search: Search) -> Picture:
+    name, metric = method_name(search.method), metric_name(search.metric)
+    low, high = (wording.score(search.scores["mean"].agg(end)) for end in ("min", "max"))
+    alt = (
+        f"The mean {metric} of {len(search.candidates)} settings of {name}, from {low} to {high}. "
+        f"Chosen: {wording.settings(search.params)}."
+    )
+    caption = f"{capital(name)}: the cross-validated {metric} of each setting."
+    return Picture(caption, alt, partial(tuning_plots.tuning, search))

@@ -1,0 +1,131 @@
+"""The summary: a few plain sentences on what was found, and how sure that is."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from mushstat.report import wording
+from mushstat.report.document import Block, Paragraph
+from mushstat.report.findings import Findings, Performance
+from mushstat.report.sections.cautions import Caution
+from mushstat.report.sections.models import leads
+from mushstat.report.wording import counted, method_name, percent, quoted, series
+
+
+def summary(findings: Findings, cautions: Sequence[Caution]) -> list[Block]:
+    """What was done, how well it predicts, on what it rests, and what to beware of."""
+    scored = findings.performance
+    paragraphs = [
+        [_task(findings), _choice(findings)],
+        [_discrimination(findings, scored), _errors(findings, scored)] if scored else [],
+        [_rivals(findings)],
+        [_drivers(findings.permutation), _clearest_ratio(findings)],
+        [_beware(cautions)],
+    ]
+    texts = (" ".join(filter(None, sentences)) for sentences in paragraphs)
+    return [Paragraph(text) for text in texts if text]
+
+
+def _task(findings: Findings) -> str:
+    sample, response = findings.sample, findings.sample.response
+    task = (
+        f"We predicted {response.name} from {counted(len(sample.predictors), 'predictor')} in "
+        f"{counted(sample.n_cases, 'case')}"
+    )
+    if response.positive is None:
+        return f"{task}, which fall into {len(response.classes):,} classes."
+    share = percent(sample.class_sizes[response.positive] / sample.n_cases)
+    return f"{task}, of which {share} have {wording.event(response)} (the positive class)."
+
+
+def _choice(findings: Findings) -> str:
+    name = method_name(findings.selected.method)
+    if len(findings.searches) == 1:
+        return f"The method was {name}."
+    return f"Of {len(findings.searches)} methods, {findings.resampling} selected {name}."
+
+
+def _discrimination(findings: Findings, scored: Performance) -> str:
+    auc, n_cases = scored.metrics.loc["auc"], scored.metrics.attrs["n_cases"]
+    where = f"On a test set of {counted(n_cases, 'case')}"
+    if not scored.on_test:
+        unit = f"{findings.sample.groups} groups" if findings.sample.groups else "cases"
+        where = f"On {unit} held out from fitting"
+    if np.isnan(auc["estimate"]):
+        return f"{where}, the AUC is undefined, as only one class occurs."
+    name = "mean AUC over classes" if findings.sample.response.positive is None else "AUC"
+    figure = wording.with_span(auc, lead=f"{wording.interval(findings.level)} ")
+    return f"{where}, its {name} was {figure}, where 0.5 is guessing and 1 is perfect."
+
+
+def _errors(findings: Findings, scored: Performance) -> str:
+    metrics, response = scored.metrics, findings.sample.response
+    text = (
+        f"It classified {wording.with_span(metrics.loc['accuracy'], percent)} of cases correctly, "
+        f"against {percent(metrics.attrs['no_information_rate'])} for always naming the commonest "
+        "class."
+    )
+    recall, specificity = metrics["estimate"][["recall", "specificity"]]
+    if response.positive is None or np.isnan(recall + specificity):
+        return text
+    return (
+        f"{text} Calling a case positive from a probability of {metrics.attrs['threshold']:.3g}, "
+        f"it found {percent(recall)} of the positive cases and wrongly flagged "
+        f"{percent(1 - specificity)} of the others."
+    )
+
+
+def _rivals(findings: Findings) -> str:
+    table = leads(findings)
+    if table is None or table["p_adjusted"].isna().all():
+        return ""
+    metric = wording.metric_name(findings.selected.metric)
+    phrases = [
+        f"{phrase} {series(map(method_name, table['second'][table['verdict'] == verdict]), 4)}"
+        for verdict, phrase in (
+            ("better", "clearly better than"),
+            ("worse", "clearly worse than"),
+            ("unclear", "not clearly different from"),
+        )
+        if (table["verdict"] == verdict).any()
+    ]
+    return f"By {metric}, it was {', and '.join(phrases)}."
+
+
+def _drivers(permutation: pd.DataFrame | None) -> str:
+    if permutation is None:
+        return ""
+    clear = permutation.index[permutation["conf_low"] > 0][:3]
+    if clear.empty:
+        return "No single predictor was clearly needed for its predictions."
+    return f"Its predictions rest most on {series(clear)}."
+
+
+def _clearest_ratio(findings: Findings) -> str:
+    """The odds ratio with the smallest p-value, if it stands out among so many."""
+    regression, sample = findings.regression, findings.sample
+    if regression is None or sample.has_interactions or "class" in regression.ratios:
+        return ""
+    ratios = regression.ratios
+    references = ratios[ratios["reference"]].set_index("variable")["level"]
+    tested = ratios[ratios["variable"].isin(references.index) | (ratios["level"] == "")]
+    tested = tested.dropna(subset="p_value")
+    if tested.empty or tested["p_value"].min() * len(tested) > 1 - findings.level:
+        return ""
+    row = tested.sort_values("p_value", kind="stable").iloc[0].rename({"odds_ratio": "estimate"})
+    contrast = f"for each unit of {row['variable']}"
+    if row["level"]:
+        contrast = f"for {row['variable']} {quoted(row['level'])} against "
+        contrast += quoted(references[row["variable"]])
+    figure = wording.with_span(row, wording.ratio, f"{wording.interval(findings.level)} ")
+    adjusted = ", adjusted for the other predictors" * (len(sample.predictors) > 1)
+    return (
+        f"The clearest association in {method_name(regression.method)} was an odds ratio of "
+        f"{figure} {contrast}{adjusted}."
+    )
+
+
+def _beware(cautions: Sequence[Caution]) -> str:
+    topics = dict.fromkeys(caution.topic for caution in cautions)
+    return f"Read these results with the cautions on {series(topics)}, below." if topics else ""

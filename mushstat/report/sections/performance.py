@@ -1,0 +1,130 @@
+"""The section on how well the selected model predicts."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from mushstat.report import curve_plots, heat_maps, wording
+from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
+from mushstat.report.findings import Findings, Performance
+from mushstat.report.wording import capital, counted, method_name, score
+
+MEANINGS = {
+    "auc": "Chance that a positive case is ranked above a negative one",
+    "accuracy": "Share of cases classified correctly",
+    "balanced_accuracy": "Accuracy if the classes were equally common",
+    "precision": "Share of positive calls that are right",
+    "recall": "Share of positive cases found (sensitivity)",
+    "specificity": "Share of negative cases cleared",
+    "npv": "Share of negative calls that are right",
+    "f1": "Harmonic mean of precision and recall",
+    "f2": "As F1, with more weight on recall",
+    "mcc": "Correlation of prediction with truth",
+    "kappa": "Agreement beyond chance",
+    "log_loss": "Error of the probabilities; lower is better",
+    "brier": "Their squared error; lower is better",
+}
+MOST_CLASSES_DRAWN = 28
+
+
+def assessment(findings: Findings) -> list[Block]:
+    """The metrics, then the confusion table, ROC curves and calibration."""
+    scored = findings.performance
+    if scored is None:
+        return []
+    blocks: list[Block] = [Paragraph(_basis(findings, scored)), _metrics(findings, scored)]
+    if findings.sample.response.positive is None:
+        blocks.append(_by_class(scored))
+    if len(scored.confusion) > MOST_CLASSES_DRAWN:
+        return blocks
+    curves = [] if scored.areas["estimate"].isna().all() else [_roc(findings, scored)]
+    return [*blocks, Gallery([_confusion(scored), *curves, _calibration(findings, scored)])]
+
+
+def _basis(findings: Findings, scored: Performance) -> str:
+    facts, response = scored.metrics.attrs, findings.sample.response
+    basis = (
+        f"a test set of {counted(facts['n_cases'], 'case')}" if scored.on_test else facts["basis"]
+    )
+    rule = (
+        "Each case is given its likeliest class. Measures that need a positive class take each "
+        "class in turn against the rest, and are averaged."
+    )
+    if response.positive is not None:
+        rule = (
+            f"The positive class is {wording.event(response)}, and a case is called positive if "
+            f"its probability is at least {facts['threshold']:.3g}."
+        )
+    return f"These results are for {method_name(findings.selected.method)}, from {basis}. {rule}"
+
+
+def _metrics(findings: Findings, scored: Performance) -> Table:
+    rows = [
+        Row(
+            [
+                capital(wording.metric_name(str(name))),
+                score(row["estimate"]),
+                wording.span(row),
+                MEANINGS[str(name)],
+            ]
+        )
+        for name, row in scored.metrics.iterrows()
+    ]
+    baseline = score(scored.metrics.attrs["no_information_rate"])
+    note = f"Always naming the commonest class would have an accuracy of {baseline}."
+    if scored.metrics["estimate"].isna().any():
+        note += " A dash marks a measure that these cases leave undefined."
+    header = ["Measure", "Estimate", wording.interval(findings.level), "Meaning"]
+    where = "the test set" if scored.on_test else "held-out folds"
+    return Table(f"Performance on {where}.", header, rows, note, prose=["Meaning"])
+
+
+def _by_class(scored: Performance) -> Table:
+    counts = scored.confusion
+    hits = pd.Series(np.diag(counts), counts.index)
+    recall, precision = hits / counts.sum(axis=1), hits / counts.sum(axis=0).to_numpy()
+    areas = dict(zip(scored.curves, scored.areas["estimate"], strict=True))
+    rows = [
+        Row([str(label), f"{n:,}", *map(score, [areas.get(str(label), np.nan), *shares])])
+        for label, n, *shares in zip(
+            counts.index, counts.sum(axis=1), recall, precision, strict=True
+        )
+    ]
+    header = ["Class", "Cases", "AUC", "Recall", "Precision"]
+    return Table("Performance for each class against the rest.", header, rows)
+
+
+def _confusion(scored: Performance) -> Picture:
+    counts = scored.confusion.to_numpy()
+    right = f"{np.trace(counts):,} of {counted(counts.sum(), 'case')} were classified correctly"
+    caption = f"Confusion table, shaded by the share of each true class: {right}."
+    if not scored.on_test and scored.metrics.attrs["optimism"]:
+        caption += " These counts are not corrected for the choice of model."
+    alt = f"Table of true against predicted classes. {right}."
+    return Picture(caption, alt, partial(heat_maps.confusion, scored.confusion))
+
+
+def _roc(findings: Findings, scored: Performance) -> Picture:
+    key = f"with the AUC and its {wording.interval(findings.level)}"
+    if findings.sample.response.positive is None:
+        key = "for each class against the rest, with the AUC"
+    name = "ROC curve" + "s" * (len(scored.curves) > 1)
+    caption = f"{name}, {key}. Nearer the top left is better; the diagonal is guessing."
+    areas = zip(scored.curves, scored.areas["estimate"], strict=True)
+    alt = f"{name}. AUC: {'; '.join(f'{label} {score(area)}' for label, area in areas)}."
+    return Picture(caption, alt, partial(curve_plots.roc, scored.curves, scored.areas))
+
+
+def _calibration(findings: Findings, scored: Performance) -> Picture:
+    bins = scored.calibration
+    caption = "Calibration, with cases grouped by predicted probability"
+    if "class" not in bins or bins["class"].nunique() <= curve_plots.MOST_WITH_INTERVALS:
+        caption += f" (bars: {wording.interval(findings.level)})"
+    caption += ". On the diagonal, the probabilities can be taken at their word."
+    if "class" not in bins and np.isfinite(bins.attrs["slope"]):
+        slope, intercept = (score(bins.attrs[name], 2) for name in ("slope", "intercept"))
+        caption += f" The slope is {slope} (ideally 1) and the intercept {intercept} (ideally 0)."
+    gap = (bins["observed"] - bins["predicted"]).abs() @ bins["n"] / bins["n"].sum()
+    alt = f"Observed shares against predicted probabilities. They differ by {gap:.3f} on average."
+    return Picture(caption, alt, partial(curve_plots.calibration, bins))

@@ -1,0 +1,173 @@
+"""The sections on what the predictors do: their importance, and their odds ratios."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import groupby
+
+import pandas as pd
+
+from mushstat.report import row_plots, wording
+from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
+from mushstat.report.findings import Findings, Regression
+from mushstat.report.wording import method_name, series
+
+MOST_RANKED = 25
+# A figure with more rows than this would not fit on a printed page.
+MOST_FIGURE_ROWS = 36
+MOST_RATIO_ROWS = 150
+NOTES = {"aliased": "redundant", "separated": "separated"}
+
+
+def importance(findings: Findings) -> list[Block]:
+    """Permutation importance, Gini beside it, and the class shares for the leading predictors."""
+    texts, pictures = [], []
+    if (permutation := findings.permutation) is not None:
+        texts.append(
+            "Permutation importance is how much worse held-out predictions become when one "
+            "predictor's values are shuffled. A predictor that others can stand in for may score "
+            "low, and none of this shows cause."
+        )
+        caption = f"Permutation importance in {method_name(permutation.attrs['method'])}, with its "
+        pictures.append(_ranking(permutation, caption + wording.interval(findings.level)))
+    if (gini := findings.gini) is not None and gini["importance"].any():
+        texts.append(
+            "Gini importance is measured on the training cases. It favours numbers and factors "
+            "with many levels, even if they are noise, so it is the weaker guide."
+        )
+        pictures.append(_ranking(gini, f"Gini importance in {method_name(gini.attrs['method'])}"))
+    if not pictures:
+        return []
+    return [Paragraph(" ".join(texts)), Gallery(pictures), *_leading_shares(findings)]
+
+
+def odds_ratios(findings: Findings) -> list[Block]:
+    """Each level against its reference, as a table and, if it fits a page, a forest plot."""
+    regression = findings.regression
+    if regression is None:
+        return []
+    ratios, is_tested = regression.ratios, regression.glance is not None
+    is_used = (ratios["odds_ratio"].ne(1) | is_tested).groupby(ratios["variable"]).transform("any")
+    ratios, unused = ratios[is_used], ratios["variable"][~is_used].unique()
+    text = _reading(findings, regression)
+    if len(unused):
+        text += f" The penalty removed {series(unused, 12)} altogether."
+    if ratios.empty:
+        return [Paragraph(text)]
+    shown = _leading(ratios, findings, MOST_RATIO_ROWS)
+    header = ["Predictor", "Odds ratio", *[wording.interval(findings.level), "p"] * is_tested]
+    caption = f"Odds ratios from {method_name(regression.method)}.{_extent(shown, ratios)}"
+    table = Table(caption, header, list(_ratio_rows(shown)), _footnote(findings, regression))
+    return [Paragraph(text), *_forest_plot(findings, regression, ratios), table]
+
+
+def _ranking(table: pd.DataFrame, caption: str) -> Picture:
+    part = f": the top {MOST_RANKED} of {len(table):,} predictors" * (len(table) > MOST_RANKED)
+    alt = f"Bars of {table.attrs['kind']} importance, led by {series(table.index[:3])}."
+    return Picture(f"{caption}{part}.", alt, partial(row_plots.importance, table.head(MOST_RANKED)))
+
+
+def _by_importance(findings: Findings) -> list[str]:
+    ranked = findings.gini if findings.permutation is None else findings.permutation
+    return [] if ranked is None else list(ranked.index)
+
+
+def _leading_shares(findings: Findings) -> list[Block]:
+    response = findings.sample.response
+    if len(response.classes) > row_plots.MOST_NUMBERED:
+        return []
+    counts = row_plots.commonest_levels(findings.shares.loc[_by_importance(findings)[:4]])
+    heights = (counts.groupby(level=0, sort=False).size() + 1).cumsum()
+    names = list(heights.index[heights <= MOST_FIGURE_ROWS])
+    what = f"The classes of {response.name}"
+    if response.positive is not None:
+        what = f"The share of cases with {wording.event(response)}"
+    caption = (
+        f"{what} at each level of the leading predictors, one at a time, in the training cases."
+    )
+    if response.positive is not None and findings.sample.groups:
+        caption += " The intervals take no account of the groups, so they are too narrow."
+    elif response.positive is not None:
+        caption += f" Lines show the exact {wording.interval(findings.level)}."
+    shares = findings.shares.loc[names]
+    draw = partial(row_plots.proportions, shares, response.positive, findings.level)
+    return [Gallery([Picture(caption, f"{what} at each level of {series(names)}.", draw)])]
+
+
+def _reading(findings: Findings, regression: Regression) -> str:
+    sample, name = findings.sample, method_name(regression.method)
+    outcome = wording.outcome(sample.response, "class" in regression.ratios)
+    sentences = [
+        f"These come from {name}, which was not the selected method."
+        * (regression.method != findings.selected.method),
+        f"A ratio above 1 means greater odds of {outcome}, and one below 1 smaller odds"
+        + ", with the other predictors held fixed" * (len(sample.predictors) > 1)
+        + ".",
+        "Each level is set against its factor's reference level."
+        * bool(regression.ratios["reference"].any()),
+        "A number's ratio is for a rise of one unit."
+        * any(not column.levels and not column.coding for column in sample.predictors),
+        "The numbered parts of a curve have no meaning one by one."
+        * any(not column.levels and bool(column.coding) for column in sample.predictors),
+        "Where predictors interact, a predictor's own ratio holds at the other's baseline, and "
+        "the interaction's row multiplies it." * sample.has_interactions,
+        "The penalty pulls these ratios towards 1, so they have no valid intervals or p-values."
+        * (regression.glance is None),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _leading(ratios: pd.DataFrame, findings: Findings, most: int) -> pd.DataFrame:
+    """The rows of as many of the most important predictors as fit; at least part of one."""
+    sizes = ratios.groupby("variable", sort=False).size()
+    order = [*(name for name in _by_importance(findings) if name in sizes), *sizes.index]
+    totals = sizes[list(dict.fromkeys(order))].cumsum()
+    kept = totals.index[: max(1, int((totals <= most).sum()))]
+    return ratios[ratios["variable"].isin(kept)].head(most)
+
+
+def _extent(shown: pd.DataFrame, ratios: pd.DataFrame) -> str:
+    if len(shown) == len(ratios):
+        return ""
+    return f" Of {len(ratios):,} rows, the {len(shown):,} for the leading predictors are shown."
+
+
+def _forest_plot(findings: Findings, regression: Regression, ratios: pd.DataFrame) -> list[Block]:
+    shown = _leading(ratios, findings, MOST_FIGURE_ROWS * 3 // 4)
+    if "class" in ratios and len(shown) < len(ratios):
+        return []
+    is_tested = regression.glance is not None
+    caption = "Odds ratios" + f", each with its {wording.interval(findings.level)}" * is_tested
+    caption += "." if len(shown) == len(ratios) else ", for the leading predictors."
+    if shown["note"].eq("separated").any():
+        caption += " An arrowhead marks a ratio of zero or infinity, and a dash an undefined one."
+    alt = f"Forest plot of the odds ratios for {series(shown['variable'].unique(), 6)}."
+    return [Gallery([Picture(caption, alt, partial(row_plots.odds_ratios, shown))])]
+
+
+def _ratio_rows(ratios: pd.DataFrame) -> Iterator[Row]:
+    lines = zip(wording.ratio_headings(ratios), ratios.to_dict("records"), strict=True)
+    for heading, run in groupby(lines, lambda line: line[0]):
+        for position, (_, row) in enumerate(run):
+            spread = NOTES.get(row["note"]) or wording.span(row, wording.ratio)
+            figures = [wording.ratio(row["odds_ratio"]), spread, wording.p_value(row["p_value"])]
+            figures = ["1 (reference)"] if row["reference"] else figures
+            if position == 0:
+                yield Row([heading, *([] if row["level"] else figures)], "group")
+            if position or row["level"]:
+                yield Row([row["level"], *figures], "member")
+
+
+def _footnote(findings: Findings, regression: Regression) -> str:
+    if regression.glance is None:
+        return ""
+    notes = set(regression.ratios["note"])
+    sentences = [
+        "Wald intervals and tests, not adjusted for multiplicity"
+        + f"; standard errors are cluster-robust by {findings.sample.groups}"
+        * bool(findings.sample.groups)
+        + ".",
+        "Separated: no finite estimate exists (see Cautions)." * ("separated" in notes),
+        "Redundant: other terms already account for it." * ("aliased" in notes),
+        f"Deviance {regression.glance['deviance']:,.1f}; AIC {regression.glance['aic']:,.1f}.",
+    ]
+    return " ".join(filter(None, sentences))
