@@ -65,7 +65,8 @@ class ImportanceVerbs(Verbs):
                 return self._signed(gini_importance(self._study.blueprint, tuned.model), tuned)
         raise MushstatError(
             f"Method {self._study.selected.method.name!r} has no Gini importance, which comes "
-            "from 'forest' or 'tree'. Fit one of those, or ask for importance(\"permutation\")."
+            "from 'forest' or 'tree'. Ask a fit that has one of those, or ask for "
+            'importance("permutation").'
         )
 
     def _permutation(self, new: Any, level: float, unseen: str) -> pd.DataFrame:

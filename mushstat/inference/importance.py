@@ -1,6 +1,6 @@
 """How much each predictor matters: to the trees' splits, or to predictions of held-out cases."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -74,7 +74,7 @@ def permutation_importance(
     return result
 
 
-def _ranked(blueprint: Blueprint, columns: dict[str, Floats]) -> pd.DataFrame:
+def _ranked(blueprint: Blueprint, columns: Mapping[str, Floats]) -> pd.DataFrame:
     table = pd.DataFrame(columns, pd.Index(blueprint.layout.predictors, name="predictor"))
     return table.sort_values("importance", ascending=False, kind="stable")
 

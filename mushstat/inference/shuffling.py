@@ -46,7 +46,7 @@ def shuffle(count: Ints, values: Ints, value_count: Ints, random: np.random.Gene
     Where it is no more work, the result is the exact average over every possible shuffle.
     """
     distinct, place = np.unique(values, return_inverse=True)
-    holders = np.bincount(place, value_count)
+    holders = np.bincount(place, value_count).astype(float)
     rate = min(max(MAX_CASES, len(count)) / count.sum(), 1)
     pieces = np.ceil(count * rate).astype(np.int64)
     n_shuffles = min(-(-WANTED_MOVES // pieces.sum()), MAX_SHUFFLES)

@@ -28,7 +28,7 @@ def _draw(state: Record, bound: int) -> int:
     bits = state.random
     bits = (bits ^ (bits >> U(30))) * U(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> U(27))) * U(0x94D049BB133111EB)
-    return np.int64(((bits >> U(32)) * U(bound)) >> U(32))
+    return int(np.int64(((bits >> U(32)) * U(bound)) >> U(32)))
 
 
 @kernel
@@ -48,8 +48,9 @@ def _mark(marks: Array, level: np.uint64) -> None:
 
 
 @step
-def _drain(marks: Array, n_levels: int, levels: Array, place: int) -> int:
-    """Empty the set into `levels`, ascending from `place`, and give the place after the last."""
+def _drain(marks: Array, n_levels: int, levels: Array) -> int:
+    """Empty the set into `levels`, ascending, and say how many it held."""
+    place = 0
     for block in range((n_levels + 4095) >> 12):
         words, marks[U(len(marks) - 1 - block)] = marks[U(len(marks) - 1 - block)], 0
         while words:
@@ -73,7 +74,7 @@ def _tally(sample: Sample, scratch: Scratch, tally: Tally, task: Record, column:
             slot = sample.bins[U(column), scratch.cells[i]]
             tally.counts[slot] += scratch.weights[i]
             _mark(tally.marks, slot >> shift)
-        return _drain(tally.marks, n_levels, tally.levels, np.int64(0))
+        return _drain(tally.marks, n_levels, tally.levels)
     for i in span:
         tally.counts[sample.bins[U(column), scratch.cells[i]]] += scratch.weights[i]
     found = 0
@@ -250,7 +251,7 @@ def _write_rule(sample: Sample, scratch: Scratch, tally: Tally, swap: bool, leve
         low = sample.values[first + scratch.chosen[split.n_left - 1]]
         high = sample.values[first + scratch.chosen[split.n_left]]
         middle = low / 2 + high / 2
-        return np.float64(middle if low <= middle < high else low).view(np.int64)
+        return int(np.float64(middle if low <= middle < high else low).view(np.int64))
     mask = 0
     for j in range(split.n_levels):
         level, right = scratch.chosen[j], (j < split.n_left) == swap
@@ -261,11 +262,9 @@ def _write_rule(sample: Sample, scratch: Scratch, tally: Tally, swap: bool, leve
             _mark(tally.marks, U(level))
     if kind == MASK:
         return mask
-    place = state.levels
-    state.levels = _drain(
-        tally.marks, sample.first_value[split.column + 1] - first, levels, place + 1
-    )
-    levels[place] = state.levels - place - 1
+    place, n_levels = int(state.levels), sample.first_value[split.column + 1] - first
+    levels[place] = _drain(tally.marks, n_levels, levels[place + 1 :])
+    state.levels += levels[place] + 1
     return place
 
 
@@ -284,18 +283,18 @@ def _partition(sample: Sample, scratch: Scratch, task: Record) -> int:
         left, right = left + U(1) - goes_right, right + goes_right
     for i in range(right - spare):
         cells[left + i], weights[left + i] = cells[spare + i], weights[spare + i]
-    return np.int64(left)
+    return int(np.int64(left))
 
 
 @step
 def _write_leaf(total: Floats, tally: Tally, task: Record, state: Record, shares: Floats) -> int:
     """A leaf's rule, as `walking` reads it."""
     if task.n_classes == 1:
-        return -1 - np.int64(tally.classes[0])
+        return -1 - int(tally.classes[0])
     for label in range(len(total)):
         shares[state.shares + label] = total[label] / task.cases
     state.shares += len(total)
-    return state.shares - len(total)
+    return int(state.shares) - len(total)
 
 
 @step

@@ -32,7 +32,7 @@ MAX_ROWS_FOR_FULL_GRID = 1_000
 # A trial forest has as many trees as make about this many rows in all, within these limits.
 TRIAL_ROWS, TRIAL_TREES = 400_000, (12, 100)
 # A leaf size stays in the grid if its trial's Brier score is within this factor of the best.
-CLOSE_SECOND = 1.03
+CLOSE_SECOND = 1.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,20 +147,20 @@ def _default_grid(training: Training[Features], chosen: Grid) -> Grid:
 
 
 def _narrow(training: Training[Features], grid: Grid) -> Grid:
-    """Keep the two best values of `mtry`, and the best `min_leaf` with any close second."""
-    errors = _trial_errors(training, grid)
-    by_mtry, by_leaf = errors.min(axis=1), errors.min(axis=0)
-    best_leaves = np.argsort(by_leaf, kind="stable")[:2]
-    if by_leaf[best_leaves[-1]] >= CLOSE_SECOND * by_leaf.min():
-        best_leaves = best_leaves[:1]
-    return {
-        **grid,
-        "mtry": sorted(grid["mtry"][i] for i in np.argsort(by_mtry, kind="stable")[:2]),
-        "min_leaf": sorted(grid["min_leaf"][i] for i in best_leaves),
-    }
+    """Keep the best trial and one rival: the next larger leaf if it is close, else another `mtry`.
+
+    AUC, and folds of whole groups, often favour larger leaves than the trials do.
+    """
+    mtry, min_leaf = sorted(grid["mtry"]), sorted(grid["min_leaf"])
+    errors = _trial_errors(training, mtry, min_leaf)
+    i, j = divmod(int(errors.argmin()), len(min_leaf))
+    if j + 1 < len(min_leaf) and errors[i, j + 1] < CLOSE_SECOND * errors[i, j]:
+        return {**grid, "mtry": [mtry[i]], "min_leaf": min_leaf[j : j + 2]}
+    best_two = np.sort(np.argsort(errors[:, j], kind="stable")[:2])
+    return {**grid, "mtry": [mtry[place] for place in best_two], "min_leaf": [min_leaf[j]]}
 
 
-def _trial_errors(training: Training[Features], grid: Grid) -> Floats:
+def _trial_errors(training: Training[Features], mtry: list[int], min_leaf: list[int]) -> Floats:
     """The squared error on a third of the cases, by `mtry` and `min_leaf`, from small forests.
 
     Few trees would favour large leaves, whose votes vary less. But the errors of a forest's two
@@ -180,8 +180,8 @@ def _trial_errors(training: Training[Features], grid: Grid) -> Floats:
         overlap = (first * second).sum(axis=1, keepdims=True)
         return float((held * (1 - 2 * both + overlap)).sum())
 
-    settings = list(product(grid["mtry"], grid["min_leaf"]))
-    return np.reshape(_in_threads(error, settings, training.threads), (len(grid["mtry"]), -1))
+    errors = _in_threads(error, list(product(mtry, min_leaf)), training.threads)
+    return np.reshape(errors, (len(mtry), len(min_leaf)))
 
 
 FOREST = Method(

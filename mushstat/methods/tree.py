@@ -81,7 +81,8 @@ def _fit(training: Training[Features], candidates: Sequence[Params]) -> TreeMode
     full = grown.trees._replace(shares=(totals / totals.sum(axis=1, keepdims=True)).ravel())
     kept = [_worth_keeping(full, falls, candidate["ccp_alpha"]) for candidate in candidates]
     gains = np.bincount(full.nodes["column"][kept[0]], falls[kept[0]], len(layout.columns))
-    return TreeModel(layout, tuple(_keep_only(full, splits) for splits in kept), totals, gains)
+    pruned = tuple(_keep_only(full, splits) for splits in kept)
+    return TreeModel(layout, pruned, totals, gains.astype(float))
 
 
 def _worth_keeping(tree: Trees, falls: Floats, alpha: float) -> Bools:
