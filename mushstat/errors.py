@@ -9,6 +9,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_PASSED_OVER = ("mushstat", "contextlib")
+
 
 class MushstatError(ValueError):
     """A fault in the input. The message says what is wrong and how to mend it."""
@@ -21,7 +23,7 @@ class MushstatWarning(UserWarning):
 def warn(message: str) -> None:
     """Issue a `MushstatWarning` that points at the caller's own line."""
     frame, depth = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "mushstat":
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _PASSED_OVER:
         frame, depth = frame.f_back, depth + 1
     warnings.warn(message, MushstatWarning, stacklevel=depth)
 

@@ -22,7 +22,7 @@ REAL_FILES = ("agaricus-lepiota.data", "primary_data_edited.csv", "secondary_dat
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of the real mushroom files. Tests never download them."""
-    folder = Path(os.environ.get("MUSHSTAT_DATA", ""))
+    folder = Path(os.environ.get("MUSHSTAT_DATA", "")).resolve()
     if not all((folder / name).is_file() for name in REAL_FILES):
         pytest.skip("needs the real mushroom data: set MUSHSTAT_DATA to the folder of its files")
     return folder
