@@ -108,10 +108,18 @@ def _holds_sizes(column: pd.Series) -> bool:
     role = role_of(column.name)
     if role in SIZES:
         return True
-    if role in _TAXA + _RESPONSES or isinstance(column.dtype, pd.CategoricalDtype):
+    if role in _TAXA + _RESPONSES or _declares_levels(column):
         return False
     numeric = [bool(_MEANT_AS_SIZE.fullmatch(_as_text(cell))) for cell in column.dropna()]
     return any(numeric) and 2 * sum(numeric) >= len(numeric)
+
+
+def _declares_levels(column: pd.Series) -> bool:
+    """Whether the column is categorical, and not merely ranges that were read as categories."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return False
+    ranges = (_RANGE.search(_as_text(level)) for level in column.dtype.categories)
+    return bool(column.dtype.ordered) or not any(match and match[2] for match in ranges)
 
 
 def _levels(column: pd.Series, sets: list[set[str]]) -> pd.CategoricalDtype:
