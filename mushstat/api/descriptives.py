@@ -16,12 +16,13 @@ from mushstat.design.columns import (
     used_levels,
 )
 from mushstat.design.missing import count_cases
+from mushstat.design.screening import FEW_LEVELS
 from mushstat.design.weights import read_weights
 from mushstat.errors import MushstatError, warn
 from mushstat.inference.associations import association_table
 from mushstat.inference.quality import Finding, complaints, quality_table
 
-_MOST_GROUPS = 200
+_MOST_GROUPS = 500
 # The square of anything larger may overflow once it is summed over the cases.
 _LARGEST = 1e140
 
@@ -179,10 +180,11 @@ def _read_cases(
 def _as_groups(values: pd.Series) -> pd.Series:
     groups = used_levels(to_factor(values))
     n_groups = len(groups.cat.categories)
-    if not 1 <= n_groups <= _MOST_GROUPS:
+    is_measurement = not is_factor(values) and (values % 1 > 0).any() and n_groups > FEW_LEVELS
+    if is_measurement or not 1 <= n_groups <= _MOST_GROUPS:
         raise MushstatError(
-            f"Column {values.name!r} has {n_groups:,} different values, and groups or classes "
-            f"must number 1 to {_MOST_GROUPS}. Name a factor, or cut a number with pandas.cut."
+            f"Column {values.name!r} has {n_groups:,} different values. Groups or classes come "
+            f"from a factor of 1 to {_MOST_GROUPS} levels: name one, or make one with pandas.cut."
         )
     return groups
 

@@ -43,7 +43,8 @@ class Breakdown:
 def grouping(frame: pd.DataFrame, by: str | None) -> pd.Categorical:
     """The factor `by`, or one group of all rows."""
     if by is None:
-        return pd.Categorical.from_codes(np.zeros(len(frame), np.int8), pd.Index(["overall"]))
+        overall = pd.CategoricalDtype(["overall"])
+        return pd.Categorical.from_codes(np.zeros(len(frame), np.int8), dtype=overall)
     return pd.Categorical(frame[by])
 
 
@@ -53,7 +54,7 @@ def break_down(column: pd.Series, counts: Ints, groups: pd.Categorical) -> Break
     # Missing values take the first row of the table.
     shape = len(factor.categories) + 1, len(groups.categories)
     table = crosstab(factor.codes.astype(np.intp) + 1, groups.codes, counts, shape)
-    occurs = table[1:].any(axis=1)
+    occurs = np.flatnonzero(table[1:].any(axis=1))
     is_number = not isinstance(column.dtype, pd.CategoricalDtype)
     return Breakdown(
         factor.categories[occurs], table[1:][occurs], table[0], is_number, bool(factor.ordered)

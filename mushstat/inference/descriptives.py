@@ -123,28 +123,28 @@ def _difference(column: Breakdown) -> Difference:
     return compare_ranks(table) if column.is_ordered and len(table) > 2 else compare_levels(table)
 
 
-_Row = tuple[tuple[str, ...], Sequence[Any]]
+_Row = tuple[str, Sequence[Any]]
 
 
 def _text_rows(lines: list[_Line]) -> list[_Row]:
-    return [((line.level,), line.cells()) for line in lines]
+    return [(line.level, line.cells()) for line in lines]
 
 
 def _number_rows(lines: list[_Line]) -> list[_Row]:
     return [
-        ((line.level, name), figures.astype(float).tolist())
+        ({"count": line.level, "share": f"{line.level} (share)"}.get(name, name), list(1.0 * row))
         for line in lines
-        for name, figures in line.figures.items()
+        for name, row in line.figures.items()
     ]
 
 
 def _stacked(names: Sequence[str], blocks: list[list[_Row]], headings: list[str]) -> pd.DataFrame:
-    keys = [(name, *key) for name, block in zip(names, blocks, strict=True) for key, _ in block]
+    keys = [(name, level) for name, rows in zip(names, blocks, strict=True) for level, _ in rows]
     # Levels in order of appearance, not sorted, let pandas look a variable up without a warning.
     parts = [pd.factorize(pd.Index(part)) for part in zip(*keys, strict=True)]
     codes, levels = zip(*parts, strict=True)
-    index = pd.MultiIndex(levels, codes, names=["variable", "level", "figure"][: len(levels)])
-    return pd.DataFrame([cells for block in blocks for _, cells in block], index, headings)
+    index = pd.MultiIndex(levels, codes, names=["variable", "level"])
+    return pd.DataFrame([cells for rows in blocks for _, cells in rows], index, headings)
 
 
 def _test_columns(differences: Sequence[Difference], n_rows: list[int]) -> dict[str, Array]:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from mushstat.errors import MushstatError, MushstatWarning, listing, show
 from mushstat.inference.breakdown import Breakdown, break_down, grouping
 from mushstat.stats.associations import theils_u
 from mushstat.stats.crosstabs import as_crosstabs, crosstab
-from mushstat.stats.ranking import sweep
 
 # The findings are listed in this order, the gravest first.
 CHECKS = (
@@ -186,10 +184,11 @@ def _explained(table: Ints) -> float:
 
 def _pairwise_auc(column: Breakdown) -> float:
     """A number's AUC in its better direction, averaged over the pairs of classes."""
-    ranks = np.arange(len(column.values), dtype=float)
-    classes = [cases for cases in column.table.T if cases.sum() >= 3]
-    areas = np.array([sweep(ranks, *pair).area() for pair in combinations(classes, 2)])
-    return float(np.maximum(areas, 1 - areas).mean()) if len(areas) else np.nan
+    table = column.table[:, column.table.sum(axis=0) >= 3].astype(float)
+    sizes = table.sum(axis=0)
+    areas = table.T @ (table.cumsum(axis=0) - table / 2) / np.outer(sizes, sizes)
+    better = np.maximum(areas, 1 - areas)[np.triu_indices(len(sizes), 1)]
+    return float(better.mean()) if len(better) else np.nan
 
 
 def _pure_levels(name: str, column: Breakdown, classes: pd.Index) -> Iterator[Finding]:
@@ -197,6 +196,6 @@ def _pure_levels(name: str, column: Breakdown, classes: pd.Index) -> Iterator[Fi
     cases, commonest = column.table.sum(axis=1), column.table.argmax(axis=1)
     share = column.table.sum(axis=0)[commonest] / max(cases.sum(), 1)
     is_pure = (column.table.max(axis=1) == cases) & (cases >= _FEW_CASES)
-    for level in np.flatnonzero(is_pure & (cases * np.log(share) < np.log(0.01))):
+    for level in np.flatnonzero(is_pure & (cases * np.log(share) < np.log(0.01))).tolist():
         detail = f"Every case is {show(classes[commonest[level]])}, so glm has no finite estimate."
         yield Finding("pure_level", name, str(column.values[level]), int(cases[level]), detail)

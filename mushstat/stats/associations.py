@@ -53,7 +53,7 @@ def chi_squared(tables: Crosstabs) -> Floats:
     expected = tables.margin_product / n[tables.table]
     # An empty cell adds its expected count. Those are found by subtraction, in whole numbers.
     from_empty = (tables.n_cases**2 - tables.sum(tables.margin_product)) / n
-    return tables.sum((tables.count - expected) ** 2 / expected) + from_empty.clip(0)
+    return np.asarray(tables.sum((tables.count - expected) ** 2 / expected) + from_empty.clip(0))
 
 
 def association_matrix(
@@ -118,7 +118,7 @@ def _centred(number: Floats) -> Floats:
     """The number about its median, within [-1, 1], so that its squares keep their digits."""
     present = number[~np.isnan(number)]
     centred = np.nan_to_num(number - (np.median(present) if len(present) else 0.0))
-    return centred / (np.abs(centred).max(initial=0) or 1.0)
+    return np.asarray(centred / (np.abs(centred).max(initial=0) or 1.0))
 
 
 def _spread(n: Floats, total: Floats, squares: Floats) -> Floats:

@@ -105,6 +105,8 @@ def _tally(keys: Ints, weights: Floats | None, n_keys: int) -> tuple[Ints, Array
         count = np.bincount(keys, weights)
         occupied = np.flatnonzero(count > 0)
         return occupied, count[occupied]
+    if weights is None:
+        return np.unique(keys, return_counts=True)
     distinct, position = np.unique(keys, return_inverse=True)
     count = np.bincount(position, weights)
     return distinct[count > 0], count[count > 0]

@@ -71,6 +71,7 @@ def compare_numbers(values: Floats, table: Ints) -> Difference:
     sizes = table.sum(axis=0)
     if len(sizes) > 2 or sizes.min() < 2 or (np.count_nonzero(table, axis=0) == 1).all():
         return compare_ranks(table)
+    values = values / np.abs(values).max()  # Squares stay in range, and no result changes.
     means = np.array([weighted_mean(values, counts) for counts in table.T])
     variances = np.array([weighted_sd(values, counts) ** 2 for counts in table.T])
     difference, squared_errors = means[0] - means[1], variances / sizes

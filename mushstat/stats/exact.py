@@ -39,7 +39,8 @@ def simulated_p_value(table: Ints) -> float:
 def _margins(table: Ints) -> tuple[Ints, Ints]:
     """The longer margin and the shorter, each ascending, which leaves the fewest choices early."""
     rows, columns = np.sort(table.sum(axis=1)), np.sort(table.sum(axis=0))
-    return (rows, columns) if len(rows) >= len(columns) else (columns, rows)
+    shorter, longer = sorted([rows, columns], key=lambda margin: (len(margin), *margin))
+    return longer, shorter
 
 
 def _log_weight(cells: Ints, axis: int | tuple[int, ...]) -> Floats:
