@@ -105,7 +105,7 @@ def _wald(big: Regression, tested: Bools, clusters: sparse.csr_array) -> float:
     if not np.isfinite(values).all():
         return np.nan
     covariance = estimate_covariance(big, clusters)
-    scale = np.linalg.qr((combinations @ covariance.plain_root).T, mode="r").T
+    scale = np.linalg.qr((combinations @ covariance.plain_root).T).R.T
     axes, spreads, _ = np.linalg.svd(
         np.linalg.solve(scale, combinations @ covariance.root), full_matrices=False
     )

@@ -54,7 +54,7 @@ def variance_inflation(model: LikelihoodModel) -> pd.DataFrame:
 
 def _log_det(root: Floats) -> float:
     """Of ``root @ root.T``."""
-    return float(2 * np.log(np.abs(np.linalg.qr(root.T, mode="r").diagonal())).sum())
+    return float(2 * np.log(np.abs(np.linalg.qr(root.T).R.diagonal())).sum())
 
 
 def case_diagnostics(model: LikelihoodModel, rows: Ints, labels: Ints) -> dict[str, Floats]:

@@ -39,11 +39,12 @@ def compare_formulas(first: Study, second: Study) -> pd.DataFrame:
 
 def _check_alike(first: Study, second: Study) -> None:
     both = (first, second)
-    for what, (one, other) in {
+    settings: dict[str, list[str | None]] = {
         "methods": [study.selected.method.name for study in both],
         "responses": [study.table.response.name for study in both],
         "groups": [study.blueprint.groups for study in both],
-    }.items():
+    }
+    for what, (one, other) in settings.items():
         if one != other:
             raise MushstatError(
                 f"The fits have different {what}, {listing([one, other])}. Fit both alike, "

@@ -57,7 +57,7 @@ def profile_intervals(fit: Regression, level: float) -> Floats:
             ends[row, end] = _crossing(fit.objective, in_rest[row], best, root, top, z, side)
     for row in np.flatnonzero(np.isinf(fit.estimates)):
         side = -int(np.sign(fit.estimates[row]))
-        ends[row] = np.sort([fit.estimates[row], _finite_end(fit, row, z, side)])
+        ends[row] = np.sort([fit.estimates[row], _finite_end(fit, int(row), z, side)])
     return ends
 
 

@@ -85,7 +85,7 @@ def reduce_columns(matrix: Product, rows: Bools, offsets: Floats | float = 0.0) 
     for column in np.flatnonzero(sizes):
         earlier = orthonormal[:column, :column]
         overlap = gram[column, :column] @ earlier
-        recipe = recipes[:, column].copy()
+        recipe: Floats = recipes[:, column].copy()
         recipe[:column] = -earlier @ overlap
         length = np.sqrt(max(gram[column, column] - overlap @ overlap, 0))
         if length <= doubtful[column]:

@@ -33,8 +33,8 @@ def find_cautions(
 
 
 def _flagged(names: list[str], flags: Bools) -> list[str]:
-    in_any_block = flags.reshape(-1, len(names)).any(axis=0) if names else flags
-    return [name for name, flag in zip(names, in_any_block, strict=True) if flag]
+    """The names that are flagged in any block."""
+    return [name for place, name in enumerate(names) if flags[place :: len(names)].any()]
 
 
 def _separation(

@@ -144,7 +144,8 @@ def _multinomial_log_probability(margins: Floats) -> Floats:
 
 def _multinomial_slopes(margins: Floats) -> Slopes:
     others = np.exp(_multinomial_log_probability(margins)[:, None] - margins)
-    return Slopes(others, others, others, -1.0)
+    # Where another class is all but certain, p - p**2 cancels, and must not fall below zero.
+    return Slopes(others, others * (1 + 1e-12), others, -1.0)
 
 
 def _cumulative_log_probability(margins: Floats) -> Floats:

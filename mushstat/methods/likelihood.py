@@ -9,8 +9,9 @@ import numpy as np
 
 from mushstat.arrays import Floats, Ints
 from mushstat.design.features import Features
-from mushstat.design.matrix import MAX_WIDTH, MatrixColumn, ModelMatrix, model_matrix
+from mushstat.design.matrix import MatrixColumn, ModelMatrix, model_matrix
 from mushstat.design.response import Response
+from mushstat.design.sizes import MAX_WIDTH
 from mushstat.errors import MushstatError, listing
 from mushstat.methods.cautions import find_cautions
 from mushstat.methods.contract import Grid, Method, Params, Training
@@ -106,7 +107,7 @@ def _fit_firth(training: Training[Encoded], candidates: Sequence[Params]) -> Lik
 def _fit_ordinal(training: Training[Encoded], candidates: Sequence[Params]) -> LikelihoodModel:
     order = _class_order(training.response)
     # A fold can lack a class. At either end that is separation; in between, two cuts coincide.
-    has_cuts = training.counts.any(axis=0)[order]
+    has_cuts = training.counts.sum(axis=0)[order] > 0
     has_cuts[[0, -1]] = True
     return _fit(training, order[has_cuts], Cumulative(int(has_cuts.sum())))
 

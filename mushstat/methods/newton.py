@@ -7,12 +7,16 @@ from scipy import linalg
 
 from mushstat.arrays import Floats
 
-# The Newton decrement at which to stop: the last step is then under 1e-7 standard errors.
-TIGHT = 1e-14
+# The Newton decrement at which to stop: the last step is then under 1e-8 standard errors.
+TIGHT = 1e-16
+# A decrement this small that has stopped falling is the floor that rounding puts under it.
+STALLED = 1e-11
 MAX_STEPS = 1_000
 MAX_HALVINGS = 60
 # Shortens steps along directions that rounding has left flat. It does not move the maximum.
 DAMPING = 1e-12
+# The share of its promised gain that a step must make, or it could leap to and fro over the top.
+ENOUGH = 1e-3
 # A step may lose this share of the objective, which is what its sum loses to rounding.
 SLACK = 1e-12
 
@@ -25,6 +29,9 @@ class Objective(Protocol):
 
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
         """Its gradient, and a positive definite matrix that is or stands for minus its Hessian."""
+
+    def safe_share(self, theta: Floats, step: Floats) -> float:
+        """How much of `step` to try first, at most 1."""
 
 
 class Maximum(NamedTuple):
@@ -44,21 +51,32 @@ def maximise(
     ``held @ theta`` keeps the value that it has at `start`.
     """
     theta, value, step = start, objective.value(start), np.zeros_like(start)
+    previous = np.inf
     for _ in range(MAX_STEPS):
         gradient, curvature = objective.derivatives(theta)
         step, decrement = _newton_step(gradient, curvature, held)
-        for halvings in range(MAX_HALVINGS):
-            trial = theta + step / 2**halvings
-            reached = objective.value(trial)
-            if reached >= value - SLACK * (1 + abs(value)):
-                break
-        else:
-            return Maximum(theta, value, step, converged=False)
-        theta, value = trial, reached
-        # Huge counts put a floor of rounding under the gradient.
-        if decrement < tolerance * (1 + SLACK**0.5 * abs(value)):
+        higher = _halve(objective, theta, value, step, decrement)
+        if higher is None:
+            break
+        theta, value = higher
+        if decrement < tolerance or 0.99 * previous < decrement < STALLED:
             return Maximum(theta, value, step, converged=True)
+        previous = decrement
     return Maximum(theta, value, step, converged=False)
+
+
+def _halve(
+    objective: Objective, theta: Floats, value: float, step: Floats, decrement: float
+) -> tuple[Floats, float] | None:
+    """The first of the step, its half and so on that gains enough, and the value there."""
+    share = objective.safe_share(theta, step)
+    for _ in range(MAX_HALVINGS):
+        trial = theta + share * step
+        reached = objective.value(trial)
+        if reached - value >= ENOUGH * share * decrement - SLACK * (1 + abs(value)):
+            return trial, reached
+        share /= 2
+    return None
 
 
 def _newton_step(gradient: Floats, curvature: Floats, held: Floats | None) -> tuple[Floats, float]:

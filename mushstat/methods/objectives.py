@@ -16,6 +16,9 @@ from mushstat.arrays import Bools, Floats
 from mushstat.methods.newton import cholesky, inverse_root
 from mushstat.methods.product import Product
 
+# How far one step may lower a margin, beyond its own distance from zero.
+STRIDE = 5.0
+
 
 class Slopes(NamedTuple):
     """The derivatives of each cell's log probability in its margins.
@@ -77,6 +80,15 @@ class Likelihood:
             information += self._by_cell(slopes.along).gram(self.counts * slopes.tie)
         return self.matrix.total((counts * slopes.pull).ravel()), information
 
+    def safe_share(self, theta: Floats, step: Floats) -> float:
+        """The share of `step` that throws no cell far onto the wrong side.
+
+        A rare cell can be thrown there while the sum still rises, and the likelihood is then
+        too flat for the next step to mean anything.
+        """
+        room = np.abs(self.margins(theta)).ravel() + STRIDE
+        return 1 / float(np.max(-(self.matrix @ step) / room, initial=1))
+
     def scores(self, theta: Floats) -> Product:
         """A row for each cell: the gradient of its log probability."""
         return self._by_cell(self.slopes(theta).pull)
@@ -114,3 +126,7 @@ class Penalised:
         leverage = counts * variance * matrix.squared_lengths(root)
         score = matrix.total(counts * miss + leverage * (miss - 0.5))
         return score, matrix.gram((counts + leverage) * variance)
+
+    def safe_share(self, theta: Floats, step: Floats) -> float:
+        """As for the likelihood."""
+        return self.likelihood.safe_share(theta, step)
