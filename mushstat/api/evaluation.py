@@ -7,13 +7,14 @@ import pandas as pd
 from mushstat.api.base import Verbs
 from mushstat.design.replay import read_labelled
 from mushstat.design.table import CountTable
-from mushstat.errors import MushstatError, check_choice, check_share, check_whole
+from mushstat.errors import MushstatError, check_choice, check_seed, check_share, check_whole
 from mushstat.inference.calibration import calibration_table
 from mushstat.inference.comparison import Question, compare_methods
 from mushstat.inference.curves import choose_threshold, precision_recall_table, roc_table
 from mushstat.inference.evaluation import confusion_matrix, cross_validated_table, metric_table
 from mushstat.inference.heldout import HeldOut, held_out
 from mushstat.inference.outside import read_predictions
+from mushstat.inference.pairing import compare_fits
 from mushstat.stats.bootstrap import Bootstrap
 from mushstat.stats.metrics import METRICS
 
@@ -60,7 +61,8 @@ class EvaluationVerbs(Verbs):
         -----
         In R: caret's ``confusionMatrix`` and pROC's ``ci.auc``.
         """
-        cut, bootstrap = _check_threshold(threshold), _bootstrap(n_boot, level, self._study.seed)
+        cut = self._study.table.response.check_threshold(threshold)
+        bootstrap = _bootstrap(n_boot, level, self._study.seed)
         if new is None:
             return self._signed(cross_validated_table(self._study, cut, bootstrap))
         return self._signed(metric_table(self._held_out(new, unseen), cut, bootstrap))
@@ -73,7 +75,7 @@ class EvaluationVerbs(Verbs):
         The arguments are those of `evaluate`. Out-of-fold counts are the mean over repeats, in
         whole cases. In R: ``table(truth, predicted)``.
         """
-        cut = _check_threshold(threshold)
+        cut = self._study.table.response.check_threshold(threshold)
         return self._signed(confusion_matrix(self._held_out(new, unseen), cut))
 
     def roc(self, new: Any = None, *, unseen: str = "error") -> pd.DataFrame:
@@ -185,7 +187,7 @@ class EvaluationVerbs(Verbs):
     ) -> Question:
         metric = check_choice("metric", self._study.metric if metric is None else metric, METRICS)
         bootstrap = _bootstrap(n_boot, level, self._study.seed)
-        return Question(metric, _check_threshold(threshold), bootstrap)
+        return Question(metric, self._study.table.response.check_threshold(threshold), bootstrap)
 
 
 def evaluate(
@@ -231,18 +233,49 @@ def evaluate(
     >>> float(ms.evaluate([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).loc["auc", "estimate"])
     0.75
     """
-    cut, bootstrap = _check_threshold(threshold), _bootstrap(n_boot, level, seed)
+    bootstrap = _bootstrap(n_boot, level, seed)
     held = read_predictions(truth, probability, positive, groups, weights)
-    return metric_table(held, cut, bootstrap)
+    return metric_table(held, held.response.check_threshold(threshold), bootstrap)
 
 
-def _check_threshold(threshold: float) -> float:
-    return check_share("threshold", threshold, ends=True)
+def compare(
+    a: EvaluationVerbs,
+    b: EvaluationVerbs,
+    new: Any = None,
+    *,
+    metric: str | None = None,
+    threshold: float = 0.5,
+    n_boot: int = 2000,
+    level: float = 0.95,
+    unseen: str = "error",
+) -> pd.DataFrame:
+    """The table of `Fit.compare`, for the selected models of two fits to the same cases.
+
+    Parameters
+    ----------
+    a, b
+        The fits; ``difference`` is `a`'s score less `b`'s.
+    new
+        Rows that neither saw; those that both can score are used. Without them, both models are
+        refitted, with their tuned values, on the same folds.
+    metric
+        Any row of `Fit.evaluate`. The default is the one that tuned `a`.
+    threshold, n_boot, level, unseen
+        As in `Fit.evaluate`.
+    """
+    for name, fit in (("a", a), ("b", b)):
+        if not isinstance(fit, EvaluationVerbs):
+            raise MushstatError(f"{name} must be a result of fit(); got {type(fit).__name__}.")
+    question = a._question(metric, threshold, n_boot, level)
+    table = compare_fits(a._study, b._study, new, unseen, question)
+    table.attrs["positive"] = a._study.table.response.event
+    table.attrs["method"] = (a._study.selected.method.name, b._study.selected.method.name)
+    return table
 
 
 def _bootstrap(n_boot: int, level: float, seed: int) -> Bootstrap:
     return Bootstrap(
         check_whole("n_boot", n_boot, LEAST_REPLICATES),
         check_share("level", level),
-        check_whole("seed", seed, 0),
+        check_seed(seed),
     )

@@ -11,6 +11,7 @@ from mushstat.inference.curves import by_class
 from mushstat.inference.evaluation import resampled
 from mushstat.inference.heldout import HeldOut
 from mushstat.methods.newton import maximise
+from mushstat.methods.objectives import STRIDE
 from mushstat.stats.intervals import clopper_pearson, clump_size, widened_level
 from mushstat.stats.metrics import SMALLEST_PROBABILITY
 from mushstat.stats.weighted import weighted_quantile
@@ -62,7 +63,7 @@ def _summarise(risks: _Risks, inside: Bools, level: float) -> dict[str, float]:
     if risks.group is not None:
         group = risks.group[inside]
         sizes = np.bincount(group, cases)
-        clump = clump_size(np.bincount(group, events), sizes, sizes @ sizes / n_cases)
+        clump = float(clump_size(np.bincount(group, events), sizes, sizes @ sizes / n_cases))
         level = widened_level(level, risks.count, risks.group)
     low, high = clopper_pearson(events.sum() / clump, n_cases / clump, level)
     return {
@@ -90,6 +91,9 @@ class _Line:
         weighted = self.design.T * self.risks.cases
         gradient = weighted @ (self.risks.is_event - fitted)
         return gradient, (weighted * fitted * (1 - fitted)) @ self.design
+
+    def safe_share(self, theta: Floats, step: Floats) -> float:
+        return 1 / max(1, float(np.abs(step).max()) / STRIDE)
 
 
 def _recalibrate(risks: _Risks) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Bools, Floats
+from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.table import CountTable
 from mushstat.inference.evaluation import resampled
 from mushstat.inference.heldout import describe_cases, describe_folds, on_new_rows, out_of_fold
@@ -16,6 +16,7 @@ from mushstat.stats.metrics import classify, score
 from mushstat.stats.multiplicity import holm
 from mushstat.stats.paired import PairedTest, corrected_t, delong, mcnemar, paired_bootstrap
 from mushstat.stats.predictions import Predictions
+from mushstat.tuning.folds import UNUSED
 from mushstat.tuning.result import Study
 
 Test = Callable[[int, int], PairedTest]
@@ -61,7 +62,9 @@ def comparison_table(
 def _choose_test(rivals: Sequence[Predictions], question: Question) -> tuple[str, Test]:
     cells = rivals[0]
     if cells.fold is not None:
-        return "corrected resampled t-test", _on_folds(rivals, question)
+        return "corrected resampled t-test", _on_folds(
+            rivals, _test_to_train(cells.fold, cells.count), question
+        )
     if cells.group is None and question.metric == "auc" and cells.positive is not None:
         return "DeLong's test", _delong(rivals, question.bootstrap.level)
     if cells.group is None and question.metric == "accuracy":
@@ -70,13 +73,18 @@ def _choose_test(rivals: Sequence[Predictions], question: Question) -> tuple[str
     return f"paired bootstrap of {unit}", _bootstrapped(rivals, question)
 
 
-def _on_folds(rivals: Sequence[Predictions], question: Question) -> Test:
-    cells, folds = rivals[0], rivals[0].folds()
+def _on_folds(rivals: Sequence[Predictions], test_to_train: float, question: Question) -> Test:
+    folds = rivals[0].folds()
     members = [folds == fold for fold in np.unique(folds)]
     scores = [_fold_scores(rival, members, question) for rival in rivals]
-    tested = cells.count[cells.entries()[0]].sum() / len(members)
-    test_to_train = tested / (cells.count.sum() - tested)
     return lambda a, b: corrected_t(scores[a] - scores[b], test_to_train, question.bootstrap.level)
+
+
+def _test_to_train(fold: Ints, count: Ints) -> float:
+    """The cases that the folds hold out, over those that they train on."""
+    tested = ((fold >= 0) @ count).sum()
+    used = sum(len(np.unique(f[f >= 0])) * count[f != UNUSED].sum() for f in fold)
+    return float(tested / (used - tested))
 
 
 def _fold_scores(predictions: Predictions, members: list[Bools], question: Question) -> Floats:

@@ -21,7 +21,7 @@ def by_class(held: HeldOut, tabulate: Callable[[int], pd.DataFrame]) -> pd.DataF
     if held.response.positive is not None:
         table = tabulate(held.response.positive)
     else:
-        present = np.flatnonzero(held.predictions.class_sizes)
+        present = np.flatnonzero(held.predictions.class_sizes).tolist()
         tables = {held.response.classes[event]: tabulate(event) for event in present}
         table = pd.concat(tables.values(), ignore_index=True)
         table.insert(0, "class", [label for label, t in tables.items() for _ in range(len(t))])

@@ -14,7 +14,7 @@ from mushstat.inference.heldout import HeldOut, held_out, out_of_fold
 from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance, replicate
 from mushstat.stats.intervals import intervals, within_limits
 from mushstat.stats.metrics import METRICS, ClassMetric, classify, confusion_table
-from mushstat.stats.optimism import carry_bias, selection_bias
+from mushstat.stats.optimism import CROSS_VALIDATION_SPREAD, carry_bias, selection_bias
 from mushstat.stats.predictions import Predictions
 from mushstat.tuning.result import Study
 
@@ -42,7 +42,7 @@ def cross_validated_table(study: Study, threshold: float, bootstrap: Bootstrap) 
     if (n_candidates := sum(len(tuned.candidates) for tuned in study.tuned)) > 1:
         basis = f"{held.basis}, corrected for the choice among {n_candidates:,} candidates"
         held = replace(held, basis=basis)
-    variance = covariance(replicates[:-1], replicates[:-1])
+    variance = CROSS_VALIDATION_SPREAD * covariance(replicates[:-1], replicates[:-1])
     table = _tabulate(held, scorer, scorer.estimates - biases, variance, bootstrap)
     table.attrs["optimism"] = abs(bias)
     return table
@@ -107,4 +107,4 @@ def confusion_matrix(held: HeldOut, threshold: float) -> pd.DataFrame:
 
 def _round_rows(table: Floats) -> Ints:
     """Whole numbers with the same row totals."""
-    return np.diff(np.rint(table.cumsum(axis=1)), axis=1, prepend=0).astype(np.int64)
+    return np.asarray(np.diff(np.rint(table.cumsum(axis=1)), axis=1, prepend=0), dtype=np.int64)

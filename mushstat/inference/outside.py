@@ -8,14 +8,8 @@ import pandas as pd
 
 from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.cases import read_groups
-from mushstat.design.columns import (
-    as_frame,
-    codes_of,
-    find_levels,
-    is_factor,
-    read_column,
-    read_labels,
-)
+from mushstat.design.columns import codes_of, find_levels, is_factor, read_column, read_labels
+from mushstat.design.frames import as_frame
 from mushstat.design.response import Response, learn_response
 from mushstat.design.weights import read_weights
 from mushstat.errors import MushstatError, listing, show, warn
@@ -80,7 +74,7 @@ def _as_series(argument: str, values: Any, n_rows: int | None = None) -> pd.Seri
             f"truth has {n_rows:,} rows and {argument} has {len(values):,}. "
             "Give one value for each row."
         )
-    return values.rename(argument)
+    return pd.Series(values, name=argument)
 
 
 def _read_probability(
@@ -91,7 +85,8 @@ def _read_probability(
     numbers = np.column_stack([_as_probabilities(c, len(labels)) for c in columns.values()])
     if len(columns) == 1:
         response = _learn_classes(labels, positive)
-        return response, _from_one_column(numbers[:, 0], next(iter(columns)), response)
+        (name,) = columns
+        return response, _from_one_column(numbers[:, 0], name, response)
     response, order = _match_columns(list(columns), labels, positive)
     totals = numbers.sum(axis=1)
     if (astray := np.abs(totals - 1) > ROUNDING_PER_CLASS * len(columns)).any():
@@ -103,7 +98,7 @@ def _read_probability(
 
 
 def _split_columns(probability: Any) -> dict[Any, Any]:
-    """Columns by name. Those without names are numbered, and a lone vector is named None."""
+    """Columns by name. Those without names are numbered, and a vector keeps its own."""
     if isinstance(probability, Mapping):
         return dict(probability)
     if hasattr(probability, "columns"):
@@ -116,7 +111,7 @@ def _split_columns(probability: Any) -> dict[Any, Any]:
     is_nested = isinstance(probability, list | tuple) and any(map(np.ndim, probability[:1]))
     if is_nested or getattr(probability, "ndim", 1) == 2:
         return dict(pd.DataFrame(probability).items())
-    return {None: probability}
+    return {getattr(probability, "name", None): probability}
 
 
 def _as_probabilities(values: Any, n_rows: int) -> Floats:
@@ -148,6 +143,12 @@ def _from_one_column(risk: Floats, name: object, response: Response) -> Floats:
         raise MushstatError(
             f"truth has {len(response.classes)} classes ({listing(response.classes)}), so "
             "probability needs a column for each. Pass the whole of predict_proba()."
+        )
+    if isinstance(name, str) and name == response.classes[1 - response.positive]:
+        warn(
+            f"probability is named {show(name)}, but is read as that of the positive class, "
+            f"{show(response.event)}. If it is the probability of {show(name)}, pass "
+            f"positive={show(name)}."
         )
     return np.column_stack([1 - risk, risk] if response.positive else [risk, 1 - risk])
 

@@ -35,7 +35,7 @@ def widened_level(level: float, count: Ints, group: Ints | None) -> float:
     return float(min(2 * special.ndtr(quantile) - 1, SUREST))
 
 
-def clump_size(events: Floats, cases: Floats, whole: Floats | float) -> Floats:
+def clump_size(events: Array, cases: Array, whole: Floats | float) -> Floats:
     """How many cases are worth one independent case, given the events and cases in each group.
 
     It is the design effect once many events have been seen. While there are none, or nothing
@@ -90,7 +90,7 @@ def _reach(share: Floats, variance: Floats, down: Floats, up: Floats, tail: floa
     spread = variance / (1 + 4 * weight) + adverse * down**2 + (1 - adverse) * up**2
     size = np.maximum(ratio(mean * (1 - mean), spread * (1 - weight) / (1 + weight)) - 1, 1)
     bound = special.betaincinv(mean * size, (1 - mean) * size, tail)
-    return np.fmax(share - bound, 0)
+    return np.asarray(np.fmax(share - bound, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,5 +162,9 @@ def _clump_sizes(predictions: Predictions, threshold: float) -> Floats:
     )[1]
     alike = np.bincount(kind, predictions.count)[kind]
     squares = np.bincount(predictions.label, alike * predictions.count, predictions.n_classes)
-    by_group = (np.bincount(predictions.group, values) for values in (errors, predictions.count))
-    return clump_size(*by_group, whole=np.fmax(ratio(squares, predictions.class_sizes), 1))
+    wrong_by_group, sizes = (
+        np.bincount(predictions.group, values) for values in (errors, predictions.count)
+    )
+    return clump_size(
+        wrong_by_group, sizes, whole=np.fmax(ratio(squares, predictions.class_sizes), 1)
+    )

@@ -17,6 +17,9 @@ from mushstat.stats.predictions import Predictions
 
 # A mean settles long before an interval does: these leave an error of 3% of a standard error.
 MOST_DRAWS = 250
+# Folds learn from each other's cases, so a cross-validated score varies up to twice as much as one
+# on new cases. The published interval allows for that by scoring a 1 / e share of the cases.
+CROSS_VALIDATION_SPREAD = np.e - 1
 
 
 def selection_bias(candidates: Sequence[Predictions], metric: str, bootstrap: Bootstrap) -> float:
@@ -51,4 +54,4 @@ def carry_bias(bias: float, chosen_on: Floats, replicates: Floats, n_candidates:
     variance = covariance(chosen_on, chosen_on)
     luck = np.sqrt(2 * np.log(n_candidates) * variance)
     slopes = ratio(covariance(replicates, chosen_on), variance)
-    return np.nan_to_num(slopes * np.clip(bias, -luck, luck))
+    return np.asarray(np.nan_to_num(slopes * np.clip(bias, -luck, luck)))

@@ -39,7 +39,7 @@ def _placements(score: Floats, is_event: Bools, count: Ints) -> Floats:
     place = np.unique(score, return_inverse=True)[1]
     events, others = (np.bincount(place, count * side) for side in (is_event, ~is_event))
     events_below, others_below = ((n.cumsum() - n / 2)[place] / n.sum() for n in (events, others))
-    return np.where(is_event, others_below, 1 - events_below)
+    return np.asarray(np.where(is_event, others_below, 1 - events_below))
 
 
 def mcnemar(first: Bools, second: Bools, count: Ints, level: float) -> PairedTest:
