@@ -7,7 +7,8 @@ import pandas as pd
 
 from mushstat.arrays import Ints
 from mushstat.design.cases import read_groups
-from mushstat.design.columns import as_frame, codes_of, get_column, holds_numbers, read_labels
+from mushstat.design.columns import codes_of, filled_rows, holds_numbers, read_labels
+from mushstat.design.frames import as_frame, get_column
 from mushstat.design.screening import FEW_LEVELS
 from mushstat.errors import MushstatError, check_seed, check_share
 from mushstat.tuning.holdout import draw_test_rows
@@ -48,7 +49,7 @@ def split(
     stratum = np.zeros(len(frame), dtype=np.int64) if strata is None else _strata(frame, strata)
     group = None
     if groups is not None:
-        codes = read_groups(frame, groups, used=frame.notna().any(axis=1).to_numpy())
+        codes = read_groups(frame, groups, used=filled_rows(frame))
         group = np.unique(codes, return_inverse=True)[1]
     in_test = draw_test_rows(stratum, group, share, seed)
     if not in_test.any():

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Array, Bools
-from mushstat.design.bases import Basis
 from mushstat.design.expressions import Interpreter
 from mushstat.design.features import Features, Layout
 from mushstat.design.formula import Formula
-from mushstat.design.functions import Shift
+from mushstat.design.functions import Learnt
 from mushstat.design.predictors import NaAction, Predictor
 from mushstat.design.response import Response
 from mushstat.design.table import CountTable
@@ -38,7 +37,7 @@ class Blueprint:
     formula: Formula
     predictors: tuple[Predictor, ...]
     dtypes: Mapping[str, object]
-    learnt: dict[str, Shift | Basis]
+    learnt: Learnt
     na_action: NaAction
     notes: tuple[str, ...]
     response: Response | None = None

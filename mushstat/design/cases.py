@@ -9,7 +9,8 @@ import pandas as pd
 
 from mushstat.arrays import Bools, Ints
 from mushstat.design.blueprint import Blueprint
-from mushstat.design.columns import codes_of, get_column, read_labels
+from mushstat.design.columns import codes_of, read_labels
+from mushstat.design.frames import get_column
 from mushstat.design.reduction import distinct_rows
 from mushstat.design.response import Response
 from mushstat.design.table import Cells, CountTable, Origins
@@ -55,10 +56,8 @@ def gather_cases(
 ) -> Cases:
     """Merge the rows of `data`, given its predictors' columns as read and its response codes."""
     labelled = labels >= 0
-    counts = (
-        read_weights(get_column(data, weights, "Weights column"), labelled) if weights else None
-    )
-    group = read_groups(data, groups, labelled) if groups else None
+    counts = None if weights is None else _read_counts(data, weights, labelled)
+    group = read_groups(data, groups, labelled) if groups is not None else None
     fold = np.empty((0, len(data)), dtype=np.int32) if folds is None else folds
     keys: list[pd.Series | Ints] = [
         *columns.values(),
@@ -78,6 +77,13 @@ def gather_cases(
     frame = take_rows(columns, example)
     cases = Cases(frame, cells, distinct.position.astype(np.int32), data.index, counts)
     return cases.keep(cells.count > 0)
+
+
+def _read_counts(data: pd.DataFrame, name: str, used: Bools) -> Ints:
+    counts = read_weights(get_column(data, name, "Weights column"), used)
+    if used.any() and not counts.any():
+        raise MushstatError(f"Every weight in {name!r} is zero. Give some row a count.")
+    return counts
 
 
 def read_groups(data: pd.DataFrame, name: str, used: Bools) -> Ints:

@@ -1,7 +1,7 @@
-"""Users' tables and columns, read into two forms: categoricals and float64."""
+"""Users' columns, read into two forms: categoricals and float64."""
 
 import datetime
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -10,76 +10,11 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from mushstat.arrays import Ints
+from mushstat.arrays import Bools, Ints
 from mushstat.design.screening import screen_text, spells_numbers
-from mushstat.errors import MushstatError, did_you_mean, listing, show
+from mushstat.errors import MushstatError, show
 
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
-
-
-def as_frame(data: Any, argument: str = "data") -> pd.DataFrame:
-    """A pandas view of a table, with its column names as text without outer spaces."""
-    if isinstance(data, pd.DataFrame):
-        frame = data.copy(deep=False)
-    elif isinstance(data, Mapping):
-        frame = _frame_from_columns(data, argument)
-    elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
-        import pyarrow
-
-        frame = pyarrow.table(data).to_pandas()
-    else:
-        raise MushstatError(
-            f"{argument} must be a pandas or polars frame, an Arrow table or a dict of columns; "
-            f"got {type(data).__name__}. Build one with pandas.DataFrame or pandas.read_csv."
-        )
-    frame.columns = pd.Index([str(name).strip() for name in frame.columns], dtype=object)
-    return frame
-
-
-def _frame_from_columns(columns: Mapping[Any, Any], argument: str) -> pd.DataFrame:
-    is_one_row = not any(map(types.is_list_like, columns.values()))
-    try:
-        return pd.DataFrame([dict(columns)] if is_one_row else dict(columns))
-    except (TypeError, ValueError) as error:
-        raise MushstatError(
-            f"{argument} is not a table ({error}). Give every column one value for each row."
-        ) from None
-
-
-def get_column(frame: pd.DataFrame, name: object, role: str = "Column") -> pd.Series:
-    """The one column called `name`; `role` opens the error if there is none."""
-    if not isinstance(name, str | int):
-        raise MushstatError(f"{role} must be given by its name; got {type(name).__name__}.")
-    name = str(name).strip()
-    if name not in frame.columns:
-        raise MushstatError(no_such_column(name, frame.columns, role))
-    column: pd.Series | pd.DataFrame = frame[name]
-    if isinstance(column, pd.DataFrame):
-        raise MushstatError(f"The data have {column.shape[1]} columns named {name!r}. Rename them.")
-    return column
-
-
-def no_such_column(name: str, columns: Iterable[str], role: str = "Column") -> str:
-    """The message for a name that is not among `columns`."""
-    columns = list(columns)
-    if len(columns) == 1 and name in columns[0]:
-        hint = f" Its only column is {show(columns[0])}: was the file read with the right sep=?"
-    else:
-        hint = did_you_mean(name, columns) or f" Its columns are {listing(columns) or 'none'}."
-    return f"{role} {name!r} is not in the data.{hint}"
-
-
-def read_frame(data: Any) -> pd.DataFrame:
-    """Every column read, less unused levels and the rows that are wholly empty."""
-    frame = as_frame(data)
-    columns = {name: read_column(get_column(frame, name)).array for name in frame.columns}
-    return drop_unused(pd.DataFrame(columns, index=frame.index).dropna(how="all"))
-
-
-def drop_unused(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame with only the levels that its rows have."""
-    columns = {name: used_levels(values).array for name, values in frame.items()}
-    return pd.DataFrame(columns, index=frame.index, copy=False)
 
 
 def used_levels(values: pd.Series) -> pd.Series:
@@ -97,8 +32,8 @@ def read_column(values: pd.Series, screen: bool = True) -> pd.Series:
     With `screen`, text that looks like numbers or dates is refused rather than made a factor.
     """
     if holds_numbers(values):
-        return _as_floats(values)
-    if is_factor(values):
+        return read_labels(values) if not screen and _has_long_codes(values) else _as_floats(values)
+    if is_factor(values) or _is_dictionary(values):
         return read_labels(values)
     codes, distinct = _factorize(values)
     labels = [_clean(value) for value in distinct]
@@ -108,17 +43,21 @@ def read_column(values: pd.Series, screen: bool = True) -> pd.Series:
             f"Column {values.name!r} holds dates or times, such as {present[0]}. Derive a number "
             "or a factor from it (days since a start, the month), or leave it out."
         )
-    if _are_numbers(present, had_blanks=labels != distinct):
+    if _are_numbers(present, len(values), had_blanks=labels != distinct):
         numbers = [np.nan if label is None else float(label) for label in [*labels, None]]
-        return pd.Series(np.array(numbers)[codes], index=values.index, name=values.name)
+        # Unscreened text may be meant as labels, and then "1.1" is not "1.10".
+        if screen or len({float(label) for label in present}) == len(set(present)):
+            return pd.Series(np.array(numbers)[codes], index=values.index, name=values.name)
     factor = _from_labels(values, codes, labels)
     if screen:
-        screen_text(str(values.name), factor.cat.categories.tolist())
+        screen_text(str(values.name), factor.cat.categories.tolist(), len(values))
     return factor
 
 
 def read_labels(values: pd.Series) -> pd.Series:
     """Any column as a categorical: text trimmed and sorted, a blank missing."""
+    if _is_dictionary(values):
+        values = _from_dictionary(values)
     if not is_factor(values):
         codes, distinct = _factorize(values)
         return _from_labels(values, codes, [_clean(value) for value in distinct])
@@ -128,6 +67,15 @@ def read_labels(values: pd.Series) -> pd.Series:
         return values
     levels = [label for label in dict.fromkeys(labels) if label is not None]
     return recode(values, codes_of(values), labels, levels, bool(values.cat.ordered))
+
+
+def filled_rows(frame: pd.DataFrame) -> Bools:
+    """Which rows have a value that is neither missing nor blank."""
+    empty = np.arange(len(frame))
+    for _, values in frame.items():
+        cells = values.iloc[empty]
+        empty = empty[(cells if holds_numbers(cells) else read_labels(cells)).isna().to_numpy()]
+    return ~np.isin(np.arange(len(frame)), empty)
 
 
 def is_factor(values: pd.Series) -> bool:
@@ -170,6 +118,25 @@ def recode(
     return pd.Series(factor, index=like.index, name=like.name)
 
 
+def _is_dictionary(values: pd.Series) -> bool:
+    """Whether it is Arrow's kind of categorical, as ``dtype_backend="pyarrow"`` gives."""
+    return isinstance(values.dtype, pd.ArrowDtype) and hasattr(
+        values.dtype.pyarrow_dtype, "ordered"
+    )
+
+
+def _from_dictionary(values: pd.Series) -> pd.Series:
+    import pyarrow
+
+    factor = pyarrow.array(values.array).to_pandas().array
+    return pd.Series(factor, index=values.index, name=values.name)
+
+
+def _has_long_codes(values: pd.Series) -> bool:
+    """Whether it has integers that floats cannot tell apart."""
+    return types.is_integer_dtype(values.dtype) and bool((values > 2**53).any())
+
+
 def _as_floats(values: pd.Series) -> pd.Series:
     numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
     return pd.Series(numbers, index=values.index, name=values.name, copy=False)
@@ -198,12 +165,12 @@ def _clean(value: Any) -> Any:
     return int(value) if isinstance(value, float) else value
 
 
-def _are_numbers(labels: list[Any], had_blanks: bool) -> bool:
+def _are_numbers(labels: list[Any], n_rows: int, had_blanks: bool) -> bool:
     texts = [label for label in labels if isinstance(label, str)]
     others = [label for label in labels if not isinstance(label, str)]
     if not labels or any(isinstance(x, bool) or not isinstance(x, Real | Decimal) for x in others):
         return False
-    return not texts or spells_numbers(texts, beside_numbers=had_blanks or bool(others))
+    return not texts or spells_numbers(texts, n_rows, beside_numbers=had_blanks or bool(others))
 
 
 def _from_labels(like: pd.Series, codes: Ints, labels: list[Any]) -> pd.Series:

@@ -51,6 +51,8 @@ class Contrast:
     @cached_property
     def reduced(self) -> Coded:
         """The coding beside an intercept: one column fewer than there are levels."""
+        if self.name == "Treatment":
+            return self._treatment()
         arguments = () if self.argument is None else (self.argument,)
         if self.name == "Poly" and not arguments:
             # Any equal spacing gives the same contrasts; in this range no power overflows.
@@ -62,6 +64,12 @@ class Contrast:
         labels = (s[3:-1] if s.startswith("[") else s.removeprefix(".") for s in suffixes)
         # Poly leaves 1e-17 for 0, which standardising would blow up into a column of noise.
         return Coded(sparse.csr_array(coded.matrix.round(14)), suffixes, tuple(labels))
+
+    def _treatment(self) -> Coded:
+        """Sparse from the start: patsy writes out a square, too large for thousands of levels."""
+        others = np.delete(np.arange(len(self.levels)), self.argument or 0)
+        labels = tuple(self.full.labels[other] for other in others)
+        return Coded(self.full.matrix[:, others], tuple(f"[T.{x}]" for x in labels), labels)
 
     @cached_property
     def full(self) -> Coded:

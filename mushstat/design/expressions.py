@@ -12,14 +12,16 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Ints
-from mushstat.design.bases import Basis
-from mushstat.design.columns import codes_of, find_levels, is_factor, read_labels
+from mushstat.design.columns import codes_of, find_levels, is_factor, read_labels, used_levels
+from mushstat.design.contrasts import CONTRASTS
 from mushstat.design.factors import locate_level
 from mushstat.design.functions import (
     FACTOR_MAKERS,
     LEARNERS,
     PLAIN,
     Evaluated,
+    Learnt,
+    Order,
     Shift,
     as_factor,
     as_numbers,
@@ -58,13 +60,13 @@ class Interpreter:
     Attributes
     ----------
     learnt
-        What each stateful call (``scale``, ``ns``) learnt, by the call.
+        What each stateful step (``scale``, ``ns``, a comparison of ranks) learnt, by the step.
     counts
         The rows' cases in training, when `learnt` is filled; None on new rows, when it is used.
     """
 
     frame: pd.DataFrame
-    learnt: dict[str, Shift | Basis]
+    learnt: Learnt
     counts: Ints | None = None
 
     def evaluate(self, variable: Variable) -> Evaluated:
@@ -105,42 +107,56 @@ class Interpreter:
                 join = operator.and_ if isinstance(op, ast.And) else operator.or_
                 return reduce(join, (_as_truth(self._value(operand)) for operand in operands))
             case ast.Compare(left, [op], [right]):
-                return self._compare(type(op), self._value(left), self._value(right))
+                return self._compare(node, type(op), self._value(left), self._value(right))
         raise MushstatError(
             "a formula takes arithmetic, single comparisons, & | ! and its own functions. "
             "Compute anything else as a column first."
         )
 
-    def _compare(self, op: type[ast.AST], left: Any, right: Any) -> pd.Series:
+    def _compare(self, node: ast.expr, op: type[ast.AST], left: Any, right: Any) -> pd.Series:
         if op in (ast.In, ast.NotIn) and isinstance(right, list) and right:
-            found = reduce(operator.or_, (self._compare(ast.Eq, left, item) for item in right))
+            found = reduce(operator.or_, (self._compare(node, ast.Eq, left, x) for x in right))
             return found if op is ast.In else ~found
         columns = [side for side in (left, right) if isinstance(side, pd.Series)]
         if op not in _COMPARISONS or not columns:
             raise MushstatError("a comparison needs a column, and %in% needs a list: c('a', 'b').")
-        if any(map(is_factor, columns)):
-            needs_order = op not in (ast.Eq, ast.NotEq)
-            scale = next(filter(is_factor, columns))
-            left, right = (self._ranks(side, scale, needs_order) for side in (left, right))
+        if factors := list(filter(is_factor, columns)):
+            by_rank = op not in (ast.Eq, ast.NotEq)
+            levels = (
+                self._order(node, factors[0]) if by_rank else factors[0].cat.categories.tolist()
+            )
+            left, right = (self._ranks(side, levels, by_rank) for side in (left, right))
         left, right = as_numbers(left), as_numbers(right)
         outcome: pd.Series = _COMPARISONS[op](left, right).astype("boolean")
         return outcome.mask(pd.isna(left) | pd.isna(right))
 
-    def _ranks(self, value: Any, scale: pd.Series, needs_order: bool) -> Any:
-        """A label or a column of labels, as positions among the levels of `scale`."""
-        levels = scale.cat.categories.tolist()
-        if needs_order and not scale.cat.ordered:
-            raise MushstatError(f"{show(scale.name)} has no order. Use ==, %in% or ordered().")
+    def _order(self, node: ast.expr, factor: pd.Series) -> list[Any]:
+        """A factor's levels from low to high, as they were in training."""
+        if self.counts is not None:
+            if not factor.cat.ordered:
+                raise MushstatError(f"{show(factor.name)} has no order. Use ==, %in% or ordered().")
+            self.learnt[ast.dump(node)] = Order(tuple(factor.cat.categories.tolist()))
+        order = self.learnt[ast.dump(node)]
+        assert isinstance(order, Order)
+        return list(order.levels)
+
+    def _ranks(self, value: Any, levels: list[Any], by_rank: bool) -> Any:
+        """A label or a column of labels, as positions among `levels`."""
         if not isinstance(value, pd.Series):
             training = self.counts is not None
             return locate_level(value, levels) if training else int(find_levels([value], levels)[0])
-        factor = as_factor(value)
-        ranks = np.append(find_levels(factor.cat.categories, levels), np.nan)
-        return pd.Series(ranks[codes_of(factor)], index=value.index)
+        factor = used_levels(as_factor(value))
+        ranks = find_levels(factor.cat.categories, levels)
+        if by_rank and (ranks < 0).any():
+            locate_level(factor.cat.categories[ranks.argmin()], levels)
+        return pd.Series(np.append(ranks, np.nan)[codes_of(factor)], index=value.index)
 
     def _call(self, name: str, node: ast.Call) -> Any:
         given = [self._value(argument) for argument in node.args]
         named = {str(keyword.arg): self._value(keyword.value) for keyword in node.keywords}
+        settings = [*(given if name in CONTRASTS else given[1:]), *named.values()]
+        if name != "log" and any(isinstance(setting, pd.Series) for setting in settings):
+            raise MushstatError(f"{name} has a column where it needs a number or a label.")
         if name in PLAIN:
             result = _apply(name, PLAIN[name], given, named)
             is_numeric = isinstance(result, pd.Series) and name != "I"
@@ -164,6 +180,7 @@ class Interpreter:
             cases = [x.to_numpy()[present], self.counts[present]]
             self.learnt[key] = _apply(name, LEARNERS[name], [*cases, *given], named)
         state = self.learnt[key]
+        assert not isinstance(state, Order)
         return (x - state.mean) / state.spread if isinstance(state, Shift) else Evaluated(x, state)
 
 
@@ -172,7 +189,7 @@ def _apply(name: str, function: Callable[..., Any], given: list[Any], named: dic
         return function(*given, **named)
     except MushstatError:
         raise
-    except (TypeError, ValueError, IndexError):
+    except (TypeError, ValueError, IndexError, OverflowError):
         takes = [p for p in inspect.signature(function).parameters if p != "counts"]
         raise MushstatError(f"check the arguments of {name}({', '.join(takes)}).") from None
 

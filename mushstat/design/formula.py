@@ -1,23 +1,14 @@
-"""Formulas as R users type them. patsy expands the operators, over placeholders for variables."""
+"""Formulas as R users type them, read against a table's columns."""
 
-import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from patsy import INTERCEPT, PatsyError, Term
-from patsy.desc import Evaluator, IntermediateExpr
-from patsy.parse_formula import parse_formula as parse_with_patsy
-
+from mushstat.design.terms import OPERATORS, Piece, expand
 from mushstat.design.tokens import Token, check_unquoted_names, end_of_call, quote_name, tokenize
 from mushstat.design.variables import Variable, column_variable, parse_variable
-from mushstat.errors import MushstatError, show
+from mushstat.errors import MushstatError, show, warn
 
-MAX_CHARACTERS = 50_000
-MAX_TYPED = 1_000
-MAX_TERMS = 10_000
-
-_OPERATORS = {"+": "+", "-": "-", "*": "*", "/": "/", ":": ":", "^": "**", "**": "**"}
+MAX_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True)
@@ -47,19 +38,16 @@ def parse_formula(text: object, columns: Sequence[str], reserved: Collection[str
     text = _check_text(text)
     check_unquoted_names(text, columns)
     left, right = _sides(tokenize(text))
-    known = dict.fromkeys(columns)
-    response = parse_variable(text, left, known) if left else None
+    reader = _Reader(text, dict.fromkeys(columns))
+    response = parse_variable(text, left, reader.columns) if left else None
     left_out = {*reserved, *(response.columns if response else ())}
-    dot = [column_variable(column) for column in known if column not in left_out]
-    code, meanings = _with_placeholders(text, right, known, dot)
-    terms, intercept = _expand(code, meanings)
-    used = {variable for term in terms for variable in term}
-    variables = tuple(v for v in dict.fromkeys(v for vs in meanings for v in vs) if v in used)
+    terms, intercept = expand(text, reader.pieces(right, left_out))
+    position = {number: at for at, number in enumerate(sorted(set().union(*terms)))}
+    variables = tuple(v for v, number in reader.numbers.items() if number in position)
     _check_response(response, variables)
-    position = {variable: at for at, variable in enumerate(variables)}
     numbered = sorted((tuple(sorted(position[v] for v in term)) for term in terms), key=len)
-    typed = {variable for meaning in meanings if meaning is not dot for variable in meaning}
-    return Formula(text, response, variables, tuple(numbered), intercept, frozenset(used - typed))
+    implied = frozenset(variables) - reader.typed
+    return Formula(text, response, variables, tuple(numbered), intercept is not False, implied)
 
 
 def _check_text(text: object) -> str:
@@ -87,107 +75,50 @@ def _sides(tokens: list[Token]) -> tuple[list[Token], list[Token]]:
     return left, right
 
 
-def _with_placeholders(
-    text: str, tokens: list[Token], columns: Collection[str], dot: list[Variable]
-) -> tuple[str, list[list[Variable]]]:
-    """The right side as ``v0 + v1 ** 2``, and the variables for which each ``v`` stands."""
-    pieces: list[str] = []
-    meanings: list[list[Variable]] = []
-    at = 0
-    while at < len(tokens):
-        token, end = tokens[at], at + 1
-        if token.kind in ("operator", "number"):
-            pieces.append(_check_operator(token))
-        else:
+class _Reader:
+    """Groups tokens into variables, and numbers these in order of first appearance."""
+
+    def __init__(self, text: str, columns: Collection[str]) -> None:
+        self.text = text
+        self.columns = columns
+        self.numbers: dict[Variable, int] = {}
+        self.typed: set[Variable] = set()
+
+    def pieces(self, tokens: list[Token], left_out: Collection[str]) -> Iterator[Piece]:
+        at = 0
+        while at < len(tokens):
+            token, end = tokens[at], at + 1
             if token.kind == "word" and end < len(tokens) and tokens[end].text == "(":
                 end = end_of_call(tokens, end)
-            is_dot = token.text == "." and end == at + 1
-            pieces.append(f"v{len(meanings)}")
-            meanings.append(dot if is_dot else [parse_variable(text, tokens[at:end], columns)])
-        if at and _lacks_operator(tokens[at - 1], token):
+            if token.kind in ("operator", "number"):
+                yield Piece(self._symbol(token), token.start, token.end)
+            else:
+                variables = self._variables(tokens[at:end], left_out)
+                numbers = [self.numbers.setdefault(v, len(self.numbers)) for v in variables]
+                yield Piece("variables", token.start, tokens[end - 1].end, numbers)
+            at = end
+
+    def _variables(self, tokens: list[Token], left_out: Collection[str]) -> list[Variable]:
+        if [token.text for token in tokens] == ["."]:
+            return [column_variable(name) for name in self.columns if name not in left_out]
+        variable = parse_variable(self.text, tokens, self.columns)
+        self.typed.add(variable)
+        return [variable]
+
+    def _symbol(self, token: Token) -> str:
+        if token.kind == "number":
+            if token.text in ("0", "1") and token.text in self.columns:
+                warn(
+                    f"In a formula, {token.text} concerns the intercept. For the column of that "
+                    f"name, write {quote_name(token.text)}."
+                )
+            return "number"
+        if token.text not in OPERATORS and token.text not in ("(", ")"):
             raise MushstatError(
-                f"The formula needs an operator such as + before {show(token.text)}."
+                f"{show(token.text)} is not a formula operator. Join terms with + - * : / ^, put "
+                "arithmetic and comparisons in I(...), and put unusual column names in backticks."
             )
-        if len(meanings) > MAX_TYPED:
-            raise MushstatError(
-                f"The formula names over {MAX_TYPED:,} variables. Use '.' for all other columns."
-            )
-        at = end
-    return " ".join(pieces), meanings
-
-
-def _lacks_operator(before: Token, after: Token) -> bool:
-    return before.text not in {*_OPERATORS, "("} and after.text not in {*_OPERATORS, ")"}
-
-
-def _check_operator(token: Token) -> str:
-    if token.kind == "number" or token.text in ("(", ")"):
         return token.text
-    if token.text not in _OPERATORS:
-        raise MushstatError(
-            f"{show(token.text)} is not a formula operator. Join terms with + - * : / ^, put "
-            "arithmetic and comparisons in I(...), and put unusual column names in backticks."
-        )
-    return _OPERATORS[token.text]
-
-
-def _expand(code: str, meanings: list[list[Variable]]) -> tuple[list[tuple[Variable, ...]], bool]:
-    try:
-        terms = _Expander(meanings).expand(parse_with_patsy(code)).rhs_termlist
-    except PatsyError:
-        raise MushstatError(
-            "Cannot read the formula's right side. Each operator needs a term on both sides, '^' "
-            "takes a whole number, 0 and 1 stand only for the intercept, and a column whose name "
-            "is a number goes in backticks."
-        ) from None
-    return [term.factors for term in terms if term != INTERCEPT], INTERCEPT in terms
-
-
-class _Expander(Evaluator):  # type: ignore[misc]
-    """patsy's term algebra, run leaves first so that each step's size is known beforehand."""
-
-    def __init__(self, meanings: list[list[Variable]]) -> None:
-        super().__init__()
-        self.meanings = meanings
-        self.done: dict[int, Any] = {}
-
-    def expand(self, root: Any) -> Any:
-        nodes = [root]
-        for node in nodes:
-            nodes += node.args
-        for node in reversed(nodes):
-            if node.type == "PYTHON_EXPR":
-                terms = [Term([variable]) for variable in self.meanings[int(node.token.extra[1:])]]
-                self.done[id(node)] = IntermediateExpr(False, None, False, terms)
-            elif node.args:
-                self._check_size(node)
-                self.done[id(node)] = super().eval(node, require_evalexpr=False)
-        return self.done[id(root)]
-
-    def eval(self, tree: Any, require_evalexpr: bool = True) -> Any:
-        return self.done.get(id(tree)) or super().eval(tree)
-
-    def _check_size(self, node: Any) -> None:
-        left = self.eval(node.args[0]).terms
-        if node.type == "**" and node.args[1].type in ("NUMBER", "ONE"):
-            power = int(min(float(node.args[1].token.extra), len(left), 64))
-            size = sum(math.comb(len(left), order) for order in range(1, power + 1))
-            culprit = f"{_sketch(left)}^{node.args[1].token.extra}"
-        else:
-            right = self.eval(node.args[-1]).terms if len(node.args) == 2 else ()
-            crossed = len(left) * len(right) if node.type in ("*", ":") else 0
-            size = max(crossed, len(left) + len(right) * (node.type != "-"))
-            culprit = f"{_sketch(left)} {node.type} {_sketch(right)}"
-        if size > MAX_TERMS:
-            raise MushstatError(
-                f"{culprit} gives {size:,} terms, and the limit is {MAX_TERMS:,}. Name only the "
-                "interactions that matter: trees and forests find their own."
-            )
-
-
-def _sketch(terms: Sequence[Any]) -> str:
-    names = [":".join(variable.name for variable in term.factors) for term in terms[:2]]
-    return f"({' + '.join(names)}{' + ...' * (len(terms) > 2)})"
 
 
 def _check_response(response: Variable | None, variables: Sequence[Variable]) -> None:

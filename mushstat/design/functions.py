@@ -1,7 +1,7 @@
 """The functions that a formula can call."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,15 @@ class Shift(NamedTuple):
 
     mean: float
     spread: float
+
+
+class Order(NamedTuple):
+    """What ``size > "small"`` learns: the levels from low to high."""
+
+    levels: tuple[Hashable, ...]
+
+
+Learnt: TypeAlias = dict[str, Shift | bases.Basis | Order]
 
 
 def as_numbers(value: Any) -> Any:
@@ -117,7 +126,6 @@ FACTOR_MAKERS: dict[str, Callable[..., Any]] = {
 LEARNERS: dict[str, Callable[..., Shift | bases.Basis]] = {
     "center": learn_center,
     "scale": learn_scale,
-    "standardize": learn_scale,
     "poly": bases.learn_poly,
     "ns": bases.learn_ns,
     "bs": bases.learn_bs,

@@ -1,6 +1,5 @@
 """The model matrix of the linear methods, kept sparse whatever its contrasts."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -13,9 +12,7 @@ from scipy import sparse
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.design.contrasts import Coded, Contrast
 from mushstat.design.features import Column, Features, Layout
-from mushstat.errors import MushstatError
-
-MAX_WIDTH = 5_000
+from mushstat.design.sizes import check_size
 
 
 class MatrixColumn(NamedTuple):
@@ -116,7 +113,7 @@ class _Entries(NamedTuple):
 
 def _assemble(features: Features, full: list[tuple[bool, ...]], intercept: bool) -> ModelMatrix:
     layout, n_rows = features.layout, features.n_rows
-    _check_width(layout, full)
+    check_size(layout, full, n_rows)
     columns = [MatrixColumn("Intercept", "Intercept", "", ())] * intercept
     basis = [_nonzeros(_plain_block(np.ones((n_rows, 1))), 0)]
     coding = [_nonzeros(_plain_block(np.ones((1, int(intercept)))), 0)]
@@ -135,27 +132,6 @@ def _assemble(features: Features, full: list[tuple[bool, ...]], intercept: bool)
         tuple(columns),
         layout,
     )
-
-
-def _check_width(layout: Layout, full: list[tuple[bool, ...]]) -> None:
-    widths = [
-        math.prod(_width(layout.columns[s], f) for s, f in zip(term, all_levels, strict=True))
-        for term, all_levels in zip(layout.terms, full, strict=True)
-    ]
-    if sum(widths) > MAX_WIDTH:
-        widest = layout.terms[widths.index(max(widths))]
-        name = ":".join(layout.columns[source].name for source in widest)
-        raise MushstatError(
-            f"The formula gives {sum(widths):,} columns, and linear methods take at most "
-            f"{MAX_WIDTH:,}. The widest term is {name!r}, with {max(widths):,}. Drop terms or "
-            "merge levels, or use method=['tree', 'forest', 'knn'], which need no dummies."
-        )
-
-
-def _width(column: Column, all_levels: bool) -> int:
-    if isinstance(column.coding, Contrast):
-        return len(column.levels) - (not all_levels)
-    return column.coding.width if column.coding else 1
 
 
 def _term_block(

@@ -142,4 +142,7 @@ def _resolve(name: str, scheme: Scheme, levels: tuple[Hashable, ...]) -> Contras
     is_position = isinstance(argument, int) and -len(levels) <= argument < len(levels)
     if is_position and find_levels([argument], levels)[0] < 0:
         return Contrast(scheme.name, levels, argument % len(levels))
-    return Contrast(scheme.name, levels, locate_level(argument, levels))
+    try:
+        return Contrast(scheme.name, levels, locate_level(argument, levels))
+    except MushstatError as error:
+        raise MushstatError(f"In {name}: {error}") from None

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mushstat.design.columns import as_frame, get_column
+from mushstat.design.frames import as_frame, get_column
 from mushstat.design.weights import read_weights
 from mushstat.errors import MushstatError
 

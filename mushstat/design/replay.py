@@ -11,10 +11,8 @@ from mushstat.design.bases import BSpline
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import gather_cases, tabulate, take_rows
 from mushstat.design.columns import (
-    as_frame,
     codes_of,
     find_levels,
-    get_column,
     is_factor,
     read_column,
     read_labels,
@@ -24,6 +22,7 @@ from mushstat.design.columns import (
 from mushstat.design.expressions import Interpreter
 from mushstat.design.factors import led_by
 from mushstat.design.features import Features
+from mushstat.design.frames import as_frame, get_column
 from mushstat.design.missing import count_cases
 from mushstat.design.reduction import distinct_rows
 from mushstat.design.response import Response
@@ -90,7 +89,9 @@ def _read_labels(blueprint: Blueprint, frame: pd.DataFrame) -> tuple[Response, I
     assert variable is not None
     assert response is not None
     columns = take_rows(_conform(blueprint, frame, variable.columns), np.arange(len(frame)))
-    factor = used_levels(to_factor(Interpreter(columns, {}).evaluate(variable).values))
+    factor = used_levels(
+        to_factor(Interpreter(columns, blueprint.learnt).evaluate(variable).values)
+    )
     found = find_levels(factor.cat.categories, response.classes)
     if strays := factor.cat.categories[found < 0].tolist():
         raise MushstatError(

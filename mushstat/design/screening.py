@@ -1,6 +1,7 @@
 """Columns that are not what their type says: numbers or dates as text, identifiers."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -28,26 +29,32 @@ _DATE = re.compile(
 )
 _GAP_MARKS = {"?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "missing"}
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|no|nr|key)|id[\W_].*|index|row([\W_]?(names?|number))?|unnamed: \d+|)"
+    r"(?i:(.*[\W_])?(id|no|nr|key)|id[\W_].*|idno|[pu]id|index|unnamed: \d+|"
+    r"|(row|obs|case|record|subject|patient|participant|customer|user)[\W_]?(id|names?|number)?)"
     r"|.*[a-z](Id|ID)"
 )
 
 
-def spells_numbers(texts: Sequence[str], beside_numbers: bool) -> bool:
-    """Whether text is plainly numbers.
+def _are_many(texts: Sequence[str], n_rows: int) -> bool:
+    """Whether there are more distinct values than a factor in such a table would have."""
+    return len(texts) > min(FEW_LEVELS, max(4, n_rows / 2))
 
-    Whole numbers may be a factor's codes, so they count only `beside_numbers` or blanks: a stray
-    blank is what makes a file reader leave a numeric column as text.
+
+def spells_numbers(texts: Sequence[str], n_rows: int, beside_numbers: bool) -> bool:
+    """Whether text is plainly numbers, and not a factor's labels.
+
+    It is `beside_numbers` or blanks, since a stray blank is what makes a file reader leave a
+    numeric column as text. Otherwise whole numbers may be codes, and a few decimals doses.
     """
     if not all(map(_NUMBER.fullmatch, texts)):
         return False
-    return beside_numbers or not all(map(_WHOLE.fullmatch, texts))
+    return beside_numbers or (_are_many(texts, n_rows) and not all(map(_WHOLE.fullmatch, texts)))
 
 
-def screen_text(name: str, levels: Sequence[object]) -> None:
+def screen_text(name: str, levels: Sequence[object], n_rows: int) -> None:
     """Refuse text that would become one dummy for each number or date."""
     texts = [level for level in levels if isinstance(level, str)]
-    many = len(texts) > FEW_LEVELS
+    many = _are_many(texts, n_rows)
     if many and 2 * len(dates := list(filter(_DATE.fullmatch, texts))) > len(texts):
         raise MushstatError(
             f"Column {name!r} holds dates or times as text ({listing(dates, 3)}). Derive a number "
@@ -70,27 +77,30 @@ def screen_text(name: str, levels: Sequence[object]) -> None:
 
 
 def screen_case(name: str, levels: Sequence[object]) -> None:
-    """Warn of levels that differ only in case. They stay apart, as genotypes must."""
+    """Warn of levels that differ only in case or spacing. They stay apart, as genotypes must."""
     spellings = defaultdict(list)
     for level in levels:
-        spellings[str(level).casefold()].append(level)
+        plain = unicodedata.normalize("NFKC", str(level)).casefold()
+        spellings[" ".join(plain.split())].append(level)
     if twins := [level for alike in spellings.values() if len(alike) > 1 for level in alike]:
         warn(
-            f"{name!r} has levels that differ only in case: {listing(twins)}. They are kept "
-            "apart. If they mean the same, merge them first, with .str.lower() for one."
+            f"{name!r} has levels that differ only in case or spacing: {listing(twins)}. They "
+            "are kept apart. If they mean the same, merge them first, with .str.lower() for one."
         )
 
 
 def screen_identifier(name: str, typed: str, values: pd.Series, counts: Ints) -> None:
     """Refuse a column that ``.`` caught and that names rows rather than describing them."""
-    present = values.dropna()
-    n_cases, n_distinct = int(counts[values.notna().to_numpy()].sum()), present.nunique()
+    is_text = isinstance(values.dtype, pd.CategoricalDtype)
+    codes = values.cat.codes.to_numpy() if is_text else values.to_numpy()
+    has_value = codes >= 0 if is_text else ~np.isnan(codes)
+    present = codes[has_value]
+    if not is_text and np.any(present % 1):
+        return
+    n_cases, n_distinct = int(counts[has_value].sum()), len(pd.unique(present))
     named = _IDENTIFIER_NAME.fullmatch(name) is not None
     n_rows = len(present) if named else n_cases
     if n_distinct < _ROWS_TO_TELL_AN_IDENTIFIER or n_distinct < 0.9 * n_rows:
-        return
-    is_text = isinstance(values.dtype, pd.CategoricalDtype)
-    if not is_text and np.any(present % 1):
         return
     problem = (
         f"Column {name!r} looks like an identifier: {n_distinct:,} different values in "

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,16 +10,12 @@ import pandas as pd
 from mushstat.arrays import Ints
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import Cases, gather_cases, tabulate, take_rows
-from mushstat.design.columns import (
-    as_frame,
-    codes_of,
-    find_levels,
-    get_column,
-    read_column,
-)
+from mushstat.design.columns import codes_of, find_levels, read_column
 from mushstat.design.expressions import Interpreter
 from mushstat.design.features import Features
 from mushstat.design.formula import parse_formula
+from mushstat.design.frames import as_frame, get_column
+from mushstat.design.functions import Learnt, Order
 from mushstat.design.learning import learn_blueprint
 from mushstat.design.missing import count_cases
 from mushstat.design.predictors import NA_ACTIONS
@@ -56,8 +52,8 @@ def learn_design(
     if is_remote(data):
         read = [name for v in (*parsed.variables, parsed.response) for name in v.columns]
         frame, counted = collect_counts(data, [*read, *filter(None, [groups])], weights)
-    outcome, outcome_types = _read_outcome(parsed.response, frame)
-    factor = as_classes(parsed.response.name, outcome)
+    outcome = _read_outcome(parsed.response, frame)
+    factor = as_classes(parsed.response.name, outcome.values)
     labels = codes_of(factor)
     columns = _read_columns(parsed.variables, frame)
     fold = folds(frame, labels) if folds else None
@@ -69,7 +65,8 @@ def learn_design(
     cases = cases.relabel(find_levels(factor.cat.categories, response.classes).astype(np.int64))
     blueprint = replace(
         blueprint,
-        dtypes={**blueprint.dtypes, **outcome_types},
+        dtypes={**blueprint.dtypes, **outcome.dtypes},
+        learnt={**blueprint.learnt, **outcome.learnt},
         notes=tuple(notes),
         response=response,
         groups=groups,
@@ -121,15 +118,25 @@ def _read_columns(variables: Iterable[Variable], frame: pd.DataFrame) -> dict[st
     return {name: read_column(get_column(frame, name), screen) for name, screen in screened.items()}
 
 
-def _read_outcome(variable: Variable, frame: pd.DataFrame) -> tuple[pd.Series, dict[str, object]]:
-    """The response's value in every row, and the types of the columns that it reads."""
+class _Outcome(NamedTuple):
+    """The response's value in every row, and what the blueprint needs to read it again."""
+
+    values: pd.Series
+    dtypes: dict[str, object]
+    learnt: Learnt
+
+
+def _read_outcome(variable: Variable, frame: pd.DataFrame) -> _Outcome:
     columns = {name: v.array for name, v in _read_columns([variable], frame).items()}
     read = pd.DataFrame(columns, copy=False)
     interpreter = Interpreter(read, {}, np.broadcast_to(np.int64(1), len(frame)))
     values = interpreter.evaluate(variable).values
-    if interpreter.learnt:
-        raise MushstatError(f"The response {variable.name} cannot be centred, scaled or expanded.")
-    return values, {name: column.dtype for name, column in columns.items()}
+    if not all(isinstance(state, Order) for state in interpreter.learnt.values()):
+        raise MushstatError(
+            f"The response {variable.name} cannot be centred, scaled or expanded. "
+            "Compute it as a column first."
+        )
+    return _Outcome(values, {name: v.dtype for name, v in columns.items()}, interpreter.learnt)
 
 
 def _drop_unlabelled(cases: Cases, name: str) -> tuple[Cases, list[str]]:

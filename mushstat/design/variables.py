@@ -5,13 +5,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mushstat.design.columns import no_such_column
 from mushstat.design.contrasts import CONTRASTS
+from mushstat.design.frames import no_such_column
 from mushstat.design.functions import FACTOR_MAKERS, FUNCTION_NAMES
 from mushstat.design.tokens import Token
-from mushstat.errors import MushstatError, did_you_mean
+from mushstat.errors import MushstatError, did_you_mean, show
 
-MAX_TOKENS = 400
+MAX_DEPTH = 100
 
 _AS_PYTHON = {
     "^": "**",
@@ -24,8 +24,13 @@ _AS_PYTHON = {
     "%%": "%",
     "%/%": "//",
 }
+_SUMMARIES = ("mean", "median", "sd", "std")
 _KEYWORDS = ("and", "or", "not", "in")
-_CONSTANTS = {"TRUE": True, "True": True, "FALSE": False, "False": False, "None": None}
+_CONSTANTS = {
+    **dict.fromkeys(("TRUE", "True", "T"), True),
+    **dict.fromkeys(("FALSE", "False", "F"), False),
+    **dict.fromkeys(("NULL", "None")),
+}
 
 
 @dataclass(frozen=True)
@@ -43,9 +48,11 @@ class Variable:
 
     @property
     def declares_factor(self) -> bool:
-        """Whether it is a call that makes its argument a factor."""
-        called = self.tree.func if isinstance(self.tree, ast.Call) else None
-        return isinstance(called, ast.Name) and called.id in FACTOR_MAKERS
+        """Whether it is a call that makes a column, as it stands, a factor."""
+        match self.tree:
+            case ast.Call(ast.Name(called), [ast.Name(), *_]):
+                return called in FACTOR_MAKERS
+        return False
 
 
 def column_variable(column: str) -> Variable:
@@ -55,18 +62,17 @@ def column_variable(column: str) -> Variable:
 
 def parse_variable(formula: str, tokens: Sequence[Token], columns: Collection[str]) -> Variable:
     """The variable that these tokens of `formula` spell."""
+    if len(tokens) == 1 and tokens[0].kind != "text" and tokens[0].content in columns:
+        return column_variable(tokens[0].content)
     name = formula[tokens[0].start : tokens[-1].end]
-    if len(tokens) > MAX_TOKENS:
-        raise MushstatError(
-            f"The term {name[:40]}... has {len(tokens):,} parts, and the limit is {MAX_TOKENS}. "
-            "Compute it as a column first."
-        )
     leaves: dict[str, ast.expr] = {}
     source = " ".join(_as_python(tokens, at, columns, leaves) for at in range(len(tokens)))
     try:
-        tree = _Restore(leaves).visit(ast.parse(source, mode="eval").body)
+        tree = _Restore(name, leaves).visit(ast.parse(source, mode="eval").body)
     except SyntaxError:
-        raise MushstatError(f"Cannot read {name} in the formula. Check its syntax.") from None
+        raise MushstatError(f"Cannot read {show(name)} in the formula. Check its syntax.") from None
+    except (RecursionError, MemoryError):  # Python's parser gives up with either.
+        raise _too_deep(name) from None
     if isinstance(tree, ast.Name):
         return column_variable(tree.id)
     read = tuple(dict.fromkeys(leaf.id for leaf in leaves.values() if isinstance(leaf, ast.Name)))
@@ -87,8 +93,8 @@ def _as_python(
         return _AS_PYTHON.get(token.text, token.text)
     if token.kind == "word" and following == "(":
         return _check_function(token.text, columns)
-    if token.kind == "word" and following == "=" and token.text.isidentifier():
-        return token.text
+    if token.kind == "word" and following == "=" and token.text.replace(".", "_").isidentifier():
+        return token.text.replace(".", "_")
     quoted_by_q = [before.text for before in tokens[max(at - 2, 0) : at]] == ["Q", "("]
     leaves[f"_{at}"] = _leaf(token, columns, is_name=token.kind != "text" or quoted_by_q)
     return f"_{at}"
@@ -114,10 +120,11 @@ def _check_function(name: str, columns: Collection[str]) -> str:
     if name in FUNCTION_NAMES or name == "Q":
         return name
     owner, _, method = name.rpartition(".")
-    if owner in columns:
+    if owner in columns or method in _SUMMARIES:
+        column = owner if owner in columns else "x"
         raise MushstatError(
             f"A formula cannot call {name}(): each batch of new rows would get a value of its "
-            f"own. Use center({owner}) or scale({owner}), which keep what they learn in training."
+            f"own. Use center({column}) or scale({column}), which keep what they learn in training."
         )
     if name == "cbind":
         raise MushstatError(
@@ -127,11 +134,38 @@ def _check_function(name: str, columns: Collection[str]) -> str:
     raise MushstatError(f"{name!r} is not a function that a formula can call.{hint}")
 
 
-class _Restore(ast.NodeTransformer):
-    """Puts the leaves back, and unwraps ``Q("name")``."""
+def _too_deep(name: str) -> MushstatError:
+    return MushstatError(
+        f"The term {show(name)} chains or nests over {MAX_DEPTH} operations. "
+        "Compute it as a column first."
+    )
 
-    def __init__(self, leaves: dict[str, ast.expr]) -> None:
+
+class _Restore(ast.NodeTransformer):
+    """Puts the leaves back, unwraps ``Q("name")``, and refuses what R would read otherwise."""
+
+    def __init__(self, name: str, leaves: dict[str, ast.expr]) -> None:
+        self.name = name
         self.leaves = leaves
+        self.depth = 0
+
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        if self.depth > MAX_DEPTH:
+            raise _too_deep(self.name)
+        self.depth += 1
+        super().generic_visit(node)
+        self.depth -= 1
+        return node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        match node:
+            case ast.BinOp(ast.BinOp(op=ast.Mult() | ast.Div()), ast.Mod() | ast.FloorDiv()):
+                if node.col_offset == node.left.col_offset:  # No bracket comes between.
+                    raise MushstatError(
+                        f"In {self.name}: R takes %% and %/% before * and /, and Python does "
+                        "not. Add brackets to say which comes first."
+                    )
+        return self.generic_visit(node)
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         return self.leaves.get(node.id, node)
