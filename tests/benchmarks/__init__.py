@@ -1,0 +1,1 @@
+"""Benchmarks: `tox -e bench`. docs/speed.md describes them."""

@@ -1,0 +1,124 @@
+"""Each job beside its fastest peer, on the same rows, folds and grid, with one thread each."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import mushstat as ms
+from tests.benchmarks import jobs, tables
+from tests.benchmarks.measuring import measure, measure_python, measure_script, print_table
+
+INSTALL_R = (
+    "apt-get install r-cran-caret r-cran-glmnet r-cran-ranger r-cran-rpart r-cran-proc "
+    "r-cran-e1071 r-cran-jsonlite libopenblas0-pthread"
+)
+# A peer is a function of jobs.py, or the R packages with which peers.R does the job.
+TUNING = {
+    "elastic_net": ("glmnet",),
+    "tree": ("caret", "rpart"),
+    "forest": ("caret", "ranger", "e1071"),
+    "knn": "sklearn_knn",
+}
+OTHERS = {
+    "one_forest": "lightgbm_forest",
+    "glm": ("stats",),
+    "associations": "scipy_associations",
+}
+BOOTSTRAP = {"1987": ("pROC",), "secondary": "scipy_bootstrap"}
+
+OUR_SCRIPT = """
+import mushstat as ms
+ms.fit("edibility ~ odor + gill_size", ms.datasets.fetch_mushroom(), n_jobs=1)
+"""
+GRID_SEARCH_SCRIPT = """
+import warnings
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
+import mushstat as ms
+
+warnings.simplefilter("ignore")
+data = ms.datasets.fetch_mushroom()
+x, y = pd.get_dummies(data[["odor", "gill_size"]]).to_numpy(float), data["edibility"].cat.codes
+for model, grid in [
+    (LogisticRegression(solver="saga"), {"C": [0.01, 0.1, 1, 10, 100], "l1_ratio": [0.1, 0.55, 1]}),
+    (DecisionTreeClassifier(), {"ccp_alpha": [0, 1e-4, 1e-3, 1e-2, 1e-1]}),
+    (RandomForestClassifier(500), {"max_features": [0.5, 1.0]}),
+    (KNeighborsClassifier(), {"n_neighbors": [1, 3, 5, 7, 9, 15, 21]}),
+]:
+    GridSearchCV(model, grid, scoring="roc_auc", cv=StratifiedKFold(5, shuffle=True)).fit(x, y)
+"""
+
+
+@cache
+def r_has(packages):
+    loads = "; ".join(f"loadNamespace('{package}')" for package in (*packages, "jsonlite"))
+    found = bool(shutil.which("Rscript")) and not (
+        subprocess.run(["Rscript", "-e", loads], capture_output=True).returncode
+    )
+    if not found:
+        print(f"The R peer {' + '.join(packages)} is missing. On Debian: {INSTALL_R}")
+    return found
+
+
+def measure_peer(job, peer, folder, runs):
+    if isinstance(peer, str):
+        return measure_python("jobs", "time_job", peer, str(folder / "table.pickle"), runs)
+    if not r_has(peer):
+        return None
+    script = Path(__file__).with_name("peers.R")
+    return measure("Rscript", script, job, folder / "table.csv", folder / "grids.json", runs)
+
+
+def row(job, name, ours, theirs):
+    if theirs is None:
+        return {"job": job, "data": name, "mushstat (s)": str(ours), "peer (s)": "missing"}
+    has_auc = ours.value is not None
+    return {
+        "job": job,
+        "data": name,
+        "mushstat (s)": str(ours),
+        "peer (s)": str(theirs),
+        "ratio": f"{theirs.median / ours.median:.1f}",
+        "peak MB": f"{ours.megabytes:.0f} / {theirs.megabytes:.0f}",
+        "AUC": f"{ours.value:.4f} / {theirs.value:.4f}" if has_auc else "",
+    }
+
+
+def race(name, data, peers, runs):
+    """A row for each job on one table, and one for the four tuning jobs together."""
+    with tempfile.TemporaryDirectory() as temporary:
+        folder, table = Path(temporary), tables.with_folds(data)
+        table.to_pickle(folder / "table.pickle")
+        table.to_csv(folder / "table.csv", index=False)
+        (folder / "grids.json").write_text(json.dumps(jobs.grids(data)))
+        pairs = {
+            job: (measure_peer(job, job, folder, runs), measure_peer(job, peer, folder, runs))
+            for job, peer in peers.items()
+        }
+    rows = [row(job, name, *pair) for job, pair in pairs.items()]
+    if all(job in pairs and pairs[job][1] for job in TUNING):
+        ours, theirs = (sum(pairs[job][side].median for job in TUNING) for side in (0, 1))
+        total = {"mushstat (s)": f"{ours:.3g}", "peer (s)": f"{theirs:.3g}"}
+        rows.append({"job": "the four", "data": name, **total, "ratio": f"{theirs / ours:.1f}"})
+    return rows
+
+
+def on_real_data(runs):
+    for name, load in tables.REAL.items():
+        peers = {**TUNING, **OTHERS, "bootstrap": BOOTSTRAP[name]}
+        print_table(f"The {name} data", race(name, load(), peers, runs))
+    ms.fit("y ~ .", tables.simulated(100, [2, 3], 1))
+    whole = (measure_script(script, runs) for script in (OUR_SCRIPT, GRID_SEARCH_SCRIPT))
+    print_table("A whole process", [row("odor + gill_size", "1987", *whole)])
+
+
+def on_other_shapes(runs):
+    for name, load in tables.SHAPES.items():
+        print_table(name, race(name, load(), TUNING, runs))
