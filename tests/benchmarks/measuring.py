@@ -4,14 +4,20 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from statistics import median
 
 import pandas as pd
 
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "TZ": "UTC"}
+# A child's peak memory starts at its parent's, so a small process stands between.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.check_call(sys.argv[1:])
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 MOST_RUNS = 7
 ENOUGH_SECONDS = 2
 
@@ -42,23 +48,18 @@ def repeat(call, runs):
 
 
 def run_process(command, **environment):
-    """A command's output and its peak memory in megabytes."""
-    with tempfile.TemporaryFile("w+") as output:
-        process = subprocess.Popen(
-            [*map(str, command)], stdout=output, env={**os.environ, **ONE_THREAD, **environment}
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        output.seek(0)
-        return output.read(), usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    """A command's lines of output, its wall time, and its peak memory in megabytes."""
+    launched = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
+    environment = {**os.environ, **ENVIRONMENT, **environment}
+    *lines, usage = subprocess.check_output(launched, env=environment, text=True).splitlines()
+    seconds, peak = map(float, usage.split())
+    return lines, seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def measure(*command):
     """Run a command whose last line of output is ``{"seconds": [...], "value": ...}``."""
-    output, megabytes = run_process(command)
-    return Measured(megabytes=megabytes, **json.loads(output.splitlines()[-1]))
+    lines, _, megabytes = run_process(command)
+    return Measured(megabytes=megabytes, **json.loads(lines[-1]))
 
 
 def measure_python(module, function, *arguments):
@@ -74,8 +75,10 @@ def measure_python(module, function, *arguments):
 def measure_script(script, runs, **environment):
     """The wall time of a whole Python process."""
     command = [sys.executable, "-c", script]
-    seconds, (_, megabytes) = repeat(lambda: run_process(command, **environment), runs)
-    return Measured(seconds, megabytes)
+    _, seconds, megabytes = zip(
+        *(run_process(command, **environment) for _ in range(runs)), strict=True
+    )
+    return Measured(list(seconds), max(megabytes))
 
 
 def print_table(title, rows):
