@@ -57,11 +57,11 @@ def calibration(bins: pd.DataFrame, ax: Target = None) -> Axes:
     axes = canvas(ax, 4.6, 4.1 + style.legend_height(names, columns=2))
     handles = []
     for position, (_, curve) in enumerate(curves):
-        look = style.line_style(position) | {"linewidth": 0.9}
+        look = style.line_style(position)
         x = curve["predicted"].to_numpy()
-        handles += axes.plot(x, curve["observed"].to_numpy(), marker="o", markersize=4, **look)
+        handles += axes.plot(x, curve["observed"].to_numpy(), marker="o", ms=4, lw=0.9, **look)
         if len(curves) <= MOST_WITH_INTERVALS:
-            axes.vlines(x, curve["conf_low"], curve["conf_high"], **look)
+            axes.vlines(x, curve["conf_low"], curve["conf_high"], lw=0.9, **look)
     # Rare events would otherwise huddle in one corner.
     _square(axes, min(1.0, 1.1 * float(np.nanmax(bins[["predicted", "conf_high"]]))))
     _diagonal(axes)

@@ -55,6 +55,11 @@ class Search:
         """The chosen candidate."""
         return self.candidates[self.chosen]
 
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """The chosen values, less those that are None and so set no limit."""
+        return {name: value for name, value in self.params.items() if value is not None}
+
 
 @dataclass(frozen=True, eq=False)
 class Performance:

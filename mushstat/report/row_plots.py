@@ -181,7 +181,7 @@ def _row_axes(
             ax.axhline(position - 0.5, color=style.RULE, linewidth=0.6)
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
-    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     ax.ticklabel_format(axis="x", useOffset=False)
     ax.grid(axis="x", color=style.RULE, linewidth=0.6)
     if len(rows.labels) > 45:

@@ -54,6 +54,15 @@ def method_name(method: str) -> str:
     return METHODS.get(method, method)
 
 
+def the_method(method: str) -> str:
+    """A method with the article that it takes: ``the random forest``, but ``naive Bayes``."""
+    name = method_name(method)
+    is_thing = name.endswith(
+        ("model", "discriminant", "net", "centroid", "tree", "forest", "network")
+    )
+    return f"the {name}" if is_thing else name
+
+
 def test_name(test: str) -> str:
     """A test inside a sentence: ``DeLong's test``, ``a paired bootstrap``."""
     return test if test[0].isupper() else f"a {test}"

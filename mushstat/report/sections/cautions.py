@@ -8,13 +8,15 @@ import pandas as pd
 
 from mushstat.report import wording
 from mushstat.report.findings import Findings, Performance
-from mushstat.report.wording import counted, method_name, percent, quoted, series
+from mushstat.report.wording import counted, percent, quoted, series, the_method
 
 LEAST_EVENTS_PER_PARAMETER = 10
 FEW_CASES_OF_A_CLASS = 20
 NEARLY_PERFECT_AUC = 0.99
 # Calibration is poor if bins holding this share of the cases are clearly off by this much.
 MISCALIBRATED_SHARE, MISCALIBRATED_BY = 0.15, 0.05
+# Or if its slope is off by this factor, given enough cases of each class to measure it.
+SLOPE_FACTOR, EVENTS_FOR_A_SLOPE = 1.5, 100
 
 
 class Caution(NamedTuple):
@@ -44,7 +46,7 @@ def _on_performance(findings: Findings) -> Iterator[Caution]:
             "says nothing of how well it predicts new cases.",
         )
         return
-    auc = scored.metrics.loc["auc"]
+    auc = scored.metrics.T["auc"]
     if auc["conf_low"] <= 0.5:
         yield Caution(
             "weak evidence of prediction",
@@ -74,26 +76,43 @@ def _few_scored(scored: Performance) -> Iterator[Caution]:
 
 
 def _miscalibration(bins: pd.DataFrame) -> Iterator[Caution]:
+    if evidence := _missed_bins(bins) or _wrong_slope(bins):
+        yield Caution(
+            "poor calibration",
+            f"The probabilities are poorly calibrated: {evidence}. They can rank cases, but "
+            "should be recalibrated before they are quoted as risks.",
+        )
+
+
+def _missed_bins(bins: pd.DataFrame) -> str:
     gap = (bins["observed"] - bins["predicted"]).abs()
     outside = ~bins["predicted"].between(bins["conf_low"], bins["conf_high"])
     # With rare events a gap of a few points can be most of the risk.
     limit = min(MISCALIBRATED_BY, bins["observed"] @ bins["n"] / bins["n"].sum() / 2)
     is_off = outside & (gap > limit)
-    if bins["n"][is_off].sum() >= MISCALIBRATED_SHARE * bins["n"].sum():
-        worst = bins[is_off].iloc[int(gap[is_off].argmax())]
-        of = f" of {quoted(worst['class'])}" if "class" in bins else ""
-        yield Caution(
-            "poor calibration",
-            f"The probabilities are poorly calibrated: where the model predicted a risk{of} of "
-            f"about {percent(worst['predicted'])}, the observed share was "
-            f"{percent(worst['observed'])}. They can rank cases, but should be recalibrated "
-            "before they are quoted as risks.",
-        )
+    if bins["n"][is_off].sum() < MISCALIBRATED_SHARE * bins["n"].sum():
+        return ""
+    worst = bins[is_off].iloc[int(gap[is_off].argmax())]
+    of = f" of {quoted(worst['class'])}" if "class" in bins else ""
+    return (
+        f"where the model predicted a risk{of} of about {percent(worst['predicted'])}, the "
+        f"observed share was {percent(worst['observed'])}"
+    )
+
+
+def _wrong_slope(bins: pd.DataFrame) -> str:
+    slope, events = bins.attrs["slope"], bins["observed"] @ bins["n"]
+    if "class" in bins or min(events, bins["n"].sum() - events) < EVENTS_FOR_A_SLOPE:
+        return ""
+    if not (slope < 1 / SLOPE_FACTOR or slope > SLOPE_FACTOR):
+        return ""
+    fault = "too extreme" if slope < 1 else "too cautious"
+    return f"they are {fault}, with a calibration slope of {slope:.2f} where 1 is ideal"
 
 
 def _passed_on(warning: str) -> Caution:
     """A warning meant for the analyst, with its arguments put into words for a reader."""
-    text = re.sub(r"method='(\w+)'", lambda match: method_name(match[1]), warning)
+    text = re.sub(r"method='(\w+)'", lambda match: the_method(match[1]), warning)
     topics = {"Separation": "separation", "Aliased": "redundant terms", "Test set": "the test set"}
     return Caution(
         next((t for lead, t in topics.items() if text.startswith(lead)), "fitting"), text
@@ -137,7 +156,7 @@ def _on_data(quality: pd.DataFrame) -> Iterator[Caution]:
 def _on_grids(findings: Findings) -> Iterator[Caution]:
     params = {search.method: search.params for search in findings.searches}
     edges = [
-        f"{wording.settings({name: params[method][name]})} for {method_name(method)} was the {end}"
+        f"{wording.settings({name: params[method][name]})} for {the_method(method)} was the {end}"
         for method, name, end in findings.edges
     ]
     if edges:

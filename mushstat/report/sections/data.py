@@ -31,17 +31,17 @@ def cases(findings: Findings) -> list[Block]:
 def associations(findings: Findings) -> list[Block]:
     """The association matrix, and what goes most with the response."""
     name, whole = findings.sample.response.name, findings.associations
-    strengths = whole.loc[name].drop(name).dropna().sort_values(ascending=False, kind="stable")
+    strengths = whole.T[name].drop(name).dropna().sort_values(ascending=False, kind="stable")
     if strengths.empty:
         return []
     # Theil's U and the correlation ratio are on different scales, so each is ranked apart.
     is_number = strengths.index.isin([c.name for c in findings.sample.predictors if not c.levels])
     text = " ".join(
-        f"Among {kind}, {name} goes most closely with "
-        f"{series(f'{of} ({measure} {wording.score(value, 2)})' for of, value in top.items())}."
+        f"Among the {kind}, {name} goes most closely with "
+        f"{series(f'{of} ({measure}{wording.score(value, 2)})' for of, value in top.items())}."
         for kind, measure, top in (
-            ("factors", "U =", strengths[~is_number].head(3)),
-            ("numbers", "η =", strengths[is_number].head(3)),
+            ("factors", "U\xa0=\xa0", strengths[~is_number].head(3)),
+            ("numbers", "η\xa0=\xa0", strengths[is_number].head(3)),
         )
         if len(top)
     )
@@ -120,7 +120,7 @@ def _predictors(sample: Sample) -> Table:
         for c in sample.predictors
     ]
     header = ["Predictor", "Read as", "Levels", "Missing"]
-    return Table("How the predictors were read.", header, rows, prose=["Read as"])
+    return Table("How the predictors were read.", header, rows)
 
 
 def _levels(column: Column) -> str:

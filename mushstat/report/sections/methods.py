@@ -3,8 +3,8 @@
 from mushstat.report import wording
 from mushstat.report.document import Block, Facts, Paragraph
 from mushstat.report.findings import Findings, Sample
-from mushstat.report.wording import counted, method_name, metric_name, series
-from mushstat.tuning.selection import TIE_FRACTION
+from mushstat.report.sections.models import SELECTION
+from mushstat.report.wording import counted, metric_name, series, the_method
 
 MISSING_VALUES = {
     "keep": "A missing value was a level of its own in an unordered factor, and otherwise was "
@@ -13,11 +13,6 @@ MISSING_VALUES = {
     "half missing were dropped.",
     "omit": "Only complete cases were used.",
     "fail": "",
-}
-SELECTION = {
-    "best": f"Candidates within {TIE_FRACTION:g} standard errors of the best score counted as "
-    "tied, and ties went to the lower log loss.",
-    "one_se": "Each method's simplest candidate within one standard error of its best was chosen.",
 }
 
 
@@ -57,15 +52,14 @@ def _data(sample: Sample) -> list[str]:
 
 def _fitting(findings: Findings) -> list[str]:
     chosen, searches = findings.selected, findings.searches
-    model = method_name(chosen.method) + f" ({wording.settings(chosen.params)})" * bool(
-        chosen.params
-    )
+    settings = wording.settings(chosen.settings)
+    model = the_method(chosen.method) + f" ({settings})" * bool(settings)
     n_candidates = sum(len(search.candidates) for search in searches)
     if n_candidates == 1:
-        return [f"The method was {model}."]
+        return [f"We used {model}."]
     return [
         f"We compared {n_candidates:,} candidate models from "
-        f"{series(method_name(search.method) for search in searches)} by their mean "
+        f"{series(the_method(search.method) for search in searches)} by their mean "
         f"{metric_name(chosen.metric)} in {_resampling(findings)}.",
         SELECTION[findings.select],
         f"The selected model, {model}, was refitted to all of these cases.",
@@ -114,5 +108,5 @@ def _interpretation(findings: Findings) -> list[str]:
     if (regression := findings.regression) is not None:
         intervals = "Wald intervals" + " from cluster-robust errors" * bool(findings.sample.groups)
         kind = "are penalised" if regression.glance is None else f"have {intervals}"
-        sentences.append(f"Odds ratios are from {method_name(regression.method)}, and {kind}.")
+        sentences.append(f"Odds ratios are from {the_method(regression.method)}, and {kind}.")
     return sentences

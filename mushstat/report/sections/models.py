@@ -8,8 +8,23 @@ import pandas as pd
 from mushstat.report import row_plots, tuning_plots, wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings, Search
-from mushstat.report.wording import capital, method_name, metric_name
+from mushstat.report.wording import capital, method_name, metric_name, series, the_method
 from mushstat.stats.metrics import METRICS
+from mushstat.tuning.selection import TIE_FRACTION
+
+SELECTION = {
+    "best": f"Candidates within {TIE_FRACTION:g} standard errors of the best score counted as "
+    "tied, and ties went to the lower log loss.",
+    "one_se": "Each method's simplest candidate within one standard error of its best was chosen.",
+}
+PARAMETERS = {
+    "penalty": "strength of shrinkage",
+    "mixture": "the lasso's share of the penalty",
+    "mtry": "predictors tried at each split",
+    "min_leaf": "fewest cases in a leaf",
+    "ccp_alpha": "strength of pruning",
+    "k": "number of neighbours or clusters",
+}
 
 
 def tuning(findings: Findings) -> list[Block]:
@@ -20,14 +35,14 @@ def tuning(findings: Findings) -> list[Block]:
         return []
     text = (
         f"In all, {n_candidates:,} candidates were scored by their {metric} in "
-        f"{findings.resampling}, on the same folds. These scores chose the model, so they "
-        "flatter it a little: the ones to quote are under Performance."
+        f"{findings.resampling}, on the same folds. {SELECTION[findings.select]} These scores "
+        "chose the model, so they flatter it a little: the ones to quote are under Performance."
     )
     table = Table(
         "Each method's chosen settings, with the selected method first.",
         ["Method", f"Mean {metric}", "SE", "Tried", "Settings"],
         [_standing(search, search is findings.selected) for search in searches],
-        "SE: standard error over the folds.",
+        _glossary(findings),
         prose=["Settings"],
     )
     pictures = [_tuning_picture(search) for search in searches if len(search.candidates) > 1]
@@ -36,10 +51,10 @@ def tuning(findings: Findings) -> list[Block]:
 
 def comparison(findings: Findings) -> list[Block]:
     """Each method's score, and the selected one's lead over each of the others."""
-    scored, table = findings.performance, leads(findings)
+    scored, table = findings.performance, _leads(findings)
     if scored is None or table is None or scored.rivals["estimate"].isna().all():
         return []
-    metric, name = metric_name(findings.selected.metric), method_name(findings.selected.method)
+    metric, name = metric_name(findings.selected.metric), the_method(findings.selected.method)
     where = "on the test set" if scored.on_test else "on held-out folds"
     caption = f"Each method's {metric} {where}, with its {wording.interval(findings.level)}."
     if not scored.on_test:
@@ -50,8 +65,8 @@ def comparison(findings: Findings) -> list[Block]:
     )
     alt = f"Dots with intervals for {metric}: {'; '.join(listed)}."
     text = (
-        "The methods were scored on the same cases, so a difference is often known more "
-        "precisely than the overlap of their intervals suggests."
+        f"{verdict(findings)} The methods were scored on the same cases, so a difference can be "
+        "clear even where their intervals overlap."
     )
     differences = Table(
         f"The {metric} of {name}, less that of each other method.",
@@ -64,14 +79,34 @@ def comparison(findings: Findings) -> list[Block]:
     return [Paragraph(text), Gallery([picture]), differences]
 
 
-def leads(findings: Findings) -> pd.DataFrame | None:
+def verdict(findings: Findings) -> str:
+    """A sentence on how the selected method stands against the others; empty if none can."""
+    table = _leads(findings)
+    if table is None or table["p_adjusted"].isna().all():
+        return ""
+    phrases = [
+        f"{phrase} {series(map(the_method, others), 4)}"
+        for phrase, others in table.groupby("verdict")["second"]
+    ]
+    metric, name = metric_name(findings.selected.metric), the_method(findings.selected.method)
+    return f"By {metric}, {name} was {', and '.join(phrases)}."
+
+
+def _leads(findings: Findings) -> pd.DataFrame | None:
     """The selected method against each ``second``, with a ``verdict``; None if it is alone."""
     if findings.performance is None or (table := findings.performance.differences) is None:
         return None
     table = table[table["first"] == findings.selected.method]
     lead = table["difference"] * METRICS[findings.selected.metric].sign
     is_clear = table["p_adjusted"] < 1 - findings.level
-    return table.assign(verdict=np.select([~is_clear, lead > 0], ["unclear", "better"], "worse"))
+    phrases = ["not clearly different from", "clearly better than"]
+    return table.assign(verdict=np.select([~is_clear, lead > 0], phrases, "clearly worse than"))
+
+
+def _glossary(findings: Findings) -> str:
+    used = {name for search in findings.searches for name in search.settings}
+    terms = (f"{name}: {meaning}" for name, meaning in PARAMETERS.items() if name in used)
+    return "; ".join(["SE: standard error over the folds", *terms]) + "."
 
 
 def _lead_row(row: pd.Series) -> Row:
@@ -85,7 +120,7 @@ def _standing(search: Search, is_selected: bool) -> Row:
         capital(method_name(search.method)),
         *(wording.score(value, 4) for value in search.scores.iloc[search.chosen]),
         f"{len(search.candidates):,}",
-        wording.settings(search.params) or "none",
+        wording.settings(search.settings) or "none",
     ]
     return Row(cells, "chosen" if is_selected else "plain")
 
@@ -95,7 +130,7 @@ def _tuning_picture(search: Search) -> Picture:
     low, high = (wording.score(search.scores["mean"].agg(end)) for end in ("min", "max"))
     alt = (
         f"The mean {metric} of {len(search.candidates)} settings of {name}, from {low} to {high}. "
-        f"Chosen: {wording.settings(search.params)}."
+        f"Chosen: {wording.settings(search.settings)}."
     )
     caption = f"{capital(name)}: the cross-validated {metric} of each setting."
     return Picture(caption, alt, partial(tuning_plots.tuning, search))

@@ -9,8 +9,8 @@ from mushstat.report import wording
 from mushstat.report.document import Block, Paragraph
 from mushstat.report.findings import Findings, Performance
 from mushstat.report.sections.cautions import Caution
-from mushstat.report.sections.models import leads
-from mushstat.report.wording import counted, method_name, percent, quoted, series
+from mushstat.report.sections.models import verdict
+from mushstat.report.wording import counted, percent, quoted, series, the_method
 
 
 def summary(findings: Findings, cautions: Sequence[Caution]) -> list[Block]:
@@ -19,8 +19,7 @@ def summary(findings: Findings, cautions: Sequence[Caution]) -> list[Block]:
     paragraphs = [
         [_task(findings), _choice(findings)],
         [_discrimination(findings, scored), _errors(findings, scored)] if scored else [],
-        [_rivals(findings)],
-        [_drivers(findings.permutation), _clearest_ratio(findings)],
+        [verdict(findings), _drivers(findings.permutation), _clearest_ratio(findings)],
         [_beware(cautions)],
     ]
     texts = (" ".join(filter(None, sentences)) for sentences in paragraphs)
@@ -40,10 +39,10 @@ def _task(findings: Findings) -> str:
 
 
 def _choice(findings: Findings) -> str:
-    name = method_name(findings.selected.method)
+    name = the_method(findings.selected.method)
     if len(findings.searches) == 1:
-        return f"The method was {name}."
-    return f"Of {len(findings.searches)} methods, {findings.resampling} selected {name}."
+        return f"We used {name}."
+    return f"Of {len(findings.searches)} methods, {name} was selected by {findings.resampling}."
 
 
 def _discrimination(findings: Findings, scored: Performance) -> str:
@@ -70,27 +69,10 @@ def _errors(findings: Findings, scored: Performance) -> str:
     if response.positive is None or np.isnan(recall + specificity):
         return text
     return (
-        f"{text} Calling a case positive from a probability of {metrics.attrs['threshold']:.3g}, "
+        f"{text} With a probability of {metrics.attrs['threshold']:.3g} as the cut-off, "
         f"it found {percent(recall)} of the positive cases and wrongly flagged "
         f"{percent(1 - specificity)} of the others."
     )
-
-
-def _rivals(findings: Findings) -> str:
-    table = leads(findings)
-    if table is None or table["p_adjusted"].isna().all():
-        return ""
-    metric = wording.metric_name(findings.selected.metric)
-    phrases = [
-        f"{phrase} {series(map(method_name, table['second'][table['verdict'] == verdict]), 4)}"
-        for verdict, phrase in (
-            ("better", "clearly better than"),
-            ("worse", "clearly worse than"),
-            ("unclear", "not clearly different from"),
-        )
-        if (table["verdict"] == verdict).any()
-    ]
-    return f"By {metric}, it was {', and '.join(phrases)}."
 
 
 def _drivers(permutation: pd.DataFrame | None) -> str:
@@ -98,8 +80,8 @@ def _drivers(permutation: pd.DataFrame | None) -> str:
         return ""
     clear = permutation.index[permutation["conf_low"] > 0][:3]
     if clear.empty:
-        return "No single predictor was clearly needed for its predictions."
-    return f"Its predictions rest most on {series(clear)}."
+        return "No single predictor was clearly needed for the predictions."
+    return f"The predictions rest most on {series(clear)}."
 
 
 def _clearest_ratio(findings: Findings) -> str:
@@ -121,7 +103,7 @@ def _clearest_ratio(findings: Findings) -> str:
     figure = wording.with_span(row, wording.ratio, f"{wording.interval(findings.level)} ")
     adjusted = ", adjusted for the other predictors" * (len(sample.predictors) > 1)
     return (
-        f"The clearest association in {method_name(regression.method)} was an odds ratio of "
+        f"The clearest association in {the_method(regression.method)} was an odds ratio of "
         f"{figure} {contrast}{adjusted}."
     )
 

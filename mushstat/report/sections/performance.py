@@ -8,7 +8,7 @@ import pandas as pd
 from mushstat.report import curve_plots, heat_maps, wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings, Performance
-from mushstat.report.wording import capital, counted, method_name, score
+from mushstat.report.wording import capital, counted, score, the_method
 
 MEANINGS = {
     "auc": "Chance that a positive case is ranked above a negative one",
@@ -39,7 +39,11 @@ def assessment(findings: Findings) -> list[Block]:
     if len(scored.confusion) > MOST_CLASSES_DRAWN:
         return blocks
     curves = [] if scored.areas["estimate"].isna().all() else [_roc(findings, scored)]
-    return [*blocks, Gallery([_confusion(scored), *curves, _calibration(findings, scored)])]
+    return [
+        *blocks,
+        Gallery([_confusion(scored)]),
+        Gallery([*curves, _calibration(findings, scored)]),
+    ]
 
 
 def _basis(findings: Findings, scored: Performance) -> str:
@@ -56,7 +60,7 @@ def _basis(findings: Findings, scored: Performance) -> str:
             f"The positive class is {wording.event(response)}, and a case is called positive if "
             f"its probability is at least {facts['threshold']:.3g}."
         )
-    return f"These results are for {method_name(findings.selected.method)}, from {basis}. {rule}"
+    return f"These results are for {the_method(findings.selected.method)}, from {basis}. {rule}"
 
 
 def _metrics(findings: Findings, scored: Performance) -> Table:

@@ -6,10 +6,10 @@ from itertools import groupby
 
 import pandas as pd
 
-from mushstat.report import row_plots, wording
+from mushstat.report import heat_maps, row_plots, wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings, Regression
-from mushstat.report.wording import method_name, series
+from mushstat.report.wording import series, the_method
 
 MOST_RANKED = 25
 # A figure with more rows than this would not fit on a printed page.
@@ -27,14 +27,14 @@ def importance(findings: Findings) -> list[Block]:
             "predictor's values are shuffled. A predictor that others can stand in for may score "
             "low, and none of this shows cause."
         )
-        caption = f"Permutation importance in {method_name(permutation.attrs['method'])}, with its "
+        caption = f"Permutation importance in {the_method(permutation.attrs['method'])}, with its "
         pictures.append(_ranking(permutation, caption + wording.interval(findings.level)))
     if (gini := findings.gini) is not None and gini["importance"].any():
         texts.append(
             "Gini importance is measured on the training cases. It favours numbers and factors "
             "with many levels, even if they are noise, so it is the weaker guide."
         )
-        pictures.append(_ranking(gini, f"Gini importance in {method_name(gini.attrs['method'])}"))
+        pictures.append(_ranking(gini, f"Gini importance in {the_method(gini.attrs['method'])}"))
     if not pictures:
         return []
     return [Paragraph(" ".join(texts)), Gallery(pictures), *_leading_shares(findings)]
@@ -55,7 +55,7 @@ def odds_ratios(findings: Findings) -> list[Block]:
         return [Paragraph(text)]
     shown = _leading(ratios, findings, MOST_RATIO_ROWS)
     header = ["Predictor", "Odds ratio", *[wording.interval(findings.level), "p"] * is_tested]
-    caption = f"Odds ratios from {method_name(regression.method)}.{_extent(shown, ratios)}"
+    caption = f"Odds ratios from {the_method(regression.method)}.{_extent(shown, ratios)}"
     table = Table(caption, header, list(_ratio_rows(shown)), _footnote(findings, regression))
     return [Paragraph(text), *_forest_plot(findings, regression, ratios), table]
 
@@ -73,7 +73,7 @@ def _by_importance(findings: Findings) -> list[str]:
 
 def _leading_shares(findings: Findings) -> list[Block]:
     response = findings.sample.response
-    if len(response.classes) > row_plots.MOST_NUMBERED:
+    if len(response.classes) > heat_maps.MOST_NUMBERED:
         return []
     counts = row_plots.commonest_levels(findings.shares.loc[_by_importance(findings)[:4]])
     heights = (counts.groupby(level=0, sort=False).size() + 1).cumsum()
@@ -94,7 +94,7 @@ def _leading_shares(findings: Findings) -> list[Block]:
 
 
 def _reading(findings: Findings, regression: Regression) -> str:
-    sample, name = findings.sample, method_name(regression.method)
+    sample, name = findings.sample, the_method(regression.method)
     outcome = wording.outcome(sample.response, "class" in regression.ratios)
     sentences = [
         f"These come from {name}, which was not the selected method."

@@ -1,0 +1,212 @@
+import base64
+import html
+import re
+from xml.etree import ElementTree
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+
+import mushstat as ms
+from mushstat.api.evidence import Evidence
+from mushstat.api.reporting import gather
+from mushstat.report import wording
+from mushstat.report.document import Bullets, Paragraph, Table
+from mushstat.report.sections import compose
+from tests.data import public
+from tests.figures import AWKWARD
+
+pytestmark = pytest.mark.filterwarnings("ignore::mushstat.MushstatWarning")
+
+
+def sections(fit, test=None, **options):
+    """The report's blocks by heading, without the cost of drawing."""
+    document = compose(gather(Evidence(fit, test, **options)), None)
+    return {section.title: section.blocks for section in document.sections if section.blocks}
+
+
+def prose(blocks):
+    texts = [
+        [b.text] if isinstance(b, Paragraph) else b.items
+        for b in blocks
+        if isinstance(b, Paragraph | Bullets)
+    ]
+    return " ".join(text for each in texts for text in each)
+
+
+def rows(blocks):
+    return [list(row.cells) for row in next(b for b in blocks if isinstance(b, Table)).rows]
+
+
+@pytest.fixture(scope="module")
+def data():
+    data = ms.datasets.make_mushrooms(20, taxa=True)
+    data["odor"] = data["odor"].cat.rename_categories([*AWKWARD, "辛い", "a\x0bb"])
+    return data.rename(columns={"gill_size": "<i>size"})
+
+
+@pytest.fixture(scope="module")
+def fit(data):
+    formula = "edibility ~ odor + `<i>size` + cap_diameter"
+    return ms.fit(formula, data[::2], ["elastic_net", "tree"], grid={"elastic_net": {"mixture": 1}})
+
+
+@pytest.fixture(scope="module")
+def page(fit, data, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    with mpl.rc_context({"text.usetex": True, "savefig.facecolor": "black"}):
+        assert fit.report(str(path), data[1::2], title="<script>&") == path
+    return path.read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def births():
+    return public("MASS", "birthwt")
+
+
+def test_the_sections_stand_in_order(page):
+    headings = [name for name in re.findall("<h2>(.*?)</h2>", page) if name != "Cautions"]
+    assert headings == [
+        "Summary",
+        "Data",
+        "Associations",
+        "Tuning",
+        "Comparison",
+        "Performance",
+        "Importance",
+        "Odds ratios",
+        "Methods",
+    ]
+
+
+def test_the_page_refers_to_nothing_outside_itself(page):
+    addresses = re.findall(r'(?:src|href)="([^"]*)"', page)
+    assert len(addresses) > 10
+    assert all(address.startswith(("data:", "#")) for address in addresses)
+    assert not re.search(r"url\(|@import|<script", page)
+
+
+def test_users_text_is_shown_as_typed_in_the_page_and_its_figures(page):
+    assert "<i>" not in page
+    assert "<b>&" not in page
+    assert all(f">{html.escape(text)}<" in page for text in [*AWKWARD, "<i>size", "<script>&"])
+    images = re.findall('<img alt="([^"]*)"[^>]*base64,([^"]*)"', page)
+    assert len(images) == page.count("<img")
+    assert all(len(alt) > 30 for alt, _ in images)
+    drawn = {t for _, svg in images for t in ElementTree.XML(base64.b64decode(svg)).itertext()}
+    assert {*AWKWARD, "辛い", "<i>size"} <= drawn
+
+
+def test_the_summary_quotes_the_test_set_at_the_threshold_and_level_given(fit, data):
+    test, options = data[1::2], {"threshold": 0.25, "level": 0.8}
+    summary = prose(sections(fit, test, **options)["Summary"])
+    auc = fit.evaluate(test, **options).loc["auc"].map(wording.score)
+    assert "{} (80%\xa0CI {} to {})".format(*auc) in summary
+    found = fit.predict(test, threshold=0.25)[test["edibility"] == "poisonous"].eq("poisonous")
+    assert f"found {found.mean():.1%} of the positive cases" in summary
+
+
+def test_without_a_test_set_the_summary_quotes_the_corrected_score(fit):
+    report = sections(fit)
+    assert f"AUC was {fit.evaluate().loc['auc', 'estimate']:.3f}" in prose(report["Summary"])
+    assert "correction for the optimism" in prose(report["Methods"])
+
+
+def test_an_ordered_factor_has_an_odds_ratio_for_each_level(births):
+    births = births.assign(visits=births["ftv"].clip(upper=2))
+    report = sections(ms.fit("low ~ ordered(visits) + age", births, "glm", cv=None))
+    ratios = np.exp(smf.logit("low ~ C(visits) + age", births).fit(disp=False).params)
+    expected = [["0", "1 (reference)"]]
+    expected += [[name, f"{r:.3f}"] for name, r in zip(["1", "2", "age"], ratios[1:], strict=True)]
+    assert [row[:2] for row in rows(report["Odds ratios"])[1:]] == expected
+    assert list(report) == ["Summary", "Data", "Associations", "Odds ratios", "Cautions", "Methods"]
+    assert "neither cross-validated nor scored" in prose(report["Cautions"])
+
+
+def test_cautions_name_separation_rare_levels_and_few_events(births):
+    report = sections(ms.fit("low ~ factor(ptl) + factor(ftv)", births, "glm"))
+    cautions = prose(report["Cautions"])
+    assert "Separation" in cautions
+    assert "use Firth's logistic regression" in cautions
+    assert "factor(ptl) “3” (1 case)" in cautions
+    assert f"has {59 / 8:.1f} cases for each coefficient" in cautions
+    assert "separation" in prose(report["Summary"])
+
+
+def test_a_sound_model_has_no_cautions_until_the_risks_shift():
+    random = np.random.default_rng(0)
+    x = random.normal(size=4_000)
+    train, test = (
+        pd.DataFrame({"x": x, "y": x + shift + random.logistic(size=len(x)) > 0})
+        for shift in (0, 1)
+    )
+    fit = ms.fit("y ~ x", train, "glm")
+    assert "Cautions" not in sections(fit)
+    assert "poorly calibrated" in prose(sections(fit, test)["Cautions"])
+
+
+def test_a_grid_that_stops_short_is_a_caution(data):
+    fit = ms.fit("edibility ~ odor + bruises", data, "tree", grid={"max_depth": [1, 2]})
+    assert "max_depth = 2 for the decision tree was the largest" in prose(sections(fit)["Cautions"])
+
+
+def test_dropped_rows_are_counted_and_warned_of_once(data):
+    fit = ms.fit("edibility ~ stem_root + bruises", data, "glm")
+    with pytest.warns(ms.MushstatWarning, match="cannot be scored") as caught:
+        report = sections(fit, data)
+    assert len(caught) == 1
+    n_missing = data["stem_root"].isna().sum()
+    assert f"{n_missing} cases left out" in prose(report["Data"])
+    assert f"Test set: {n_missing} cases" in prose(report["Cautions"])
+
+
+def test_counts_give_the_report_of_repeated_rows(data):
+    columns = data[["edibility", "odor", "bruises"]]
+    counts = columns.value_counts().reset_index(name="n")
+    repeated = sections(ms.fit("edibility ~ .", columns, "firth"))
+    weighted = sections(ms.fit("edibility ~ .", counts, "firth", weights="n"))
+    assert prose(weighted["Summary"]) == prose(repeated["Summary"])
+    assert all(
+        rows(weighted[s]) == rows(repeated[s]) for s in ("Data", "Performance", "Odds ratios")
+    )
+
+
+def test_grouped_cases_get_no_tests_that_assume_independence(data):
+    report = sections(ms.fit("edibility ~ bruises", data, "glm", groups="species"))
+    assert "p" not in report["Data"][1].header
+    assert "each species kept together" in prose(report["Methods"])
+
+
+def test_a_report_that_fails_leaves_the_old_one(fit, data, tmp_path):
+    path = tmp_path / "report.html"
+    path.write_text("old")
+    with pytest.raises(ms.MushstatError, match="odor"):
+        fit.report(path, data.drop(columns="odor"))
+    assert path.read_text() == "old"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("formula", "method", "test_rows"),
+    [
+        ("edibility ~ 1", "glm", None),
+        ("edibility ~ bruises * odor + ns(cap_diameter, 3)", "glm", None),
+        ("edibility ~ bruises + odor", ["tree", "knn"], 1),
+        ("edibility ~ bruises + odor", ["tree", "knn"], 10),
+        ("ring_number ~ bruises + cap_diameter", ["ordinal", "glm"], None),
+        ("habitat ~ bruises + odor", ["elastic_net", "tree"], 30),
+    ],
+)
+def test_unusual_fits_and_test_sets_give_a_clean_report(data, tmp_path, formula, method, test_rows):
+    test = None if test_rows is None else data[:test_rows]
+    text = ms.fit(formula, data, method).report(tmp_path / "r.html", test).read_text("utf-8")
+    assert "<h2>Performance</h2>" in text
+    assert not re.search(r"\b(nan|None|inf)\b", re.sub('src="[^"]*"', "", text))
+
+
+@pytest.mark.slow
+def test_the_report_on_the_1987_data_is_under_two_megabytes(mushroom, tmp_path):
+    train, test = ms.split(mushroom, strata="edibility")
+    assert ms.fit("edibility ~ .", train).report(tmp_path / "r.html", test).stat().st_size < 2e6

@@ -1,0 +1,48 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mushstat.report import wording
+
+
+def number(text):
+    return float(text.replace(wording.MINUS, "-").replace(",", ""))
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0.8126, "0.813"), (0.9996, "0.9996"), (0.999999, ">0.9999"), (1, "1.000"), (-1e-9, "0.000")],
+)
+def test_a_score_never_rounds_to_perfect(value, text):
+    assert wording.score(value) == text
+
+
+@pytest.mark.parametrize(
+    ("share", "text"),
+    [(0, "0%"), (1e-5, "<0.1%"), (0.456, "45.6%"), (0.9999, ">99.9%"), (1, "100%")],
+)
+def test_only_none_and_all_are_0_and_100_per_cent(share, text):
+    assert wording.percent(share) == text
+
+
+@given(st.floats(1e-30, 1e30))
+def test_a_ratio_keeps_three_digits(value):
+    assert number(wording.ratio(value)) == pytest.approx(
+        value, rel=0.005 if 1e-4 < value < 1e6 else 0.05
+    )
+
+
+def test_values_that_are_not_numbers_are_named():
+    assert [wording.ratio(v) for v in (0, math.inf, math.nan)] == ["0", "∞", wording.UNDEFINED]
+    assert wording.p_value(math.nan) == wording.score(math.nan) == wording.UNDEFINED
+
+
+def test_a_long_series_counts_the_rest():
+    assert [wording.series("abcde"[:n], most=3) for n in (1, 2, 3, 5)] == [
+        "a",
+        "a and b",
+        "a, b and c",
+        "a, b, c and 2 more",
+    ]
