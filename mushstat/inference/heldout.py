@@ -78,10 +78,11 @@ def merge(predictions: Predictions) -> Predictions:
     """
     probability, group, fold = predictions.probability, predictions.group, predictions.fold
     used = np.flatnonzero((predictions.count > 0) & ~np.isnan(probability[:, :, 0]).all(axis=0))
-    classes = slice(None) if predictions.positive is None else [predictions.positive]
+    label, positive = predictions.label, predictions.positive
+    classes = slice(None) if positive is None else [positive]
     keys = [
         *(column for repeat in probability for column in repeat.T[classes]),
-        predictions.label,
+        label if positive is None else label == positive,
         *([] if group is None else [group]),
         *([] if fold is None else fold),
     ]
@@ -90,7 +91,7 @@ def merge(predictions: Predictions) -> Predictions:
     return replace(
         predictions,
         probability=probability[:, kept],
-        label=predictions.label[kept].astype(np.int64),
+        label=label[kept].astype(np.int64),
         count=distinct.total(predictions.count[used]),
         group=None if group is None else np.unique(group[kept], return_inverse=True)[1],
         fold=None if fold is None else fold[:, kept],

@@ -99,19 +99,19 @@ def _read_probability(
 
 def _split_columns(probability: Any) -> dict[Any, Any]:
     """Columns by name. Those without names are numbered, and a vector keeps its own."""
-    if isinstance(probability, Mapping):
-        return dict(probability)
-    if hasattr(probability, "columns"):
-        frame = probability if isinstance(probability, pd.DataFrame) else as_frame(probability)
-        if frame.columns.empty or frame.columns.has_duplicates:
-            raise MushstatError(
-                f"probability needs one column for each class; it has {show(list(frame.columns))}."
-            )
-        return dict(frame.items())
     is_nested = isinstance(probability, list | tuple) and any(map(np.ndim, probability[:1]))
-    if is_nested or getattr(probability, "ndim", 1) == 2:
-        return dict(pd.DataFrame(probability).items())
-    return {getattr(probability, "name", None): probability}
+    if isinstance(probability, Mapping | pd.DataFrame):
+        columns = list(probability.items())
+    elif hasattr(probability, "columns"):
+        columns = list(as_frame(probability, "probability").items())
+    elif is_nested or getattr(probability, "ndim", 1) == 2:
+        columns = list(pd.DataFrame(probability).items())
+    else:
+        columns = [(getattr(probability, "name", None), probability)]
+    names = [name for name, _ in columns]
+    if not names or len(set(names)) < len(names):
+        raise MushstatError(f"probability needs one column for each class; it has {show(names)}.")
+    return dict(columns)
 
 
 def _as_probabilities(values: Any, n_rows: int) -> Floats:

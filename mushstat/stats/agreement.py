@@ -1,6 +1,7 @@
 """Metrics of predicted classes. Each takes one confusion table, or a stack of them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -49,12 +50,12 @@ class Agreement:
         diagonal = np.arange(len(table))
         return cls(table[diagonal, diagonal], table.sum(axis=1), table.sum(axis=0), positive)
 
-    @property
+    @cached_property
     def total(self) -> Floats:
         """The number of cases."""
         return np.asarray(self.actual.sum(axis=0))
 
-    @property
+    @cached_property
     def rejections(self) -> Floats:
         """Cases that neither are of the class nor were predicted as it."""
         return self.total - self.actual - self.predicted + self.hits

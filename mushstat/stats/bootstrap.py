@@ -20,7 +20,7 @@ from mushstat.stats.predictions import Predictions
 
 WORD_BITS = 64
 # A batch of replicates fits the processor's cache if it can, and stays in bounded memory.
-CACHED_WEIGHTS, MOST_WEIGHTS, VECTOR_WIDTH = 2**17, 2**23, 32
+CACHED_WEIGHTS, MOST_WEIGHTS, VECTOR_WIDTH = 2**18, 2**23, 32
 
 
 @dataclass(frozen=True)

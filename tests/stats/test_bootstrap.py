@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance, degrees_of_freedom
+from mushstat.stats.metrics import METRICS, score
+from mushstat.stats.optimism import carry_bias, selection_bias
+from mushstat.stats.predictions import Predictions
+
+
+def drawn(count, group=None, n_boot=4000):
+    return np.hstack(list(Bootstrap(n_boot, 0.95, seed=0).draws(np.array(count), group)))
+
+
+def tied_predictions(rng, n_classes, repeats=1, n_cells=60, fold=None):
+    raw = rng.integers(1, 5, (repeats, n_cells, n_classes))
+    label, count = np.arange(n_cells) % n_classes, rng.integers(1, 4, n_cells)
+    positive = int(rng.integers(2)) if n_classes == 2 else None
+    return Predictions(raw / raw.sum(axis=2, keepdims=True), label, count, None, positive, fold)
+
+
+def test_each_case_is_drawn_on_the_toss_of_a_coin():
+    count = [1, 2, 63, 64, 65, 10**7]
+    weights = drawn(count)
+    for n, heads in zip(count, weights, strict=True):
+        assert heads.mean() == pytest.approx(n / 2, abs=4 * np.sqrt(n / 4 / len(heads)))
+        assert heads.var() == pytest.approx(n / 4, rel=0.1)
+    assert np.abs(np.corrcoef(weights) - np.eye(len(count))).max() < 0.06
+
+
+def test_a_group_is_drawn_whole():
+    shares = drawn([3, 1, 5], group=np.array([0, 1, 0])) / [[3], [1], [5]]
+    assert set(shares.ravel()) == {0, 1}
+    assert (shares[0] == shares[2]).all()
+    assert (shares[0] == shares[1]).mean() == pytest.approx(0.5, abs=0.03)
+
+
+def test_batches_are_bounded_and_hold_every_replicate():
+    draws = Bootstrap(21, 0.95, seed=0).draws(np.ones(10**6, dtype=int), None)
+    widths = [weights.shape[1] for weights in draws]
+    assert sum(widths) == 21
+    assert max(widths) <= 8
+
+
+@given(st.integers(0, 10_000), st.integers(2, 4), st.sampled_from([0.3, 0.5]))
+def test_a_replicate_scores_as_its_cases_would(seed, n_classes, threshold):
+    predictions = tied_predictions(np.random.default_rng(seed), n_classes, n_cells=12)
+    weights = drawn(predictions.count, n_boot=3)
+    values = Scorer(predictions, list(METRICS), threshold)(weights)
+    for cases, found in zip(weights.T, values.T, strict=True):
+        counts = np.eye(n_classes)[predictions.label] * cases[:, None]
+        arguments = predictions.probability[0], counts, predictions.positive, threshold
+        assert found == pytest.approx([score(m, *arguments) for m in METRICS], nan_ok=True)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_out_of_fold_auc_is_the_mean_over_folds(n_classes):
+    rng = np.random.default_rng(0)
+    fold = rng.integers(-1, 3, (2, 90))
+    predictions = tied_predictions(rng, n_classes, repeats=2, n_cells=90, fold=fold)
+    predictions.probability[fold < 0] = np.nan
+    counts = np.eye(n_classes)[predictions.label] * predictions.count[:, None]
+    by_fold = [
+        score("auc", probability[folds == f], counts[folds == f], predictions.positive)
+        for probability, folds in zip(predictions.probability, fold, strict=True)
+        for f in range(3)
+    ]
+    assert Scorer(predictions, ["auc"]).estimates[0] == pytest.approx(np.mean(by_fold))
+
+
+def test_folds_of_one_case_are_pooled():
+    predictions = tied_predictions(np.random.default_rng(0), 2, fold=np.arange(60)[None])
+    pooled = score("auc", *predictions.pooled(), predictions.positive)
+    assert Scorer(predictions, ["auc"]).estimates[0] == pytest.approx(pooled)
+
+
+def test_covariance_skips_undefined_replicates():
+    first, second = np.array([1, 2, np.nan, 4, 9]), np.array([2, 1, 7, 5, np.nan])
+    assert covariance(first, second) == pytest.approx(np.cov([1, 2, 4], [2, 1, 5], ddof=0)[0, 1])
+
+
+def test_one_large_group_leaves_few_degrees_of_freedom():
+    assert degrees_of_freedom(np.full(10, 7), np.arange(10)) == 9
+    assert degrees_of_freedom(np.array([1000] + [1] * 9), np.arange(10)) == 1
+
+
+def candidates_on(risks, label):
+    count = np.ones(len(label), dtype=int)
+    return [Predictions(np.column_stack([1 - r, r])[None], label, count, None, 1) for r in risks]
+
+
+@pytest.mark.parametrize(("metric", "chance"), [("auc", 0.5), ("brier", 1 / 3)])
+def test_the_best_of_many_guesses_is_corrected_to_chance(metric, chance):
+    rng, sign, label = np.random.default_rng(0), METRICS[metric].sign, np.arange(100) % 2
+    plain, corrected = [], []
+    for seed in range(60):
+        candidates = candidates_on(rng.random((20, 100)), label)
+        candidates.sort(key=lambda c: -sign * Scorer(c, [metric]).estimates[0])
+        plain.append(Scorer(candidates[0], [metric]).estimates[0])
+        corrected.append(plain[-1] - selection_bias(candidates, metric, Bootstrap(64, 0.95, seed)))
+    assert sign * (np.mean(plain) - chance) > 0.04
+    assert np.mean(corrected) == pytest.approx(chance, abs=3 * stats.sem(corrected))
+
+
+def test_a_clear_winner_is_not_corrected():
+    rng, label = np.random.default_rng(0), np.arange(400) % 2
+    risks = [0.7 * rng.random(400) + 0.3 * label, *rng.random((5, 400))]
+    assert selection_bias(candidates_on(risks, label), "auc", Bootstrap(200, 0.95, 0)) == 0
+
+
+def test_bias_is_carried_by_regression_and_no_further_than_luck():
+    chosen_on, unrelated = np.array([1.0, -1, 1, -1]), np.array([1.0, 1, -1, -1])
+    others = np.array([-2 * chosen_on, unrelated, np.full(4, np.nan)])
+    assert carry_bias(0.5, chosen_on, others, 10) == pytest.approx([-1, 0, 0])
+    assert carry_bias(99, chosen_on, others, 10)[0] == pytest.approx(-2 * np.sqrt(2 * np.log(10)))
