@@ -7,15 +7,10 @@ import pandas as pd
 
 from mushstat.api.base import Verbs
 from mushstat.arrays import Ints
-from mushstat.design.columns import (
-    as_frame,
-    get_column,
-    is_factor,
-    read_column,
-    to_factor,
-    used_levels,
-)
+from mushstat.design.columns import is_factor, read_column, to_factor, used_levels
+from mushstat.design.frames import as_frame, get_column
 from mushstat.design.missing import count_cases
+from mushstat.design.remote import collect_counts, is_remote, read_header
 from mushstat.design.screening import FEW_LEVELS
 from mushstat.design.weights import read_weights
 from mushstat.errors import MushstatError, warn
@@ -71,7 +66,7 @@ def associations(
     weights
         A column of frequency counts.
     """
-    frame, counts = _read_cases(as_frame(data), weights)
+    frame, counts = _read_cases(*_in_memory(data, weights))
     _refuse_infinite(frame)
     return association_table(frame, counts, measure, bias_correction)
 
@@ -106,8 +101,9 @@ def describe(
     # scipy.stats and pingouin are slow to import, and a fit needs neither.
     from mushstat.inference.descriptives import table_one
 
-    raw = as_frame(data)
-    by = _grouping_name(raw, by, weights, "by")
+    _refuse_same("by", by, weights)
+    raw, weights = _in_memory(data, weights)
+    by = _name_of(raw, by, "by")
     frame, counts = _read_cases(raw, weights, by)
     if by is not None:
         frame, counts = _with_groups(frame, counts, by)
@@ -137,8 +133,9 @@ def quality(data: Any, response: str | None = None, *, weights: str | None = Non
         Columns `check`, `variable`, `level`, `count` (the cases concerned), `share` (of all
         cases) and `detail`.
     """
-    raw = as_frame(data)
-    response = _grouping_name(raw, response, weights, "response")
+    _refuse_same("response", response, weights)
+    raw, weights = _in_memory(data, weights)
+    response = _name_of(raw, response, "response")
     frame, counts = _read_cases(raw, weights, response, screen=False)
     unreadable = [
         Finding("unreadable", name, "", int(counts[frame[name].notna()].sum()), detail)
@@ -149,27 +146,35 @@ def quality(data: Any, response: str | None = None, *, weights: str | None = Non
     return quality_table(frame, counts, response, unreadable)
 
 
-def _grouping_name(raw: pd.DataFrame, name: object, weights: object, argument: str) -> str | None:
-    if name is None:
-        return None
-    column = get_column(raw, name, f"The {argument} column")
-    if name == weights:
+def _refuse_same(argument: str, name: object, weights: object) -> None:
+    if isinstance(name, str) and isinstance(weights, str) and name == weights:
         raise MushstatError(f"{argument} and weights are both {name!r}. Name different columns.")
-    return str(column.name)
+
+
+def _name_of(raw: pd.DataFrame, name: object, argument: str) -> str | None:
+    return None if name is None else str(get_column(raw, name, f"The {argument} column").name)
+
+
+def _in_memory(data: Any, weights: str | None) -> tuple[pd.DataFrame, str | None]:
+    """The table and the name of its counts. A Dask frame sends only its distinct rows."""
+    header = read_header(data) if is_remote(data) else as_frame(data)
+    weights = _name_of(header, weights, "weights")
+    if not is_remote(data):
+        return header, weights
+    return collect_counts(data, [name for name in header.columns if name != weights], weights)
 
 
 def _read_cases(
     raw: pd.DataFrame, weights: str | None, by: str | None = None, screen: bool = True
 ) -> tuple[pd.DataFrame, Ints]:
     """The columns read, `by` as a factor, and each row's cases. Empty rows count for nothing."""
-    given = None if weights is None else get_column(raw, weights, "The weights column")
-    names = [name for name in raw.columns if given is None or name != given.name]
+    names = [name for name in raw.columns if name != weights]
     columns = {name: read_column(get_column(raw, name), screen and name != by) for name in names}
     frame = pd.DataFrame({name: values.array for name, values in columns.items()}, copy=False)
     used = frame.notna().any(axis="columns").to_numpy()
     if not used.any():
         raise MushstatError(f"The data have nothing to describe: their shape is {raw.shape}.")
-    counts = used.astype(np.int64) if given is None else read_weights(given, used)
+    counts = used.astype(np.int64) if weights is None else read_weights(raw[weights], used)
     if not counts.any():
         raise MushstatError(f"Every weight in {weights!r} is 0, so there are no cases.")
     if not counts.all():

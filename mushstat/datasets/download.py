@@ -1,10 +1,9 @@
 """Finding a published file on disk, and downloading it if it is not there."""
 
+import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
-
-import pooch
 
 from mushstat.errors import MushstatError
 
@@ -24,7 +23,11 @@ class RemoteFile:
 
 def data_folder() -> Path:
     """The folder that ``MUSHSTAT_DATA`` names, else the user's cache folder."""
-    return Path(os.environ.get("MUSHSTAT_DATA") or pooch.os_cache("mushstat")).expanduser()
+    if folder := os.environ.get("MUSHSTAT_DATA"):
+        return Path(folder).expanduser()
+    import pooch  # Slow to import, and the embedded example has no need of it.
+
+    return Path(pooch.os_cache("mushstat"))
 
 
 def locate(file: RemoteFile) -> Path:
@@ -33,7 +36,7 @@ def locate(file: RemoteFile) -> Path:
     try:
         if not path.exists():
             _download(file, path)
-        checksum = pooch.file_hash(path)
+        checksum = hashlib.sha256(path.read_bytes()).hexdigest()
     except OSError as error:  # The errors of requests are among these.
         raise MushstatError(f"Could not get {file.name}: {error}\n{_by_hand(file, path)}") from None
     if checksum != file.sha256:
@@ -47,6 +50,8 @@ def locate(file: RemoteFile) -> Path:
 
 def _download(file: RemoteFile, path: Path) -> None:
     """Fetch `file` under a temporary name, and move it to `path` once its checksum is right."""
+    import pooch
+
     try:
         pooch.retrieve(file.url, f"sha256:{file.sha256}", fname=path.name, path=path.parent)
     except ValueError:

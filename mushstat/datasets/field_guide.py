@@ -13,7 +13,7 @@ import pandas as pd
 from mushstat.datasets import codebooks
 from mushstat.datasets.species import SIZES
 from mushstat.datasets.traits import extract_traits
-from mushstat.errors import MushstatError, show
+from mushstat.errors import MushstatError, show, warn
 
 _NAME_CLASS = "chapterheada"
 _DESCRIPTION_CLASS = "paranoindent"
@@ -139,6 +139,15 @@ def _read_entry(entry: _Entry) -> dict[str, Any]:
         (description if paragraph.is_description else others).append(unlabelled)
         for label, fact in zip(facts[::2], facts[1::2], strict=True):
             stated = extract_traits(f"{label}: {fact}")
+            if (
+                label.casefold() == "size"
+                and re.search(r"\d", fact)
+                and stated.keys().isdisjoint(SIZES)
+            ):
+                warn(
+                    f"The size of {show(entry.name.strip())} was not understood: "
+                    f"{show(fact.strip())}. Name the part and the unit, as in 'cap 5-10 cm'."
+                )
             labelled = {name: stated.get(name) for name in _FACTS[label.casefold()]} | labelled
     elsewhere = extract_traits(". ".join(others))
     traits = extract_traits(". ".join(description))

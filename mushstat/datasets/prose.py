@@ -20,6 +20,8 @@ _UNIT = r"(?:[cm]m|inch(?:es)?|in(?!\s+(?:diam|width|height|length)))\b"
 MEASURE = rf"{_SPAN}\s*(?:{_UNIT})?\s*x\s*{_SPAN}\s*{_UNIT}|{_SPAN}\s*{_UNIT}"
 
 _A_PART = "|".join(PARTS.values())
+_IS = "(?::| is| are)?"
+_SOMETIMES = "sometimes|often|occasionally|usually|rarely|might be"
 _INJURY = r"(?:when|if|where|on|after) (?:\w+ )?(?:cut|bruis|handl|damag|touch|brok|injur)\w*"
 _IDIOMS = {
     r"[\u2010-\u2015\u2212]": "-",
@@ -38,7 +40,11 @@ _IDIOMS = {
     rf"\bwith or without (?:an? )?({_A_PART})\b": r"with \1 , without \1 ,",
     r"\b(?:not|never) (?:ha[sv]e?|possess|form|leave|bear|develop|show)(?:e?s)?\b": "lacks",
     r"\b(?:not|never) present\b": "absent",
-    r"\b(?:lacking|missing|none)(?=\s*(?:[,.;]|$))": "absent",
+    r"\b(?:lacking|missing|none)(?=\s*(?:[,.;]|$|(?:on|in|from|and|or)\b))": "absent",
+    rf"\b({_A_PART}){_IS} (?:{_SOMETIMES}) absent\b": r"\1 , no \1 ,",
+    rf"\b({_A_PART}){_IS} ((?:\w+ ){{1,2}})or absent\b": r"\1 \2 , no \1 ,",
+    rf"\b(?!(?:is|are)\b)(\w+){_IS}(?: \w+ly| always)? absent\b": r"no \1 ,",
+    r"\bmissing\b": "lacks",
     r"\b(?:instead of|in place of|rather than)\b": ", no",
     r"\b((?:entire|whole|enclos|envelop)[^.;]{0,80}?)\b(?<!partial )veil\b": r"\1 universal veil",
     r"\b(?:runn?(?:ing|s)?) down\b": "decurrent down",

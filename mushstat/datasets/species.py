@@ -1,6 +1,7 @@
 """Reading a species table: for each species, the values or the range that each trait may take."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -68,9 +69,12 @@ def _as_table(species_table: object) -> pd.DataFrame:
             "species_table must be a pandas DataFrame with a row for each species; got "
             f"{type(species_table).__name__}. Read a file with pandas.read_csv first."
         )
-    table = species_table
+    table = species_table.rename(
+        columns=lambda name: name.strip() if isinstance(name, str) else name
+    )
     if is_taxon(table.index.name) and table.index.name not in table.columns:
         table = table.reset_index()
+    table = table.loc[:, [not _is_file_debris(column) for _, column in table.items()]]
     _check_header(table.columns)
     empty = table.astype(object).map(_is_empty).astype(bool)
     table = table.mask(empty)[~empty.all(axis="columns")]
@@ -79,7 +83,23 @@ def _as_table(species_table: object) -> pd.DataFrame:
     return table
 
 
+def _is_file_debris(column: pd.Series) -> bool:
+    """Whether pandas made the column from a trailing separator or a saved index."""
+    is_index = column.name == "Unnamed: 0" and pd.api.types.is_integer_dtype(column)
+    return is_index or (str(column.name).startswith("Unnamed: ") and bool(column.isna().all()))
+
+
 def _check_header(names: pd.Index) -> None:
+    if len(names) == 1 and re.search("[;,\t|=`]", str(names[0])):
+        raise MushstatError(
+            f"The only column of species_table is {show(names[0])}. Read the file with the right "
+            "sep=, and with skiprows= if lines stand above its header."
+        )
+    if unnamed := [name for name in names if str(name).startswith("Unnamed: ")]:
+        raise MushstatError(
+            f"species_table has columns without a name: {listing(unnamed, 3)}. Name them, or read "
+            "the file with skiprows= if lines stand above its header."
+        )
     if names.has_duplicates:
         raise MushstatError(
             f"species_table has more than one column called "
@@ -147,7 +167,8 @@ def _read_cells(table: pd.DataFrame, name: Any, read: Callable[[str], T]) -> lis
 
 def _row_name(table: pd.DataFrame, position: int) -> str:
     species = [table[name].iloc[position] for name in table if role_of(name) in _SPECIES]
-    return show(table.index[position]) + (f" ({show(species[0])})" if species else "")
+    is_named = species and not _is_empty(species[0])
+    return show(table.index[position]) + (f" ({show(species[0])})" if is_named else "")
 
 
 def _as_text(cell: Any) -> str:
@@ -187,9 +208,10 @@ def _read_range(text: str) -> tuple[float, float]:
         return np.nan, np.nan
     if _DECIMAL_COMMA.fullmatch(text):
         raise _BadCellError(
-            f"That may be one number or a range. Write '{text.replace(',', '.')}' or '[{text}]'."
+            f"Its comma can be read in several ways. Write '{text.replace(',', '.')}', "
+            f"'{text.replace(',', '')}' or, for a range, '[{text}]'."
         )
-    match = _RANGE.fullmatch(_unbracketed(text).rstrip(","))
+    match = _RANGE.fullmatch(_unbracketed(unicodedata.normalize("NFKC", text)).rstrip(","))
     if not match or not np.isfinite(float(match[2] or match[1])):
         raise _BadCellError(
             "A size is a number or a range, not below 0, without a unit and with a decimal "

@@ -10,8 +10,6 @@ from mushstat.datasets.prose import BRUISING, Word, sentences
 from mushstat.datasets.vocabulary import is_among, meaning
 from mushstat.errors import MushstatError
 
-_SOMETIMES = "sometimes|often|occasionally|usually|rarely|or|might"
-
 
 def extract_traits(text: str) -> dict[str, Any]:
     """The traits that an English description of a mushroom states.
@@ -60,17 +58,12 @@ def _forget_absent_gills(traits: dict[str, Any]) -> None:
             traits[trait] = levels
 
 
-def _is_absent(mention: Mention) -> bool:
-    return mention.noun.denied or Word("absent") in mention.words
-
-
 def _levels_of_part(mention: Mention) -> Iterator[tuple[str, str]]:
     if mention.part is None:
         return
-    if _is_absent(mention):
+    if mention.noun.denied:
         yield from vocabulary.WITHOUT.get(mention.part, {}).items()
-        if mention.noun.denied or not any(is_among(w.text, _SOMETIMES) for w in mention.words):
-            return
+        return
     for word in [mention.noun, *mention.words]:
         for trait, levels in vocabulary.TRAITS[mention.part].items():
             if not word.denied and (level := meaning(word.text, levels)):

@@ -10,13 +10,8 @@ import pandas as pd
 
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.inference.breakdown import MISSING, Breakdown, break_down, grouping
-from mushstat.stats.differences import (
-    Difference,
-    compare_levels,
-    compare_numbers,
-    compare_ranks,
-    holm,
-)
+from mushstat.stats.differences import Difference, compare_levels, compare_numbers, compare_ranks
+from mushstat.stats.multiplicity import holm
 from mushstat.stats.weighted import weighted_mean, weighted_quantile, weighted_sd
 
 _TEST_COLUMNS = ["test", "statistic", "df", "p_value", "p_adjusted", "effect", "effect_size"]

@@ -81,11 +81,3 @@ def compare_numbers(values: Floats, table: Ints) -> Difference:
     hedges_g = pingouin.convert_effsize(cohens_d, "cohen", "hedges", *sizes)
     p_value = 2 * stats.t.sf(abs(statistic), df)
     return Difference("Welch's t", statistic, df, p_value, "Hedges' g", hedges_g)
-
-
-def holm(p_values: Floats) -> Floats:
-    """Holm's adjustment over the p-values that are not NaN; R's ``p.adjust``."""
-    adjusted, tested = p_values.copy(), ~np.isnan(p_values)
-    if tested.any():
-        adjusted[tested] = pingouin.multicomp(p_values[tested], method="holm")[1]
-    return adjusted

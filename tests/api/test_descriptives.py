@@ -41,6 +41,17 @@ def test_the_form_of_the_table_changes_nothing(data, function):
     pd.testing.assert_frame_equal(untidy, before)
 
 
+@pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_a_dask_frame_equals_its_rows(data, function, weights):
+    dask = pytest.importorskip("dask.dataframe")
+    rows = data[["odor", "stem_root", "ring_number"]].assign(w=np.arange(len(data)) % 3)
+    pd.testing.assert_frame_equal(
+        function(dask.from_pandas(rows, npartitions=3), weights=weights),
+        function(rows, weights=weights),
+    )
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

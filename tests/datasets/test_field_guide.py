@@ -64,6 +64,12 @@ def test_simulate_takes_the_table(tmp_path):
     assert data.stem_height[200:].isna().all()
 
 
+def test_a_size_that_names_no_part_is_not_guessed():
+    with pytest.warns(ms.MushstatWarning, match="size of 'Pin' was not understood: '2-4 cm'"):
+        table = read_field_guide('<h2 class="chapterHeadA">Pin</h2><p>Size: 2-4 cm</p>')
+    assert table.cap_diameter.isna().all()
+
+
 def test_faults_are_named(tmp_path):
     for html, message in [
         ("guide.html", "pathlib.Path"),

@@ -121,6 +121,11 @@ def test_a_table_survives_a_file_and_any_dtypes():
         assert simulate(read, taxa=True).equals(simulate(table(), taxa=True)), options
 
 
+def test_a_saved_index_and_stray_separators_and_spaces_are_ignored():
+    text = table().to_csv().replace("\n", ",\n").replace(",mass", ", mass ")
+    assert simulate(pd.read_csv(io.StringIO(text))).equals(simulate(table()))
+
+
 def test_classes_booleans_and_categoricals_are_levels():
     rings = pd.Categorical([2, 0], categories=[2, 1, 0], ordered=True)
     data = simulate(pd.DataFrame({"class": [1, 0], "glows": [True, False], "rings": rings}), n=1)
@@ -137,7 +142,7 @@ def test_classes_booleans_and_categoricals_are_levels():
         ("mass", np.inf, "a number or a range"),
         ("mass", "[1, 2, 3]", "a number or a range"),
         ("mass", "10-5", "backwards"),
-        ("mass", "1,5", "Write '1.5' or '[1,5]'"),
+        ("mass", "1,5", "Write '1.5', '15' or, for a range, '[1,5]'"),
         ("color", "[red, brown", "brackets"),
         ("edibility", "edible, poisonous", "one class"),
     ],
@@ -156,6 +161,8 @@ def test_a_bad_cell_is_named(column, cell, remedy):
         ("species.csv", {}, "pandas.read_csv"),
         (table().iloc[:0], {}, "is empty"),
         (table()[["mass", "mass"]], {}, "more than one column called 'mass'"),
+        (pd.read_csv(io.StringIO("species;mass\nA;4-10")), {}, "the right sep="),
+        (pd.read_csv(io.StringIO("My guide,\nspecies,mass\nA,4-10")), {}, "skiprows="),
         (table(), {"n": 0}, "n must be"),
         (table(), {"seed": "a"}, "seed must be"),
     ],
