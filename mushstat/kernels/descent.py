@@ -5,7 +5,10 @@ which sweeps alone do slowly where columns are correlated.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from numba import types
+from numba.extending import intrinsic
 
 from mushstat.arrays import Floats, Ints
 from mushstat.kernels.compiling import kernel, step
@@ -23,7 +26,7 @@ class Hessian(NamedTuple):
     """The matrix ``pull @ push.T + updates @ diag(signs) @ updates.T``.
 
     Only the first ``len(signs)`` columns of `updates` count. A vector's *image* is its product
-    with `push`, followed by that with `updates`; any entry of the whole product is cheap from it.
+    with `push`, then that with the signed `updates`; any entry of the whole product is cheap from it.
     """
 
     push: Sparse
@@ -56,33 +59,52 @@ class Scratch(NamedTuple):
     product: Floats
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _add_in_any_order(context: Any, total: Any, term: Any) -> Any:
+    """An addition that the compiler may regroup, so that a sum compiles to vector code."""
+    signature = types.float64(types.float64, types.float64)
+    return signature, lambda context, builder, _, terms: builder.fadd(*terms, flags=["reassoc"])
+
+
+@step
+def _is_run(columns: Ints) -> bool:
+    """Whether sorted columns are many and unbroken, so that they need no looking up."""
+    return len(columns) > 8 and int(columns[-1] - columns[0]) == len(columns) - 1
+
+
 @step
 def _push(hessian: Hessian, coordinate: int, amount: float, image: Floats) -> None:
     """Change the image as its vector moves along one coordinate."""
-    starts, columns, values = hessian.push
-    start, stop = starts[coordinate], starts[coordinate + 1]
-    tail = image[len(image) - hessian.updates.shape[1] :]
+    updates, tail = hessian.updates[coordinate], image[len(image) - hessian.updates.shape[1] :]
     for update in range(len(hessian.signs)):
-        tail[update] += amount * hessian.updates[coordinate, update]
-    if start < stop and columns[stop - 1] - columns[start] == stop - start - 1:
-        # An unbroken run of columns needs no look-ups, so it compiles to vector instructions.
-        run, source = image[columns[start] :], values[start:stop]
-        for entry in range(len(source)):
-            run[entry] += amount * source[entry]
+        tail[update] += amount * hessian.signs[update] * updates[update]
+    start, stop = hessian.push.starts[coordinate], hessian.push.starts[coordinate + 1]
+    columns, values = hessian.push.columns[start:stop], hessian.push.values[start:stop]
+    if _is_run(columns):
+        run = image[columns[0] :]
+        for entry in range(len(values)):
+            run[entry] += amount * values[entry]
     else:
-        for entry in range(start, stop):
+        for entry in range(len(values)):
             image[columns[entry]] += amount * values[entry]
 
 
 @step
 def _pull(hessian: Hessian, coordinate: int, image: Floats) -> float:
     """One entry of the Hessian's product with the vector that has this image."""
-    starts, columns, values = hessian.pull
-    total, tail = 0.0, image[len(image) - hessian.updates.shape[1] :]
+    updates, tail = hessian.updates[coordinate], image[len(image) - hessian.updates.shape[1] :]
+    total = 0.0
     for update in range(len(hessian.signs)):
-        total += hessian.signs[update] * hessian.updates[coordinate, update] * tail[update]
-    for entry in range(starts[coordinate], starts[coordinate + 1]):
-        total += values[entry] * image[columns[entry]]
+        total = _add_in_any_order(total, updates[update] * tail[update])
+    start, stop = hessian.pull.starts[coordinate], hessian.pull.starts[coordinate + 1]
+    columns, values = hessian.pull.columns[start:stop], hessian.pull.values[start:stop]
+    if _is_run(columns):
+        run = image[columns[0] :]
+        for entry in range(len(values)):
+            total = _add_in_any_order(total, values[entry] * run[entry])
+    else:
+        for entry in range(len(values)):
+            total += values[entry] * image[columns[entry]]
     return total
 
 

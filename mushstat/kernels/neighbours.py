@@ -11,6 +11,8 @@ from mushstat.kernels.compiling import kernel, step
 
 # Squared distances this close, in ratio, differ only by rounding and count as tied.
 TIED = 1 + 1e-9
+# The least ratio that makes any number larger.
+NEXT = 1 + 2**-52
 
 
 class Points(NamedTuple):
@@ -40,7 +42,7 @@ class Tree(NamedTuple):
 
 
 class Cases(NamedTuple):
-    """The training rows in the tree's order, their cases by class and in all, and the axes' caps."""
+    """The training rows in the tree's order, with cases by class and in all; the axes' caps."""
 
     points: Points
     counts: Floats
@@ -48,29 +50,36 @@ class Cases(NamedTuple):
     caps: Floats
 
 
+class Screen(NamedTuple):
+    """Squared distances along the axes by query and row (float32); each query's worst error."""
+
+    distances: Floats
+    error: Floats
+
+
 class Queue(NamedTuple):
-    """A buffer of rows or nodes, each with a squared distance."""
+    """A buffer of rows or nodes (uint32), each with a squared distance."""
 
     item: Ints
     distance: Floats
 
 
 class Scratch(NamedTuple):
-    """Buffers: nodes to visit, rows that may vote, a heap of the nearest, and plain distances."""
+    """Buffers: the nodes to visit, the rows that may vote, and the distances to a run of rows."""
 
     pending: Queue
     found: Queue
-    heap: Queue
     distances: Floats
-    radii: Floats
 
 
 class Search(NamedTuple):
-    """How far one row's search has got. No row beyond `limit` can vote."""
+    """How far one row's search has got. No row beyond `limit` can vote.
+
+    Tightening the limit takes a pass over the rows found, so it waits until there are `n_due`.
+    """
 
     n_found: int
-    n_heap: int
-    heap_cases: float
+    n_due: int
     limit: float
 
 
@@ -95,9 +104,7 @@ def _box_distance(tree: Tree, node: int, bits: Ints, axes: Floats, caps: Floats)
 
 @step
 def _measure(cases: Cases, start: int, bits: Ints, axes: Floats, distances: Floats) -> None:
-    """Write the squared distances to a run of rows, in loops that compile to vector code."""
-    for row in range(len(distances)):
-        distances[row] = 0.0
+    """Add the squared distances to a run of rows, in loops that compile to vector code."""
     for word in range(len(bits)):
         own, others = bits[word], cases.points.bits[word, start:]
         for row in range(len(distances)):
@@ -110,104 +117,156 @@ def _measure(cases: Cases, start: int, bits: Ints, axes: Floats, distances: Floa
 
 
 @step
-def _add(heap: Queue, size: int, row: int, distance: float) -> None:
-    """Add a row to a heap that has its farthest first."""
-    place = size
-    while place > 0 and heap.distance[(place - 1) >> 1] < distance:
-        parent = (place - 1) >> 1
-        heap.item[place], heap.distance[place] = heap.item[parent], heap.distance[parent]
-        place = parent
-    heap.item[place], heap.distance[place] = row, distance
+def _distance(cases: Cases, row: int, bits: Ints, axes: Floats) -> float:
+    """The squared distance to one row, where no axis has a cap."""
+    total = 0.0
+    for word in range(len(bits)):
+        total += _count_bits(bits[word] & ~cases.points.bits[word, row])
+    for axis in range(len(axes)):
+        total += (cases.points.axes[axis, row] - axes[axis]) ** 2
+    return total
 
 
 @step
-def _drop_farthest(heap: Queue, size: int) -> None:
-    """Remove the heap's first row; `size` is what it has left."""
-    place, child = 0, 1
-    while child < size:
-        child += heap.distance[child + 1] > heap.distance[child]
-        if heap.distance[child] <= heap.distance[size]:
-            break
-        heap.item[place], heap.distance[place] = heap.item[child], heap.distance[child]
-        place, child = child, 2 * child + 1
-    heap.item[place], heap.distance[place] = heap.item[size], heap.distance[size]
+def _partition(
+    found: Queue, totals: Floats, low: int, high: int, bound: float
+) -> tuple[int, float]:
+    """Move the rows nearer than `bound` to the front; return where they end, and their cases."""
+    items, distances = found.item[low:high], found.distance[low:high]
+    end, cases = 0, 0.0
+    for place in range(len(items)):
+        # Swapping every row is quicker than a branch that cannot be predicted.
+        item, distance = items[place], distances[place]
+        items[place], distances[place] = items[end], distances[end]
+        items[end], distances[end] = item, distance
+        end += distance < bound
+        cases += totals[item] * (distance < bound)
+    return low + end, cases
 
 
 @step
-def _collect(
-    totals: Floats, start: int, distances: Floats, k: float, scratch: Scratch, search: Search
-) -> Search:
-    """Note the rows of a run that may vote, and keep in the heap the fewest that hold k cases."""
-    found, heap = scratch.found, scratch.heap
-    n_found, n_heap, heap_cases, limit = search
-    for offset in range(len(distances)):
-        row, distance = start + offset, distances[offset]
-        if distance > limit:
+def _kth_distance(found: Queue, totals: Floats, n_found: int, k: float) -> float:
+    """The distance of the k-th nearest case found, by quickselect; infinite if there are fewer."""
+    low, high = 0, n_found
+    while low < high:
+        pivot: float = found.distance[(low + high) >> 1]
+        end, cases = _partition(found, totals, low, high, pivot)
+        if cases >= k:
+            high = end
             continue
-        found.item[n_found], found.distance[n_found] = row, distance
-        n_found += 1
-        if heap_cases < k or distance < heap.distance[0]:
-            _add(heap, n_heap, row, distance)
-            n_heap, heap_cases = n_heap + 1, heap_cases + totals[row]
-            while heap_cases - totals[heap.item[0]] >= k:
-                n_heap, heap_cases = n_heap - 1, heap_cases - totals[heap.item[0]]
-                _drop_farthest(heap, n_heap)
-            if heap_cases >= k:
-                limit = heap.distance[0] * TIED
-    return Search(n_found, n_heap, heap_cases, limit)
+        if end == low:
+            end, cases = _partition(found, totals, low, high, _past(pivot, NEXT))
+            if cases >= k:
+                return pivot
+        low, k = end, k - cases
+    return math.inf
 
 
 @step
-def _tally(cases: Cases, ks: Floats, scratch: Scratch, search: Search, votes: Floats) -> None:
+def _past(distance: float, ratio: float) -> float:
+    """A bound that this distance is strictly nearer than, even if it is zero."""
+    return distance * ratio + 1e-300
+
+
+@step
+def _collect(found: Queue, start: int, distances: Floats, search: Search) -> Search:
+    """Note the rows of a run that are within the limit."""
+    n_found, n_due, limit = search
+    n_near = 0
+    for offset in range(len(distances)):
+        n_near += distances[offset] < limit
+    offset, stop = 0, n_found + n_near
+    while n_found < stop:
+        found.item[n_found], found.distance[n_found] = start + offset, distances[offset]
+        n_found += distances[offset] < limit
+        offset += 1
+    return Search(n_found, n_due, limit)
+
+
+@step
+def _tighten(found: Queue, totals: Floats, n_found: int, k: float, slack: float) -> Search:
+    """Set the limit just past the k-th nearest case so far, and put the rows within it first."""
+    limit = _past(_kth_distance(found, totals, n_found, k), TIED) + slack
+    n_kept, _ = _partition(found, totals, 0, n_found, limit)
+    return Search(n_kept, n_kept + n_kept // 2 + 1, limit)
+
+
+@step
+def _tally(cases: Cases, ks: Floats, found: Queue, n_found: int, votes: Floats) -> None:
     """Add each found row's cases to the votes of the smallest k that reaches it."""
-    found, heap, radii = scratch.found, scratch.heap, scratch.radii
-    n_found, n_heap, heap_cases, limit = search
-    for place in range(len(ks) - 1, -1, -1):
-        while heap_cases - cases.totals[heap.item[0]] >= ks[place]:
-            n_heap, heap_cases = n_heap - 1, heap_cases - cases.totals[heap.item[0]]
-            _drop_farthest(heap, n_heap)
-        radii[place] = heap.distance[0] * TIED
-    for entry in range(n_found):
-        if found.distance[entry] <= limit:
-            place = 0
-            for radius in radii:
-                place += radius < found.distance[entry]
-            for label in range(votes.shape[1]):
-                votes[place, label] += cases.counts[found.item[entry], label]
+    for place in range(len(ks), -1, -1):
+        n_kept = _tighten(found, cases.totals, n_found, ks[place - 1], 0.0).n_found if place else 0
+        if place < len(ks):
+            for row in found.item[n_kept:n_found]:
+                for label in range(votes.shape[1]):
+                    votes[place, label] += cases.counts[row, label]
+        n_found = n_kept
+
+
+@step
+def _open(tree: Tree, node: int, query: Points, caps: Floats, pending: Queue, top: int) -> None:
+    """Stack a node's children, the nearer on top to tighten the limit early."""
+    child = tree.child[node]
+    first = _box_distance(tree, child, query.bits, query.axes, caps)
+    second = _box_distance(tree, child + 1, query.bits, query.axes, caps)
+    one, other = top + (first <= second), top + (first > second)
+    pending.item[one], pending.distance[one] = child, first
+    pending.item[other], pending.distance[other] = child + 1, second
 
 
 @kernel
-def count_votes(
+def search_tree(
     tree: Tree, cases: Cases, queries: Points, ks: Floats, scratch: Scratch, votes: Floats
 ) -> int:
     """Fill `votes`, by query, k and class, with the cases that each k adds to the one before.
 
-    `queries` has a line for each row. `ks` ascend and do not exceed the cases. Returns how many
-    distances it measured.
+    `queries` has a line for each row, and `ks` ascend. Returns how many distances it measured.
     """
-    pending, measured = scratch.pending, 0
-    for query in range(len(votes)):
-        bits, axes = queries.bits[query], queries.axes[query]
-        search, n_pending = Search(0, 0, 0.0, math.inf), 1
+    pending, found, measured = scratch.pending, scratch.found, 0
+    for line in range(len(votes)):
+        query = Points(queries.bits[line], queries.axes[line])
+        search, n_pending = Search(0, 1, math.inf), 1
         pending.item[0], pending.distance[0] = 0, 0.0
         while n_pending:
             n_pending -= 1
             node = pending.item[n_pending]
             if pending.distance[n_pending] > search.limit:
                 continue
-            start, child = tree.start[node], tree.child[node]
-            if child:
-                first = _box_distance(tree, child, bits, axes, cases.caps)
-                second = _box_distance(tree, child + 1, bits, axes, cases.caps)
-                # The nearer child goes on top, to tighten the limit early.
-                one, other = n_pending + (first <= second), n_pending + (first > second)
-                pending.item[one], pending.distance[one] = child, first
-                pending.item[other], pending.distance[other] = child + 1, second
+            if tree.child[node]:
+                _open(tree, node, query, cases.caps, pending, n_pending)
                 n_pending += 2
-            else:
-                distances = scratch.distances[: tree.stop[node] - start]
-                _measure(cases, start, bits, axes, distances)
-                search = _collect(cases.totals, start, distances, ks[-1], scratch, search)
-                measured += len(distances)
-        _tally(cases, ks, scratch, search, votes[query])
+                continue
+            start = tree.start[node]
+            distances = scratch.distances[: tree.stop[node] - start]
+            for row in range(len(distances)):
+                distances[row] = 0.0
+            _measure(cases, start, query.bits, query.axes, distances)
+            measured += len(distances)
+            search = _collect(found, start, distances, search)
+            if search.n_found >= search.n_due:
+                search = _tighten(found, cases.totals, search.n_found, ks[-1], 0.0)
+        _tally(cases, ks, found, search.n_found, votes[line])
     return measured
+
+
+@kernel
+def search_screened(
+    screen: Screen, cases: Cases, queries: Points, ks: Floats, scratch: Scratch, votes: Floats
+) -> None:
+    """As `search_tree`, but shortlisting from all the rows by rough distances along the axes."""
+    found, run = scratch.found, len(scratch.distances)
+    for line in range(len(votes)):
+        bits, axes, slack = queries.bits[line], queries.axes[line], 2 * screen.error[line]
+        search = Search(0, 1, math.inf)
+        for start in range(0, len(cases.totals), run):
+            rough = screen.distances[line, start : start + run]
+            distances = scratch.distances[: len(rough)]
+            for row in range(len(rough)):
+                distances[row] = abs(rough[row])
+            _measure(cases, start, bits, axes[:0], distances)
+            search = _collect(found, start, distances, search)
+            if search.n_found >= search.n_due:
+                search = _tighten(found, cases.totals, search.n_found, ks[-1], slack)
+        for place in range(search.n_found):
+            found.distance[place] = _distance(cases, found.item[place], bits, axes)
+        _tally(cases, ks, found, search.n_found, votes[line])

@@ -8,13 +8,15 @@ import numpy as np
 from mushstat.arrays import Floats
 from mushstat.design.matrix import MatrixColumn, ModelMatrix, model_matrix
 from mushstat.methods.contract import Grid, Method, Parameter, Params, Training
-from mushstat.methods.penalised.likelihood import Likelihood
+from mushstat.methods.penalised.likelihood import Likelihood, softmax
 from mushstat.methods.penalised.path import solve_path
 from mushstat.methods.penalised.standardising import standardise
 
 MIXTURES = (0.1, 0.55, 1.0)
 N_PENALTIES = 20
-# The gain in log-likelihood, over all the cases, below which a step is the last.
+HIGHEST_SHARE = 0.5
+# The gain in log-likelihood below which a step is the last. A path is only ever scored, while a
+# single fit has its coefficients read.
 PATH_TOLERANCE = 1e-5
 FINAL_TOLERANCE = 1e-10
 
@@ -42,11 +44,9 @@ class ElasticNet:
         n_candidates, n_lines, _ = self.on_basis.shape
         probabilities = np.empty((n_candidates, x.n_rows, max(n_lines, 2)))
         for out, coefficients in zip(probabilities, self.on_basis, strict=True):
-            logits = (x.basis @ coefficients.T).T
-            if n_lines == 1:
-                logits = np.vstack([np.zeros_like(logits), logits])
-            odds = np.exp(logits - logits.max(axis=0))
-            out[:] = (odds / odds.sum(axis=0)).T
+            logits = np.zeros(out.T.shape)
+            logits[-n_lines:] = (x.basis @ coefficients.T).T.clip(-1e300, 1e300)
+            out[:] = softmax(logits)[0].T
         return probabilities
 
     def coefficients(self) -> tuple[tuple[MatrixColumn, ...], Floats]:
@@ -68,14 +68,8 @@ def fit_elastic_net(training: Training[ModelMatrix], candidates: Sequence[Params
     x = likelihood.x
     on_basis = np.array([solution.coefficients @ x.coding for solution in path]) / x.basis.magnitude
     columns, estimates = _original_scale(training, likelihood, path[0].coefficients, on_basis[0])
-    cautions = (
-        ()
-        if path[0].converged
-        else (
-            f"The elastic net did not converge at penalty {penalties[0]:g}. Use a larger penalty.",
-        )
-    )
-    return ElasticNet(on_basis, columns, estimates, cautions)
+    caution = f"The elastic net did not converge at penalty {penalties[0]:g}. Use a larger one."
+    return ElasticNet(on_basis, columns, estimates, () if path[0].converged else (caution,))
 
 
 def _likelihood(training: Training[ModelMatrix]) -> Likelihood:
@@ -101,20 +95,27 @@ def _original_scale(
 
 
 def default_grid(training: Training[ModelMatrix], chosen: Grid) -> Grid:
-    """Penalties that fall evenly in the logarithm, from just under the lasso's null model."""
-    mixtures = chosen.get("mixture", MIXTURES)
-    if "penalty" in chosen:
-        return {"mixture": mixtures}
+    """Three mixtures, by penalties that fall evenly in the logarithm."""
+    grid: dict[str, Sequence[float]] = {}
+    if "penalty" not in chosen:
+        grid["penalty"] = _default_penalties(training, max(chosen.get("mixture", MIXTURES)))
+    if "mixture" not in chosen:
+        grid["mixture"] = MIXTURES
+    return grid
+
+
+def _default_penalties(training: Training[ModelMatrix], mixture: float) -> list[float]:
+    """From well under the penalty that leaves no predictor, to one that hardly shrinks.
+
+    AUC cannot see shrinkage, so a grid that began at the null model could select a fit that gives
+    every case nearly the same risk.
+    """
     steepest = max(_likelihood(training).steepest, 1e-6)
-    highest = 0.6 * steepest / max(*mixtures, 0.01)
+    # More columns than cases want heavier ridge penalties, and are separated long before the end.
     is_wide = training.counts.sum() < len(training.x.columns)
+    highest = HIGHEST_SHARE * steepest / max(mixture, 0.01 if is_wide else 0.2)
     lowest = steepest * (1e-2 if is_wide else 1e-4)
-    penalties = [float(f"{value:.3g}") for value in np.geomspace(highest, lowest, N_PENALTIES)]
-    return (
-        {"penalty": penalties}
-        if "mixture" in chosen
-        else {"penalty": penalties, "mixture": mixtures}
-    )
+    return [float(f"{value:.3g}") for value in np.geomspace(highest, lowest, N_PENALTIES)]
 
 
 ELASTIC_NET = Method(

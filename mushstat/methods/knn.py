@@ -66,15 +66,17 @@ def _pilot_k(training: Training[Features], ks: list[int]) -> int:
     # Each case finds itself first, so it looks one further and gives up its own vote.
     votes = index_cases(training.x, counts).votes(training.x.take(rows), [k + 1 for k in ks])
     own = votes[:, np.arange(len(rows)), labels] - 1
-    # One more vote, shared out by the prior, keeps the logarithm finite.
-    loss = -np.log((own + prior[labels]) / votes.sum(axis=2)) @ prior[labels]
+    # A little of the prior keeps the logarithm finite.
+    share = 0.99 * own / (votes.sum(axis=2) - 1) + 0.01 * prior[labels]
+    loss = -np.log(share) @ prior[labels]
     return ks[int(loss.argmin())]
 
 
 def _spaced_cases(counts: Ints, n_cases: int) -> Ints:
     """The rows of evenly spaced cases."""
     ends = np.cumsum(counts)
-    return np.searchsorted(ends, (np.arange(n_cases) + 0.5) * ends[-1] / max(n_cases, 1))
+    cases = (np.arange(n_cases) + 0.5) * ends[-1] / max(n_cases, 1)
+    return np.asarray(np.searchsorted(ends, cases))
 
 
 KNN = Method(

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mushstat.arrays import Bools, Floats, Ints
+from mushstat.arrays import Array, Bools, Floats, Ints
 from mushstat.kernels.neighbours import Points, Tree
 
-LEAF_ROWS = 64
+LEAF_ROWS = 256
 # A split is chosen from this many of a node's rows.
 SAMPLE_ROWS = 24
 # Parting a factor's levels opens a gap of 1 between the sides; parting a number opens none.
@@ -36,7 +36,7 @@ def build_tree(points: Points, columns: Floats, is_factor: Bools) -> tuple[Tree,
     leaves = np.flatnonzero(~is_split)
     leaves = leaves[np.argsort(start[leaves])]
 
-    def bound(combine: np.ufunc, values: Floats | Ints) -> Floats | Ints:
+    def bound(combine: np.ufunc, values: Array) -> Array:
         boxes = np.empty((len(start), len(values)), values.dtype)
         boxes[leaves] = combine.reduceat(values, start[leaves], axis=1).T
         for nodes in reversed(depths):
@@ -73,7 +73,9 @@ def _partition(columns: Floats, is_factor: Bools, order: Ints, start: Ints, size
     places = np.arange(len(node)) + (start - first)[node]
     rows = order[places]
     is_high = columns[rows, column[node]] > threshold[node]
-    order[places] = rows[np.argsort(2 * node + is_high, kind="stable")]
+    # NumPy sorts narrow integers by radix.
+    side = 2 * node + is_high
+    order[places] = rows[np.argsort(side.astype(np.min_scalar_type(2 * len(start))), kind="stable")]
     n_low = size - np.add.reduceat(is_high, first, dtype=np.int64)
     return start + np.where((n_low == 0) | (n_low == size), size // 2, n_low)
 

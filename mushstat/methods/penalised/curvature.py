@@ -11,7 +11,10 @@ MAX_UPDATES = 12
 # Keeps a step finite along aliased or separating columns. It does not move the optimum.
 DAMPING = 1e-12
 # A step's quadratic is solved until its slope, squared, has fallen to this share.
-FORCING = 1e-4
+EXACT_FORCING = 1e-3
+APPROXIMATE_FORCING = 1e-2
+# A step that gains more than this share of the one before shows that an exact Hessian is stale.
+SLOW = 0.1
 # Multiplications that one call of the kernel may take.
 MAX_WORK = 10**9
 
@@ -26,15 +29,15 @@ class Curvature:
         updates[:, :rank] = parts.taken
         self._signs = np.array([-1.0] * rank + [1.0, -1.0] * MAX_UPDATES)
         self._hessian = Hessian(parts.push, parts.pull, updates, self._signs[:rank])
-        self._diagonal = parts.diagonal
-        images = np.empty((2, parts.width + len(self._signs)))
-        self._scratch = Scratch(*images, np.empty(size, np.uint32), *np.empty((3, size)))
+        self._diagonal, self._is_exact = parts.diagonal, parts.is_exact
+        image, turned = np.empty((2, parts.width + len(self._signs)))
+        self._scratch = Scratch(image, turned, np.empty(size, np.uint32), *np.empty((3, size)))
         self._budget = min(max(MAX_WORK // (len(parts.push.values) + updates.size), 10), 2_000)
 
-    @property
-    def is_full(self) -> bool:
-        """Whether it has room for no more corrections."""
-        return len(self._hessian.signs) == len(self._signs)
+    def is_spent(self, gain: float, last_gain: float) -> bool:
+        """Whether a fresh Hessian is due, given what the last two steps gained."""
+        is_stale = self._is_exact and gain > SLOW * last_gain
+        return is_stale or len(self._hessian.signs) == len(self._signs)
 
     def minimise(self, point: Point, lasso: Floats, ridge: Floats, floor: float) -> Floats:
         """The coefficients that minimise the penalties plus the quadratic around `point`."""
@@ -43,9 +46,9 @@ class Curvature:
         ridge = ridge + DAMPING
         gradient, diagonal = point.gradient - DAMPING * start, np.abs(self._diagonal) + ridge
         problem = Quadratic(gradient, diagonal, lasso, ridge, movable.astype(np.uint32))
-        best = start.copy()
+        best, share = start.copy(), EXACT_FORCING if self._is_exact else APPROXIMATE_FORCING
         self._scratch.image.fill(0)
-        descend(self._hessian, problem, best, self._scratch, FORCING, floor, self._budget)
+        descend(self._hessian, problem, best, self._scratch, share, floor, self._budget)
         return best
 
     def learn(self, before: Point, after: Point) -> None:

@@ -23,29 +23,37 @@ class Parts(NamedTuple):
     width: int
     taken: Floats
     diagonal: Floats
+    is_exact: bool = True
 
 
 def approximate_hessian(x: Standardised, shares: Floats, probabilities: Floats) -> Parts:
-    """The Hessian where the cases have these probabilities, by class and row."""
-    n_lines, weights = len(probabilities), probabilities * (1 - probabilities)
-    if x.basis.form == "factored":
-        return _factored(x, shares * weights)
-    if x.basis.form == "sparse" or n_lines == 1:
-        return _written([x.basis.cross_products(x.coding, line) for line in shares * weights])
-    if n_lines <= MAX_EXACT_CLASSES and n_lines * x.coding.shape[0] <= MAX_EXACT_SIZE:
+    """The Hessian where the cases have these probabilities, by class and row.
+
+    Its block for classes j and k is the Gram matrix with weights ``p_j * ([j == k] - p_k)``.
+    """
+    n_lines, form = len(probabilities), x.basis.form
+    if form == "factored":
+        return _factored(x, shares, probabilities)
+    is_small = form == "sparse" or n_lines * x.coding.shape[0] <= MAX_EXACT_SIZE
+    if 1 < n_lines <= MAX_EXACT_CLASSES and is_small:
         return _exact(x, shares, probabilities)
-    return _coupled(x, shares, weights)
+    weights = probabilities * (1 - probabilities)
+    if n_lines > 1 and form == "dense":
+        return _coupled(x, shares, weights)
+    grams = [x.basis.cross_products(x.coding, line) for line in shares * weights]
+    return _written(grams)._replace(is_exact=n_lines == 1)
 
 
 def _exact(x: Standardised, shares: Floats, probabilities: Floats) -> Parts:
-    """Block (j, k) is the Gram matrix with weights ``p_j * ([j == k] - p_k)``."""
-    n_lines, width = len(probabilities), x.coding.shape[0]
-    whole = np.zeros((n_lines, width, n_lines, width))
-    for j, k in combinations(range(n_lines), 2):
-        gram = x.basis.cross_products(x.coding, shares * probabilities[j] * probabilities[k])
-        whole[[j, k], :, [k, j]] = -gram
-        whole[[j, k], :, [j, k]] += gram
-    return _written([whole.reshape(n_lines * width, -1)])
+    lines = range(len(probabilities))
+    blocks: dict[tuple[int, int], Matrix] = {}
+    for j, k in combinations(lines, 2):
+        weights = shares * probabilities[j] * probabilities[k]
+        blocks[j, k] = blocks[k, j] = -x.basis.cross_products(x.coding, weights)
+    for j in lines:
+        blocks[j, j] = -sum(blocks[j, k] for k in lines if k != j)
+    join = np.block if x.basis.form == "dense" else sparse.block_array
+    return _written([join([[blocks[j, k] for k in lines] for j in lines])])
 
 
 def _coupled(x: Standardised, shares: Floats, weights: Floats) -> Parts:
@@ -61,7 +69,8 @@ def _coupled(x: Standardised, shares: Floats, weights: Floats) -> Parts:
     root = np.linalg.cholesky(total + np.eye(len(total)) * (1e-10 * total.trace() + 1e-300))
     taken = np.linalg.solve(root, np.hstack(grams)).T
     blocks = _written(grams)
-    return blocks._replace(taken=taken, diagonal=blocks.diagonal - (taken**2).sum(axis=1))
+    diagonal = blocks.diagonal - (taken**2).sum(axis=1)
+    return blocks._replace(taken=taken, diagonal=diagonal, is_exact=False)
 
 
 def _written(grams: list[Matrix]) -> Parts:
@@ -73,12 +82,23 @@ def _written(grams: list[Matrix]) -> Parts:
     return Parts(_block_diagonal(grams), identity, size, np.empty((size, 0)), diagonal)
 
 
-def _factored(x: Standardised, weights: Floats) -> Parts:
-    """Each block as ``(X' W^1/2)(X' W^1/2)'``: smaller, where columns outnumber rows."""
+def _factored(x: Standardised, shares: Floats, probabilities: Floats) -> Parts:
+    """The Hessian held as the columns themselves: smaller, where they outnumber the rows.
+
+    A vector's image is its change to each class's logits, then their mean under the probabilities.
+    """
     columns = x.coding @ x.basis.backward
-    factor = _block_diagonal([columns * np.sqrt(line) for line in weights])
+    weights = shares * probabilities * (1 - probabilities)
     diagonal = np.ravel((columns**2 @ weights.T).T)
-    return Parts(factor, factor, weights.size, np.empty((len(diagonal), 0)), diagonal)
+    nothing = np.empty((len(diagonal), 0))
+    if len(probabilities) == 1:
+        factor = _block_diagonal([columns * np.sqrt(weights[0])])
+        return Parts(factor, factor, len(shares), nothing, diagonal)
+    columns = sparse.csr_array(columns * np.sqrt(shares))
+    own = sparse.block_diag([columns * np.sqrt(line) for line in probabilities], format="csr")
+    mean = sparse.vstack([columns * line for line in probabilities], format="csr")
+    push, pull = (_block_diagonal([sparse.hstack([own, sign * mean])]) for sign in (1, -1))
+    return Parts(push, pull, weights.size + len(shares), nothing, diagonal)
 
 
 def _block_diagonal(blocks: list[Matrix]) -> Sparse:

@@ -42,7 +42,7 @@ class Likelihood:
         """The loss and its gradient."""
         on_basis = self._decoding @ coefficients.reshape(len(self.observed), -1).T
         logits = np.ascontiguousarray((self.x.basis.forward @ on_basis).T)
-        probabilities, normaliser = (_logistic if len(logits) == 1 else _softmax)(logits)
+        probabilities, normaliser = (_logistic if len(logits) == 1 else softmax)(logits)
         loss = float(normaliser @ self.shares - coefficients @ self._observed_sums)
         gradient = self._sums(probabilities * self.shares) - self._observed_sums
         return Point(coefficients, loss, gradient, probabilities)
@@ -74,14 +74,15 @@ class Likelihood:
 
 
 def _logistic(logits: Floats) -> tuple[Floats, Floats]:
-    """The probabilities, and the logarithm of what the odds were divided by."""
+    """As `softmax`, against a class whose logit is zero."""
     odds = np.exp(np.minimum(logits, LARGEST_LOGIT))
     total = 1 + odds
     odds /= total
     return odds, np.maximum(np.log(total, out=total), logits, out=total)[0]
 
 
-def _softmax(logits: Floats) -> tuple[Floats, Floats]:
+def softmax(logits: Floats) -> tuple[Floats, Floats]:
+    """Probabilities by class and row, written over `logits`, and each row's log-sum-exp."""
     largest = logits.max(axis=0)
     logits -= largest
     odds = np.exp(logits, out=logits)

@@ -11,6 +11,7 @@ from mushstat.design.matrix import ModelMatrix
 from mushstat.methods.gram import weighted_gram
 
 Matrix: TypeAlias = Floats | sparse.csr_array | sparse.csc_array
+Form: TypeAlias = Literal["dense", "sparse", "factored"]
 
 # Up to this width a dense Gram matrix is the quickest, whatever the rows are like.
 NARROW = 250
@@ -37,13 +38,15 @@ class Operands:
     forward: Matrix
     backward: Matrix
     magnitude: Floats
-    form: Literal["dense", "sparse", "factored"]
+    form: Form
 
     def cross_products(self, coding: Matrix, weights: Floats) -> Matrix:
         """``X'WX`` for the columns ``X = rows @ coding.T``."""
         if self.form == "dense":
             return coding @ (coding @ weighted_gram(self.rows, weights)).T
-        return coding @ ((self.backward * weights).tocsr() @ self.rows) @ coding.T
+        weighted = sparse.csr_array(self.backward, copy=True)
+        weighted.data *= weights.take(weighted.indices)
+        return coding @ (weighted @ self.rows) @ coding.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,15 +91,22 @@ def _arrange(basis: sparse.csr_array, n_lines: int) -> Operands:
     magnitude[magnitude == 0] = 1
     values = basis.data / magnitude.take(basis.indices)
     rows = sparse.csr_array((values, basis.indices, basis.indptr), shape=basis.shape)
-    is_sparse = basis.nnz < n_rows * width / 20
-    form = "dense" if width <= NARROW else "factored" if n_rows < width else None
-    form = form or ("sparse" if is_sparse else "dense")
+    form = _choose_form(basis)
     # It is written out only where that takes about the room of the non-zeros or the predictions.
     if n_rows * width <= max(SMALL_CELLS, 3 * basis.nnz, 3 * n_rows * n_lines) and form != "sparse":
         written = rows.toarray(order="F")
         return Operands(written, written, written.T, magnitude, form)
     by_column = rows.tocsc()
     return Operands(rows, by_column, by_column.T, magnitude, form)
+
+
+def _choose_form(basis: sparse.csr_array) -> Form:
+    n_rows, width = basis.shape
+    if width <= NARROW:
+        return "dense"
+    if n_rows < width:
+        return "factored"
+    return "sparse" if basis.nnz < n_rows * width / 20 else "dense"
 
 
 def _rescale_coding(coding: sparse.csr_array, basis: Operands) -> tuple[Matrix, Floats]:
