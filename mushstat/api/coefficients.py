@@ -138,7 +138,7 @@ class CoefficientVerbs(Verbs):
             ``pearson_residual``, ``std_residual``, ``leverage`` and ``cooks_distance``, each for
             one of the row's cases. A name that the rows already have gains an underscore.
         """
-        threshold = check_share("threshold", threshold, ends=True)
+        threshold = self._study.table.response.check_threshold(threshold)
         level = check_share("level", level)
         check_choice("unseen", unseen, ("error", "na"))
         if new is None:

@@ -40,9 +40,7 @@ def augment_training(study: Study, threshold: float, level: float) -> pd.DataFra
 
 def _predictions(study: Study, rows: NewRows, threshold: float, level: float) -> pd.DataFrame:
     response = study.table.response
-    probabilities: Floats = np.zeros((0, len(response.classes)))
-    if rows.features.n_rows:
-        probabilities = study.selected.predict(rows.features)
+    probabilities = study.selected.predict(rows.features)
     labels = np.append(classify(probabilities, response.positive, threshold), -1)[rows.position]
     risks = _risks(study, rows.features, probabilities, level)
     spread = {name: rows.spread(values) for name, values in risks.items()}

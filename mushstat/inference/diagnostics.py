@@ -65,9 +65,11 @@ def case_diagnostics(model: LikelihoodModel, rows: Ints, labels: Ints) -> dict[s
     """
     fit = model.fit
     rest, theta = fit.limit.rest, fit.limit.maximum.theta
-    margins = rest.margins(theta)[:, 0]
+    # An ordinal model of two classes has a second slot, whose margin is always infinite.
+    margins = rest.margins(theta).min(axis=1)
     spread = fit.limit.whole.matrix.squared_lengths(estimate_covariance(fit, None).root)
-    leverage = np.where(np.isinf(margins), np.nan, rest.slopes(theta).bend[:, 0] * spread)
+    by_slot = rest.slopes(theta).bend * spread.reshape(rest.finite.shape)
+    leverage = np.where(np.isinf(margins), np.nan, by_slot.sum(axis=1))
     signs = 2.0 * np.nonzero(fit.counts)[1] - 1
     residual = signs * np.sqrt(np.abs(2 * rest.log_probabilities(theta)))
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):

@@ -59,9 +59,9 @@ def odds_ratios(study: Study, tuned: Tuned, level: float = 0.95) -> pd.DataFrame
 
 def reference_level(column: Column) -> int:
     """The position of the level that a factor's others are compared with."""
-    coding = column.coding
-    is_treatment = isinstance(coding, Contrast) and coding.name == "Treatment"
-    return int(coding.argument or 0) if isinstance(coding, Contrast) and is_treatment else 0
+    if isinstance(column.coding, Contrast) and column.coding.name == "Treatment":
+        return int(column.coding.argument or 0)
+    return 0
 
 
 def _tested(study: Study, tuned: Tuned, combinations: Floats, level: float) -> pd.DataFrame:

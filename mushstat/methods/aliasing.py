@@ -16,6 +16,8 @@ ALIASED = 1e-11
 # A Gram matrix holds half the digits, so below this share the rows themselves are consulted.
 DOUBTFUL = 3e-3
 ROUNDING = 1e-14
+# A shorter column counts as zero, since its weighted squares would underflow.
+VANISHING = 1e-110
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,7 @@ def reduce_columns(matrix: Product, rows: Bools, offsets: Floats | float = 0.0) 
     basis_gram = weighted_gram(matrix.basis, weights)
     gram = matrix.recode(basis_gram)
     sizes = np.sqrt(matrix.coding.power(2).T @ basis_gram.diagonal())
-    floors = ALIASED * (sizes + offsets)
+    floors = np.maximum(ALIASED * (sizes + offsets), VANISHING)
     doubtful = np.maximum(DOUBTFUL * sizes, floors)
     identity = np.eye(matrix.width)
     with suppress(np.linalg.LinAlgError):

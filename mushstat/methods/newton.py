@@ -91,7 +91,7 @@ def _newton_step(gradient: Floats, curvature: Floats, held: Floats | None) -> tu
 
 def cholesky(curvature: Floats, damping: float = 0.0) -> Floats:
     """The lower Cholesky factor, the diagonal raised by the share `damping`, or more if need be."""
-    diagonal = np.maximum(np.abs(curvature.diagonal()), 1e-100)
+    diagonal = np.maximum(np.abs(curvature.diagonal()), 1e-250)
     raised = curvature.copy()
     while True:
         np.fill_diagonal(raised, diagonal * (1 + damping))

@@ -68,9 +68,8 @@ class Regression:
 
     def from_columns(self, flags: Bools) -> Bools:
         """For each coefficient, whether it is that of a flagged column of `x`."""
-        return np.asarray(
-            self.family.to_coefficients(flags[:, None] * 1.0)[:, : self.family.n_blocks].any(axis=1)
-        )
+        by_column = self.family.to_coefficients(np.diag(flags * 1.0))
+        return np.asarray(by_column[:, : self.family.n_blocks * len(flags)].any(axis=1))
 
     def estimate(self, combinations: Floats) -> Floats:
         """``combinations @ coefficients``: NaN if aliased, and not finite if separated."""

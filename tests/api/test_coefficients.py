@@ -95,12 +95,19 @@ def test_augment_gives_no_interval_or_influence_to_separated_cases():
     assert (rows["residual"][4:] == 0).all()
 
 
+def test_an_ordinal_model_of_two_classes_has_the_logistic_models_diagnostics(birthwt):
+    logistic, ordinal = (fit("low ~ lwt", birthwt, method) for method in ("glm", "ordinal"))
+    pd.testing.assert_frame_equal(ordinal.augment(), logistic.augment())
+
+
 def test_augment_serves_methods_without_a_likelihood():
     rows = fit("y ~ g", two_by_two(), "knn", grid={"k": 1}).augment()
     assert list(rows) == ["y", "g", "predicted", "probability"]
 
 
-@pytest.mark.parametrize("options", [{}, {"weights": "n"}, {"weights": "n", "groups": "age"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"weights": "n"}, {"groups": "age"}, {"weights": "n", "groups": "age"}]
+)
 def test_statsmodels_gets_the_same_model(birthwt, options):
     data = birthwt.assign(n=birthwt["ftv"] + 1)
     m = fit("low ~ factor(race) + lwt + I(2 * lwt)", data, warns="Aliased", positive=0, **options)
@@ -113,5 +120,9 @@ def test_statsmodels_gets_the_same_model(birthwt, options):
 def test_statsmodels_is_not_handed_what_it_would_get_wrong():
     with pytest.raises(ms.MushstatError, match="separated"):
         fit("y ~ g", two_by_two([0, 0, 1, 1, 1, 1, 1, 1]), warns="Separation").to_statsmodels()
+    with pytest.raises(ms.MushstatError, match=r"scale\(\)"):
+        fit("y ~ x", two_by_two().assign(x=np.arange(8) * 1e20)).to_statsmodels()
+    with pytest.raises(ms.MushstatError, match="two groups"):
+        fit("y ~ g", two_by_two().assign(site=1), groups="site").to_statsmodels()
     with pytest.raises(ms.MushstatError, match="two classes"):
         fit("Sat ~ Cont", housing()).to_statsmodels()

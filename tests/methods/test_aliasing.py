@@ -46,6 +46,13 @@ def test_raw_powers_of_a_year_fit_as_orthogonal_ones_do():
     assert_allclose(raw.predict_proba(data), orthogonal.predict_proba(data), rtol=1e-6)
 
 
+@pytest.mark.parametrize("unit", [1e-90, 1e-9, 1e30])
+def test_units_change_no_test(unit):
+    data = public("MASS", "birthwt")
+    plain, scaled = (fit("low ~ x + smoke", data.assign(x=data["lwt"] * u)) for u in (1, unit))
+    assert_allclose(scaled.tidy()["statistic"], plain.tidy()["statistic"])
+
+
 def test_a_timestamp_is_not_taken_for_a_constant():
     data = public("MASS", "birthwt").eval("time = lwt + 1.7e9")
     shifted, plain = (fit(f"low ~ {x} * smoke", data).tidy() for x in ("time", "lwt"))

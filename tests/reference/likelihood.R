@@ -62,7 +62,7 @@ read_cases <- function(spec) {
 }
 
 basics <- function(fit, estimate, covariance, n) {
-  list(terms = I(names(estimate)), estimate = I(unname(estimate)),
+  list(r_terms = I(names(estimate)), estimate = I(unname(estimate)),
        std_error = I(unname(sqrt(diag(covariance)))), deviance = deviance(fit), aic = AIC(fit),
        nobs = n)
 }
