@@ -10,11 +10,12 @@ from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, check_choice, check_seed, check_share, check_whole
 from mushstat.inference.calibration import calibration_table
 from mushstat.inference.comparison import Question, compare_methods
-from mushstat.inference.curves import choose_threshold, precision_recall_table, roc_table
+from mushstat.inference.curves import precision_recall_table, roc_table
 from mushstat.inference.evaluation import confusion_matrix, cross_validated_table, metric_table
 from mushstat.inference.heldout import HeldOut, held_out
 from mushstat.inference.outside import read_predictions
 from mushstat.inference.pairing import compare_fits
+from mushstat.inference.thresholds import choose_threshold
 from mushstat.stats.bootstrap import Bootstrap
 from mushstat.stats.metrics import METRICS
 
@@ -124,7 +125,8 @@ class EvaluationVerbs(Verbs):
             The metric of predicted classes to maximise. The default is ``"f2"``, or with
             `min_recall`, ``"specificity"``: the fewest false alarms.
         min_recall
-            The least share of positive cases that the cut-off must catch.
+            The least share of positive cases that the cut-off must catch, both out of fold and
+            under the final model.
 
         Notes
         -----
@@ -133,7 +135,7 @@ class EvaluationVerbs(Verbs):
         if metric is None:
             metric = "f2" if min_recall is None else "specificity"
         least = 0 if min_recall is None else check_share("min_recall", min_recall, ends=True)
-        return choose_threshold(held_out(self._study, None), metric, least)
+        return choose_threshold(self._study, metric, least)
 
     def compare(
         self,

@@ -105,6 +105,8 @@ def _recalibrate(risks: _Risks) -> tuple[float, float]:
     events, others = log_odds[risks.is_event], log_odds[~risks.is_event]
     if not len(events) or not len(others):
         return np.nan, np.nan
+    if np.array_equal(risks.risk, risks.is_event):
+        return 0, np.nan
     line = _Line(np.column_stack([np.ones_like(log_odds), log_odds]), risks)
     intercept = maximise(line, np.array([0.0, 1.0]), held=np.array([[0.0, 1.0]])).theta[0]
     overlap = events.min() < others.max() and others.min() < events.max()

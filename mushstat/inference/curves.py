@@ -1,15 +1,13 @@
-"""The trade between misses and false alarms: ROC and precision-recall curves, and cut-offs."""
+"""The trade between misses and false alarms: ROC and precision-recall curves."""
 
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
-from mushstat.errors import MushstatError, check_choice
 from mushstat.inference.heldout import HeldOut
 from mushstat.stats import agreement
 from mushstat.stats.agreement import ratio
-from mushstat.stats.metrics import METRICS, ClassMetric
 from mushstat.stats.ranking import sweep_class
 
 
@@ -65,27 +63,3 @@ def precision_recall_table(held: HeldOut) -> pd.DataFrame:
         return table
 
     return by_class(held, tabulate)
-
-
-def choose_threshold(held: HeldOut, metric: str, min_recall: float) -> float:
-    """The cut-off with the best `metric` among those whose recall is at least `min_recall`.
-
-    Ties go to the best balanced accuracy. The cut-off lies midway between two predictions, so
-    that the final model's slightly different probabilities fall on the same sides of it.
-    """
-    if held.response.positive is None:
-        raise MushstatError(
-            f"A threshold needs two classes, and {held.response.name!r} has "
-            f"{len(held.response.classes)}. Set one class against the rest in the formula: "
-            f"I({held.response.name} == {held.response.classes[-1]!r})."
-        )
-    of_classes = {name: m for name, m in METRICS.items() if isinstance(m, ClassMetric)}
-    definition = of_classes[check_choice("metric", metric, of_classes)]
-    sweep = sweep_class(*held.predictions.pooled(), held.response.positive)
-    tables = sweep.agreement()
-    merit = np.nan_to_num(definition.of(tables), nan=-np.inf)
-    allowed = agreement.recall(tables) >= min_recall
-    best = np.lexsort((agreement.balanced_accuracy(tables), merit, allowed))[-1]
-    above, below = np.append(sweep.threshold, 0)[best : best + 2]
-    middle = (above + below) / 2
-    return float(middle if middle > below else above)

@@ -144,6 +144,7 @@ def test_a_perfect_model_has_a_cut_off_in_the_gap_and_no_slope():
     assert m.threshold() == m.threshold(min_recall=0.5) == m.threshold("recall") == 0.5
     table = m.calibration()
     assert table[["predicted", "observed", "n"]].to_numpy().tolist() == [[0, 0, 20], [1, 1, 20]]
+    assert table.attrs["intercept"] == 0
     assert np.isnan(table.attrs["slope"])
     assert m.evaluate().notna().all(axis=None)
 
@@ -172,6 +173,15 @@ def test_a_least_recall_is_met_with_the_fewest_false_alarms(glm):
     assert rates["No"] == pytest.approx(roc.query("tpr >= 0.9")["fpr"].min())
     assert glm.threshold("accuracy", min_recall=0.9) < glm.threshold("accuracy")
     assert glm.threshold() == glm.threshold("f2")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_final_model_meets_a_least_recall_that_needs_part_of_a_level(seed):
+    data = pd.DataFrame({"x": list("aabb"), "y": [0, 1, 0, 1], "n": [3000, 100, 50, 1900]})
+    m = ms.fit("y ~ x", data, "glm", weights="n", seed=seed)
+    cut = m.threshold(min_recall=0.96)
+    assert m.evaluate(threshold=cut).loc["recall", "estimate"] >= 0.96
+    assert m.evaluate(data, threshold=cut).loc["recall", "estimate"] >= 0.96
 
 
 def test_more_classes_get_a_curve_each(iris):
