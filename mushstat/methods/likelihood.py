@@ -19,6 +19,9 @@ from mushstat.methods.families import Baseline, Cumulative, Family
 from mushstat.methods.objectives import Likelihood
 from mushstat.methods.regression import Regression, regress
 
+# A multinomial fit holds each cell's non-zeros once for each other class: about 5 GB at this many.
+MAX_ENTRIES = 60_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
@@ -119,6 +122,13 @@ def _check_glm(training: Training[Encoded], chosen: Grid) -> Grid:
             f"With {n_classes:,} classes and {width:,} columns, 'glm' would have "
             f"{(n_classes - 1) * width:,} coefficients, and the limit is {MAX_WIDTH:,}. Drop "
             "terms, merge levels or classes, or use method='elastic_net'."
+        )
+    cells_by_row = np.count_nonzero(training.counts, axis=1)
+    n_entries = (n_classes - 1) * int(cells_by_row @ np.diff(training.x.matrix.basis.indptr))
+    if n_classes > 2 and n_entries > MAX_ENTRIES:
+        raise MushstatError(
+            f"With {n_classes:,} classes and {len(cells_by_row):,} distinct rows, 'glm' would "
+            "need too much memory. Merge classes, fit a sample, or use method='elastic_net'."
         )
     return {}
 

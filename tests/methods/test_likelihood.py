@@ -95,3 +95,9 @@ def test_too_many_coefficients_are_refused():
     data = {"y": [f"c{i % 80}" for i in range(800)], "g": [f"g{i // 10}" for i in range(800)]}
     with pytest.raises(ms.MushstatError, match="6,320 coefficients"):
         fit("y ~ g", data)
+
+
+def test_a_multinomial_fit_too_large_for_memory_is_refused():
+    data = {"y": np.arange(40_000) % 1_000, "x": np.arange(40_000.0)}
+    with pytest.raises(ms.MushstatError, match="1,000 classes and 40,000 distinct rows"):
+        fit("C(y) ~ x", data)
