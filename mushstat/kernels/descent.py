@@ -26,7 +26,7 @@ class Hessian(NamedTuple):
     """The matrix ``pull @ push.T + updates @ diag(signs) @ updates.T``.
 
     Only the first ``len(signs)`` columns of `updates` count. A vector's *image* is its product
-    with `push`, then that with the signed `updates`; any entry of the whole product is cheap from it.
+    with `push`, then with the signed `updates`. From it, any entry of the whole product is cheap.
     """
 
     push: Sparse

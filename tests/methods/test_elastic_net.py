@@ -229,3 +229,9 @@ def test_default_tuning_never_gives_every_birth_the_same_risk(grid):
     data = public("MASS", "birthwt").drop(columns="bwt").astype({"race": "category"})
     for seed in range(30):
         assert risk(ms.fit("low ~ .", data, "elastic_net", grid=grid, seed=seed), data).std() > 0.05
+
+
+def test_a_fold_in_which_nothing_varies_gives_its_class_shares():
+    _, training = training_for("y ~ g", two_by_two())
+    found = fit_path(fold_of(training, np.array([1])), [0.1, 0], 0.5).predict(training.x)
+    np.testing.assert_allclose(found[..., 1], 0.75)

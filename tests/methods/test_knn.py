@@ -159,3 +159,9 @@ def test_the_default_grid_counts_cases_and_not_rows():
     data = simulated(40, [4, 5]).assign(n=100_000)
     assert max(default_ks(data, weights="n")) > 1_000_000
     assert default_ks(data.drop(columns="n")[:8]) == [1, 3]
+
+
+def test_a_fold_in_which_nothing_varies_gives_its_class_shares():
+    _, training = training_for({"y": [0, 1, 1, 0], "x": [1.0, 1.0, 1.0, 2.0]})
+    fold = Training(training.x.take(np.array([0])), training.counts[:1], training.response, 0)
+    np.testing.assert_allclose(KNN.fit(fold, [{"k": 1}]).predict(training.x)[0, :, 1], 2 / 3)
