@@ -7,7 +7,7 @@ import pandas as pd
 
 from mushstat.arrays import Ints
 from mushstat.design.cases import read_groups
-from mushstat.design.columns import codes_of, filled_rows, holds_numbers, read_labels
+from mushstat.design.columns import codes_of, filled_rows, holds_numbers, read_column, read_labels
 from mushstat.design.frames import as_frame, get_column
 from mushstat.design.screening import FEW_LEVELS
 from mushstat.errors import MushstatError, check_seed, check_share
@@ -62,7 +62,7 @@ def split(
 
 
 def _strata(frame: pd.DataFrame, name: str) -> Ints:
-    values = get_column(frame, name, "Strata column")
+    values = read_column(get_column(frame, name, "Strata column"), screen=False)
     if holds_numbers(values) and values.nunique() > FEW_LEVELS:
         values = pd.qcut(values.rank(), 4, duplicates="drop")
     return np.unique(codes_of(read_labels(values)), return_inverse=True)[1]

@@ -148,7 +148,7 @@ class Interpreter:
         factor = used_levels(as_factor(value))
         ranks = find_levels(factor.cat.categories, levels)
         if by_rank and (ranks < 0).any():
-            locate_level(factor.cat.categories[ranks.argmin()], levels)
+            locate_level(factor.cat.categories[int(ranks.argmin())], levels)
         return pd.Series(np.append(ranks, np.nan)[codes_of(factor)], index=value.index)
 
     def _call(self, name: str, node: ast.Call) -> Any:

@@ -1,6 +1,6 @@
 """Users' tables as pandas frames, and their columns by name."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -37,7 +37,7 @@ def _remedy(data: object) -> str:
     return "Build one with pandas.DataFrame or pandas.read_csv."
 
 
-def _as_name(label: Hashable) -> str:
+def _as_name(label: object) -> str:
     """A column's label as text. A MultiIndex's ``("size", "mean")`` is ``size_mean``."""
     parts = label if isinstance(label, tuple) else [label]
     return "_".join(filter(None, (str(part).strip() for part in parts)))

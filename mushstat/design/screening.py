@@ -27,7 +27,10 @@ _DATE = re.compile(
     r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}"
     r"|[A-Za-z]{3,9}\.? \d{1,2}, \d{4}|\d{1,2}:\d{2})([ T:].*)?"
 )
-_GAP_MARKS = {"?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "missing"}
+# Among a few numbers, these are a gap or a number written another way, not a label such as "<5".
+_MISREAD = re.compile(
+    r"(?i:[?.]|-+|n/?a|nan|null|missing|#.*)|-?\d[\d.]*,\d+|\N{MINUS SIGN}[\d.]+|\([\d.]+\)|[\d.]+-"
+)
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|no|nr|key)|id[\W_].*|idno|[pu]id|index|unnamed: \d+|"
     r"|(row|obs|case|record|subject|patient|participant|customer|user)[\W_]?(id|names?|number)?)"
@@ -68,24 +71,25 @@ def screen_text(name: str, levels: Sequence[object], n_rows: int) -> None:
     problem = (
         f"Column {name!r} is text that looks like numbers ({found}). Convert it with "
         "pandas.to_numeric, or read the file with decimal=, thousands= or na_values=. "
-        "If the values are labels, make it a factor with mushstat.factor."
+        "If the values are labels, use factor() in the formula, or mushstat.factor."
     )
     if many:
         raise MushstatError(problem)
-    if any(text.casefold() in _GAP_MARKS or ("," in text and text in numbers) for text in strays):
+    if any(map(_MISREAD.fullmatch, strays)):
         warn(problem)
 
 
 def screen_case(name: str, levels: Sequence[object]) -> None:
-    """Warn of levels that differ only in case or spacing. They stay apart, as genotypes must."""
+    """Warn of what looks like one label typed two ways. They stay apart, as genotypes must."""
     spellings = defaultdict(list)
     for level in levels:
-        plain = unicodedata.normalize("NFKC", str(level)).casefold()
+        plain = unicodedata.normalize("NFKC", str(level)).casefold().removesuffix(".")
         spellings[" ".join(plain.split())].append(level)
     if twins := [level for alike in spellings.values() if len(alike) > 1 for level in alike]:
         warn(
-            f"{name!r} has levels that differ only in case or spacing: {listing(twins)}. They "
-            "are kept apart. If they mean the same, merge them first, with .str.lower() for one."
+            f"{name!r} has levels that differ only in case, spacing or a final stop: "
+            f"{listing(twins)}. They are kept apart. If they mean the same, merge them first, "
+            "with .str.lower() for one."
         )
 
 

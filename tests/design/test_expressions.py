@@ -1,0 +1,77 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import mushstat as ms
+from mushstat.design.replay import read_labelled, read_rows
+from mushstat.design.training import learn_design
+
+DATA = pd.DataFrame(
+    {"y": [0, 1, 0, 1], "x": [1, 2, None, 4], "z": [0, 5, 5, 0], "g": ["s", "l", "m", None]}
+)
+
+
+def values(term):
+    blueprint, table = learn_design(f"y ~ {term}", DATA.assign(row=range(4)), groups="row")
+    column = blueprint.model_frame(table)[term].iloc[np.argsort(table.cells.group)]
+    return [None if pd.isna(value) else value for value in column]
+
+
+@pytest.mark.parametrize(
+    ("term", "expected"),
+    [
+        ("I(x^0 + z)", [1, 6, None, 1]),
+        ("I(2^-x)", [0.5, 0.25, None, 0.0625]),
+        ("I((x > 1) + (z > 1))", [0, 2, None, 1]),
+        ("I((6 * x) %% 4)", [2, 0, None, 0]),
+        ("I(x > 1 | z > 1)", [False, True, True, True]),
+        ("I(x > 1 & z > 1)", [False, True, None, False]),
+        ("I(g != 's')", [False, True, True, None]),
+        ("I(g %in% c('s', 'm'))", [True, False, True, None]),
+        ("I(ordered(g, c('s', 'm', 'l')) > 's')", [False, True, True, None]),
+    ],
+)
+def test_missing_values_follow_rs_logic(term, expected):
+    assert values(term) == expected
+
+
+@pytest.mark.parametrize(
+    ("term", "message"),
+    [
+        ("log(g)", "'g' is a factor"),
+        ("I(x / z)", "1.0 and 0.0 gives inf"),
+        ("sqrt(x - 2)", "-1.0 gives nan"),
+        ("exp(100 * x)", "too large"),
+        ("I(g > 's')", "no order"),
+        ("I(g == 'xl')", "'xl' is not one of the levels"),
+        ("I(1 < x < 3)", "single comparisons"),
+        ("C(g, Sum('xl'))", r"In C\(g, Sum\('xl'\)\): 'xl' is not one"),
+        ("C(g, Poly([1, 2]))", "one for each level"),
+        ("ordered(g, c('s', 'm'))", "'l' are not among"),
+        ("poly(x, 3)", "distinct values"),
+        ("poly(x, z)", "has a column where"),
+        ("ns(x, 500)", "at most 100"),
+        ("ns(x, knots=9)", "strictly between 1 and 4"),
+        ("ns(x, Boundary.knots=c(0, 9))", "lower_bound, upper_bound"),
+    ],
+)
+def test_mistakes_are_explained(term, message):
+    with pytest.raises(ms.MushstatError, match=message):
+        learn_design(f"y ~ {term}", DATA)
+
+
+def test_new_rows_are_ranked_by_the_training_order():
+    term = "I(ordered(g, c('s', 'm', 'l')) > 's')"
+    blueprint, _ = learn_design(f"y ~ {term}", DATA)
+    rows = read_rows(blueprint, {"g": ["l", "s"]})
+    assert rows.spread(rows.features.values[0]).tolist() == [1, 0]
+    with pytest.raises(ms.MushstatError, match="'xs' is not one of the levels"):
+        read_rows(blueprint, {"g": ["xs"]})
+
+    blueprint, table = learn_design(f"{term} ~ z", DATA)
+    np.testing.assert_array_equal(read_labelled(blueprint, DATA).counts, table.counts)
+
+
+def test_the_response_cannot_learn():
+    with pytest.raises(ms.MushstatError, match="cannot be centred"):
+        learn_design("I(center(x) > 0) ~ z", DATA)
