@@ -51,6 +51,7 @@ def gather(evidence: Evidence) -> Findings:
 def _findings(evidence: Evidence) -> Findings:
     fit, study = evidence.fit, evidence.study
     cases = evidence.frame, study.table.cells.count, study.table.response.name
+    _warn_if_trained_on(evidence)
     can_score = evidence.new is not None or bool(study.folds)
     performance = _performance(evidence) if can_score else None
     can_rank = len(study.blueprint.predictors) > 1
@@ -77,6 +78,18 @@ def _findings(evidence: Evidence) -> Findings:
         versions={"mushstat": mushstat.__version__, "Python": platform.python_version()}
         | {name: version(name) for name in LIBRARIES},
     )
+
+
+def _warn_if_trained_on(evidence: Evidence) -> None:
+    """The report calls the test set separate, which must not pass unremarked where it is not."""
+    train, test = evidence.study.table, evidence.fit._read(evidence.new, evidence.unseen)
+    if test is None or not np.array_equal(train.counts, test.counts):
+        return
+    if all(map(np.array_equal, train.features.values, test.features.values)):
+        warn(
+            "These rows are identical to the training rows. If they are the same cases, the "
+            "scores flatter the model: use other rows, or none for cross-validated scores."
+        )
 
 
 def _sample(evidence: Evidence) -> Sample:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Literal, TypeAlias
 
 from matplotlib.axes import Axes
@@ -31,21 +32,29 @@ class Facts:
 
 @dataclass(frozen=True)
 class Row:
-    """A table's row. The first cell names it; a ``group`` heads the ``member`` rows after it."""
+    """A table's row. The first cell names it, with the `hint` in small print below.
+
+    A ``group`` heads the ``member`` rows after it.
+    """
 
     cells: Sequence[str]
     role: Literal["plain", "group", "member", "chosen"] = "plain"
+    hint: str = ""
+
+    def figures(self, n_columns: int) -> list[str]:
+        """The cells after the name, cut or padded to fit. The name spreads over leading blanks."""
+        padded = [*self.cells, *[""] * n_columns][1:n_columns]
+        return list(dropwhile(lambda cell: not cell, padded))
 
 
 @dataclass(frozen=True)
 class Table:
-    """A numbered table. Columns hold numbers, but for the first and those headed by `prose`."""
+    """A numbered table."""
 
     caption: str
     header: Sequence[str]
     rows: Sequence[Row]
     note: str = ""
-    prose: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

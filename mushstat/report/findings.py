@@ -4,10 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mushstat.design.features import Column
 from mushstat.design.response import Response
+from mushstat.stats.metrics import squared_errors
+
+# A rise in the Brier score is trivial below this share of the score of guessing.
+LEAST_HARM = 0.01
 
 
 @dataclass(frozen=True)
@@ -134,3 +139,38 @@ class Findings:
     def selected(self) -> Search:
         """The method that the report is about."""
         return self.searches[0]
+
+    @property
+    def needed(self) -> list[str]:
+        """The predictors whose shuffling does clear harm that is not trivial, worst first."""
+        if self.permutation is None:
+            return []
+        shares = np.array(self.sample.class_sizes) / self.sample.n_cases
+        guessing = squared_errors(shares[None])[0] @ shares
+        matters = self.permutation["importance"] >= LEAST_HARM * guessing
+        return list(self.permutation.index[matters & (self.permutation["conf_low"] > 0)])
+
+    @property
+    def leading(self) -> list[str]:
+        """Every predictor: those that are needed, then the rest by their own association."""
+        rest = [*self.strengths.index, *(column.name for column in self.sample.predictors)]
+        return list(dict.fromkeys([*self.needed, *rest]))
+
+    @property
+    def strengths(self) -> pd.Series:
+        """The predictors' associations with the response, where defined, the closest first.
+
+        They are ranked by the share explained among all cases: Theil's U is such a share, the
+        correlation ratio is the root of one, and both leave out cases with a missing value.
+        """
+        sample = self.sample
+        own = self.associations.loc[sample.response.name].to_dict()
+        explained = pd.Series(
+            {
+                c.name: own[c.name] ** (1 if c.levels else 2)
+                * (sample.n_cases - sample.missing[c.name])
+                for c in sample.predictors
+            },
+            dtype=float,
+        )
+        return pd.Series(own)[explained.dropna().sort_values(ascending=False, kind="stable").index]

@@ -43,8 +43,9 @@ def comparison(scores: pd.DataFrame, ax: Target = None) -> Axes:
 def importance(table: pd.DataFrame, ax: Target = None) -> Axes:
     """A bar for each predictor's ``importance``: Gini, or with an interval, permutation."""
     rows = _plain_rows(table.index)
-    axes = _row_axes(ax, rows)
+    axes = _row_axes(ax, rows, width=2.6)
     axes.barh(rows.positions, table["importance"], height=0.62, color="#7db8dc")
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.axvline(0, color=style.MUTED, linewidth=0.8)
     axes.set_xlabel("Share of the fall in Gini impurity")
     if "conf_low" in table:
@@ -209,6 +210,11 @@ def _margin(ax: Axes, y: Ints, texts: Iterable[str]) -> None:
         )
 
 
+def _ratio_tick(value: float, _position: int) -> str:
+    is_short = value <= 0 or 1e-4 < value < 1e5
+    return f"{value:,g}" if is_short else wording.power_of_ten(round(np.log10(value)))
+
+
 def _ratio_axis(ax: Axes, values: Floats) -> tuple[float, float]:
     """Make the x axis logarithmic, wide enough for the finite ratios within reason."""
     finite = np.log10(np.append(values[np.isfinite(values) & (values > 0)], [0.8, 1.25]))
@@ -224,6 +230,6 @@ def _ratio_axis(ax: Axes, values: Floats) -> tuple[float, float]:
         powers = np.arange(np.ceil(first / every), np.floor(last / every) + 1) * every
         ax.set_xticks(10**powers)
     ax.xaxis.set_minor_locator(NullLocator())
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+    ax.xaxis.set_major_formatter(FuncFormatter(_ratio_tick))
     ax.axvline(1, color=style.MUTED, linewidth=0.8)
     return low, high

@@ -88,7 +88,7 @@ def _curves(
     lines = []
     for position, (_, curve) in enumerate(curves):
         curve = curve.sort_values("step")
-        x = curve["step"] + 0.3 * (position - (len(curves) - 1) / 2) / len(curves)
+        x = curve["step"] + 0.2 * (position - (len(curves) - 1) / 2) / len(curves)
         look = style.line_style(position)
         low, high = curve["mean"] - curve["std_error"], curve["mean"] + curve["std_error"]
         ax.vlines(x, low, high, color=look["color"], linewidth=0.9)
@@ -97,6 +97,8 @@ def _curves(
             ring = {"ms": 11, "mfc": "none", "mec": style.INK, "zorder": 4}
             ax.plot(x[chosen], curve["mean"][chosen], "o", **ring)  # type: ignore[arg-type]
     _label_steps(ax, varied[along].cat.categories)
+    if scores["mean"].between(1 - 1e-9, 1).all():
+        ax.set_ylim(0.99, 1.001)  # Perfect throughout: matplotlib would centre the axis on 1.
     ax.grid(axis="y", color=style.RULE)
     ax.ticklabel_format(axis="y", useOffset=False)
     ax.set(xlabel=f"{along} (circled: chosen)", ylabel=f"{name} ± SE")

@@ -32,7 +32,7 @@ METHODS = {
     "elastic_net": "elastic net",
     "bayesian_ridge": "Bayesian ridge",
     "huber": "Huber regression",
-    "passive_aggressive": "passive-aggressive",
+    "passive_aggressive": "passive-aggressive model",
     "lasso_centroid": "lasso centroid",
     "elastic_net_centroid": "elastic-net centroid",
     "kmeans": "k-means",
@@ -116,7 +116,7 @@ def ratio_headings(ratios: pd.DataFrame) -> list[str]:
 
 
 def ratio(value: float) -> str:
-    """A number of any size to three significant digits, or four where it is barely not 1."""
+    """A number of any size to three significant digits, or as many as tell it from 1."""
     if math.isnan(value):
         return UNDEFINED
     if math.isinf(value):
@@ -124,10 +124,19 @@ def ratio(value: float) -> str:
     if value == 0:
         return "0"
     magnitude = math.floor(math.log10(abs(float(f"{value:.2e}"))))
-    decimals = 2 - magnitude + (value != 1 and 0.9995 <= value < 1.005)
-    plain = -5 < magnitude < 7
-    text = f"{round(value, decimals):,.{max(decimals, 0)}f}" if plain else f"{value:.1e}"
+    decimals = 2 - magnitude
+    if 1e-9 < abs(value - 1) < 0.01:
+        decimals = max(decimals, -math.floor(math.log10(abs(value - 1))))
+    text = f"{round(value, decimals):,.{max(decimals, 0)}f}"
+    if not -5 < magnitude < 6:
+        digits, power = f"{value:.1e}".split("e")
+        text = f"{digits}\N{MULTIPLICATION SIGN}{power_of_ten(int(power))}"
     return text.replace("-", MINUS)
+
+
+def power_of_ten(power: int) -> str:
+    """``10⁻⁶``."""
+    return "10" + str(power).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
 
 
 def p_value(value: float) -> str:

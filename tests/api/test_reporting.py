@@ -129,6 +129,7 @@ def test_cautions_name_separation_rare_levels_and_few_events(births):
     report = sections(ms.fit("low ~ factor(ptl) + factor(ftv)", births, "glm"))
     cautions = prose(report["Cautions"])
     assert "Separation" in cautions
+    assert "[T.3]" not in cautions
     assert "use Firth's logistic regression" in cautions
     assert "factor(ptl) “3” (1 case)" in cautions
     assert f"has {59 / 8:.1f} cases for each coefficient" in cautions
@@ -147,19 +148,35 @@ def test_a_sound_model_has_no_cautions_until_the_risks_shift():
     assert "poorly calibrated" in prose(sections(fit, test)["Cautions"])
 
 
+def test_predictors_that_stand_in_for_each_other_are_not_called_needed():
+    random = np.random.default_rng(0)
+    y = random.random(300) < 0.5
+    copies = pd.DataFrame(dict.fromkeys("yabcde", y))
+    summary = prose(sections(ms.fit("y ~ .", copies, "knn", grid={"k": 3}))["Summary"])
+    assert "No one predictor is clearly needed" in summary
+    lone = copies[["y", "a"]].assign(noise=random.random(300) < 0.5)
+    assert "rest most on a." in prose(sections(ms.fit("y ~ .", lone, "firth"))["Summary"])
+
+
 def test_a_grid_that_stops_short_is_a_caution(data):
     fit = ms.fit("edibility ~ odor + bruises", data, "tree", grid={"max_depth": [1, 2]})
-    assert "max_depth = 2 for the decision tree was the largest" in prose(sections(fit)["Cautions"])
+    assert "max_depth = 2 for the decision tree (the largest" in prose(sections(fit)["Cautions"])
 
 
 def test_dropped_rows_are_counted_and_warned_of_once(data):
     fit = ms.fit("edibility ~ stem_root + bruises", data, "glm")
     with pytest.warns(ms.MushstatWarning, match="cannot be scored") as caught:
-        report = sections(fit, data)
+        report = sections(fit, data[1:])
     assert len(caught) == 1
     n_missing = data["stem_root"].isna().sum()
     assert f"{n_missing} cases left out" in prose(report["Data"])
-    assert f"Test set: {n_missing} cases" in prose(report["Cautions"])
+    assert f"Test set: {data['stem_root'][1:].isna().sum()} cases" in prose(report["Cautions"])
+
+
+def test_the_training_rows_are_not_passed_off_as_a_test_set(data):
+    fit = ms.fit("edibility ~ bruises + cap_diameter", data, "glm", cv=None)
+    with pytest.warns(ms.MushstatWarning, match="identical to the training"):
+        assert "the test set" in prose(sections(fit, data[::-1])["Summary"])
 
 
 def test_counts_give_the_report_of_repeated_rows(data):

@@ -27,11 +27,17 @@ def test_only_none_and_all_are_0_and_100_per_cent(share, text):
     assert wording.percent(share) == text
 
 
-@given(st.floats(1e-30, 1e30))
+@given(st.floats(1e-4, 9e5))
 def test_a_ratio_keeps_three_digits(value):
-    assert number(wording.ratio(value)) == pytest.approx(
-        value, rel=0.005 if 1e-4 < value < 1e6 else 0.05
-    )
+    assert number(wording.ratio(value)) == pytest.approx(value, rel=0.005)
+
+
+def test_a_ratio_for_a_tiny_unit_is_not_rounded_to_one():
+    assert [wording.ratio(v) for v in (1.0000234, 0.99961, 1)] == ["1.00002", "0.9996", "1.00"]
+
+
+def test_an_extreme_ratio_has_a_power_of_ten():
+    assert wording.ratio(4.66e-12) == "4.7\N{MULTIPLICATION SIGN}10⁻¹²"
 
 
 def test_values_that_are_not_numbers_are_named():

@@ -26,6 +26,10 @@ def compose(findings: Findings, title: str | None) -> Document:
         Section("Methods", methods.account(findings)),
     ]
     today = datetime.date.today()
-    subtitle = f"{wording.capital(wording.method_name(findings.selected.method))}"
-    subtitle += f" · {wording.counted(findings.sample.n_cases, 'case')} · {today.day} {today:%B %Y}"
+    about = [
+        wording.capital(wording.method_name(findings.selected.method)),
+        wording.counted(findings.sample.n_cases, "case"),
+        f"{today.day}\xa0{today:%B}\xa0{today.year}",
+    ]
+    subtitle = " · ".join(about)
     return Document(title or f"Predicting {findings.sample.response.name}", subtitle, sections)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from mushstat.report import wording
@@ -79,8 +80,8 @@ def _miscalibration(bins: pd.DataFrame) -> Iterator[Caution]:
     if evidence := _missed_bins(bins) or _wrong_slope(bins):
         yield Caution(
             "poor calibration",
-            f"The probabilities are poorly calibrated: {evidence}. They can rank cases, but "
-            "should be recalibrated before they are quoted as risks.",
+            f"The probabilities are poorly calibrated: {evidence}. They should be recalibrated "
+            "before they are quoted as risks.",
         )
 
 
@@ -104,7 +105,10 @@ def _wrong_slope(bins: pd.DataFrame) -> str:
     slope, events = bins.attrs["slope"], bins["observed"] @ bins["n"]
     if "class" in bins or min(events, bins["n"].sum() - events) < EVENTS_FOR_A_SLOPE:
         return ""
-    if not (slope < 1 / SLOPE_FACTOR or slope > SLOPE_FACTOR):
+    # Where every risk is nearly the same, the slope is noise.
+    if np.ptp(bins["predicted"]) < MISCALIBRATED_BY or np.isnan(slope):
+        return ""
+    if 1 / SLOPE_FACTOR <= slope <= SLOPE_FACTOR:
         return ""
     fault = "too extreme" if slope < 1 else "too cautious"
     return f"they are {fault}, with a calibration slope of {slope:.2f} where 1 is ideal"
@@ -113,7 +117,14 @@ def _wrong_slope(bins: pd.DataFrame) -> str:
 def _passed_on(warning: str) -> Caution:
     """A warning meant for the analyst, with its arguments put into words for a reader."""
     text = re.sub(r"method='(\w+)'", lambda match: the_method(match[1]), warning)
-    topics = {"Separation": "separation", "Aliased": "redundant terms", "Test set": "the test set"}
+    # The report gives levels, not coefficients such as x.Linear, and marks those without a ratio.
+    text = re.sub(r"(?<=Wald test exists for ).*?(?=\. The model still)", "some odds ratios", text)
+    text = text.replace("Aliased, so not estimated (NaN)", "Redundant, so not estimated")
+    topics = {
+        "Separation": "separation",
+        "Redundant": "redundant terms",
+        "Test set": "the test set",
+    }
     return Caution(
         next((t for lead, t in topics.items() if text.startswith(lead)), "fitting"), text
     )
@@ -141,7 +152,7 @@ def _on_data(quality: pd.DataFrame) -> Iterator[Caution]:
             "useful only if that is known before the class is.",
         )
     rare = [
-        f"{row['variable']} {quoted(row['level']) if row['level'] else 'at many levels'} "
+        f"{row['variable']} {quoted(row['level']) if row['level'] else 'at a long tail of levels'} "
         f"({counted(row['count'], 'case')})"
         for _, row in quality[quality["check"] == "rare_level"].iterrows()
     ]
@@ -156,12 +167,13 @@ def _on_data(quality: pd.DataFrame) -> Iterator[Caution]:
 def _on_grids(findings: Findings) -> Iterator[Caution]:
     params = {search.method: search.params for search in findings.searches}
     edges = [
-        f"{wording.settings({name: params[method][name]})} for {the_method(method)} was the {end}"
+        f"{name} = {wording.setting(params[method][name])} for {the_method(method)} "
+        f"(the {end} tried)"
         for method, name, end in findings.edges
     ]
     if edges:
         yield Caution(
             "the range of tuning",
-            f"A best value lay at the edge of its grid: {series(edges, 6)} tried. A wider "
+            f"A best value lay at the edge of its grid: {series(edges, 6)}. A wider "
             "search might do better.",
         )

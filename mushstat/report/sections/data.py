@@ -16,6 +16,7 @@ from mushstat.report.wording import counted, percent, quoted, series
 MOST_CLASS_COLUMNS = 4
 MOST_LEVEL_ROWS = 20
 MOST_IN_MATRIX = 24
+MARKS = "ᵃᵇᶜᵈᵉᶠᵍʰ"
 KINDS = {"unordered": "factor", "ordered": "ordered factor", "numeric": "number"}
 
 
@@ -30,8 +31,11 @@ def cases(findings: Findings) -> list[Block]:
 
 def associations(findings: Findings) -> list[Block]:
     """The association matrix, and what goes most with the response."""
-    name, whole = findings.sample.response.name, findings.associations
-    strengths = whole.T[name].drop(name).dropna().sort_values(ascending=False, kind="stable")
+    name, whole, strengths = (
+        findings.sample.response.name,
+        findings.associations,
+        findings.strengths,
+    )
     if strengths.empty:
         return []
     # Theil's U and the correlation ratio are on different scales, so each is ranked apart.
@@ -40,10 +44,14 @@ def associations(findings: Findings) -> list[Block]:
         f"Among the {kind}, {name} goes most closely with "
         f"{series(f'{of} ({measure}{wording.score(value, 2)})' for of, value in top.items())}."
         for kind, measure, top in (
-            ("factors", "U\xa0=\xa0", strengths[~is_number].head(3)),
-            ("numbers", "η\xa0=\xa0", strengths[is_number].head(3)),
+            ("factors", "U\xa0=\xa0", strengths[~is_number].nlargest(3)),
+            ("numbers", "η\xa0=\xa0", strengths[is_number].nlargest(3)),
         )
         if len(top)
+    )
+    scope = "These figures take one predictor at a time"
+    scope += (
+        ", in the cases where it has a value." if any(findings.sample.missing.values()) else "."
     )
     shown = [name, *strengths.index[:MOST_IN_MATRIX]]
     caption = (
@@ -59,17 +67,25 @@ def associations(findings: Findings) -> list[Block]:
     picture = Picture(
         caption, f"Heat map of associations among {len(shown)} variables. {text}", draw
     )
-    return [Paragraph(f"{text} These figures take one predictor at a time."), Gallery([picture])]
+    return [Paragraph(f"{text} {scope}"), Gallery([picture])]
+
+
+def _balance(sample: Sample) -> str:
+    name, sizes = sample.response.name, sample.class_sizes
+    if len(sizes) > MOST_CLASS_COLUMNS:
+        spread = f"{min(sizes):,} to {max(sizes):,}" if min(sizes) < max(sizes) else f"{sizes[0]:,}"
+        return f"The {len(sizes):,} classes of {name} have {spread} cases each."
+    classes = (
+        f"{quoted(label)} in {_count(size, sample.n_cases)}"
+        for label, size in zip(sample.response.classes, sizes, strict=True)
+    )
+    return f"Among them, {name} is {series(classes)}."
 
 
 def _accounting(sample: Sample) -> str:
-    classes = [
-        f"{size:,} {quoted(label)} ({percent(size / sample.n_cases)})"
-        for label, size in zip(sample.response.classes, sample.class_sizes, strict=True)
-    ]
     sentences = [
-        f"The models were fitted to {counted(sample.n_cases, 'case')}. By "
-        f"{sample.response.name}, they are {series(classes, 25)}.",
+        f"The analysis used {counted(sample.n_cases, 'case')} for fitting.",
+        _balance(sample),
         *(sample.notes or ["No case was left out, and no value was missing."]),
     ]
     if sample.weights:
@@ -84,24 +100,31 @@ def _table_one(findings: Findings) -> Table:
     n_classes = len(sample.response.classes)
     n_shown = 1 + n_classes * (n_classes <= MOST_CLASS_COLUMNS)
     names = ["All", *map(str, sample.response.classes)]
-    header = [f"{name}\nn = {n}" for name, n in zip(names, table.iloc[0, :n_shown], strict=False)]
+    header = [f"{name}\nn={n}" for name, n in zip(names, table.iloc[0, :n_shown], strict=False)]
     # Tests that take the cases as independent would overstate the evidence from groups.
     is_tested = sample.groups is None
     tests = list(dict.fromkeys(filter(None, table["test"]))) if is_tested else []
-    rows: list[Row] = []
+    rows = [] if n_shown > 1 else _class_rows(sample)
     for variable, lines in table.iloc[1:].groupby(level=0, sort=False):
         first = lines.iloc[0]
         cells = [str(variable), *[""] * n_shown]
         if first["test"] in tests:
-            mark = "ᵃᵇᶜᵈᵉᶠᵍʰ"[tests.index(first["test"])]
-            cells.append(f"{wording.p_value(first['p_adjusted'])} {mark}")
+            mark = MARKS[tests.index(first["test"])]
+            cells.append(f"{wording.p_value(first['p_adjusted'])}\xa0{mark}")
         rows += [Row(cells, "group"), *_level_rows(lines.iloc[:, :n_shown])]
     note = "Factors: cases (per cent of those with a value)."
     if tests:
-        named = "; ".join(f"{mark} {test}" for mark, test in zip("ᵃᵇᶜᵈᵉᶠᵍʰ", tests, strict=False))
+        named = "; ".join(f"{mark}\xa0{test}" for mark, test in zip(MARKS, tests, strict=False))
         note += f" P-values compare the classes, with Holm's adjustment. Tests: {named}."
     caption = "The cases" + f", by {sample.response.name}" * (n_shown > 1) + "."
-    return Table(caption, ["Predictor", *header, *["p"] * bool(tests)], rows, note)
+    return Table(caption, ["Variable", *header, *["p"] * bool(tests)], rows, note)
+
+
+def _class_rows(sample: Sample) -> list[Row]:
+    name = sample.response.name
+    index = pd.MultiIndex.from_tuples([(name, str(label)) for label in sample.response.classes])
+    counts = pd.DataFrame([_count(size, sample.n_cases) for size in sample.class_sizes], index)
+    return [Row([name], "group"), *_level_rows(counts)]
 
 
 def _level_rows(lines: pd.DataFrame) -> Iterator[Row]:
@@ -116,7 +139,7 @@ def _level_rows(lines: pd.DataFrame) -> Iterator[Row]:
 
 def _predictors(sample: Sample) -> Table:
     rows = [
-        Row([c.name, KINDS[c.kind], _levels(c), _missing(sample.missing[c.name], sample.n_cases)])
+        Row([c.name, KINDS[c.kind], _levels(c), _count(sample.missing[c.name], sample.n_cases)])
         for c in sample.predictors
     ]
     header = ["Predictor", "Read as", "Levels", "Missing"]
@@ -124,8 +147,12 @@ def _predictors(sample: Sample) -> Table:
 
 
 def _levels(column: Column) -> str:
-    return f"{sum(level != MISSING_LEVEL for level in column.levels):,}" if column.levels else ""
+    return (
+        f"{sum(level != MISSING_LEVEL for level in column.levels):,}"
+        if column.levels
+        else wording.UNDEFINED
+    )
 
 
-def _missing(n_missing: int, n_cases: int) -> str:
-    return f"{n_missing:,} ({percent(n_missing / n_cases)})" if n_missing else "0"
+def _count(part: int, n_cases: int) -> str:
+    return f"{part:,} ({percent(part / n_cases)})" if part else "0"

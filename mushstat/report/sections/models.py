@@ -40,10 +40,9 @@ def tuning(findings: Findings) -> list[Block]:
     )
     table = Table(
         "Each method's chosen settings, with the selected method first.",
-        ["Method", f"Mean {metric}", "SE", "Tried", "Settings"],
+        ["Method", f"Mean {metric}", "SE", "Settings tried"],
         [_standing(search, search is findings.selected) for search in searches],
         _glossary(findings),
-        prose=["Settings"],
     )
     pictures = [_tuning_picture(search) for search in searches if len(search.candidates) > 1]
     return [Paragraph(text), table, *([Gallery(pictures)] if pictures else [])]
@@ -72,11 +71,13 @@ def comparison(findings: Findings) -> list[Block]:
         f"The {metric} of {name}, less that of each other method.",
         ["Against", "Difference", wording.interval(findings.level), "p"],
         [_lead_row(row) for _, row in table.iterrows()],
-        f"By {wording.test_name(table.attrs['test'])}. P-values have Holm's adjustment for all pairs of "
-        "methods; the intervals have none.",
+        f"By {wording.test_name(table.attrs['test'])}. P-values have Holm's adjustment for "
+        "all pairs of methods; the intervals have none."
+        + " The differences are between the uncorrected means under Tuning."
+        * (not scored.on_test),
     )
     picture = Picture(caption, alt, partial(row_plots.comparison, scored.rivals))
-    return [Paragraph(text), Gallery([picture]), differences]
+    return [Paragraph(text.strip()), Gallery([picture]), differences]
 
 
 def verdict(findings: Findings) -> str:
@@ -120,9 +121,8 @@ def _standing(search: Search, is_selected: bool) -> Row:
         capital(method_name(search.method)),
         *(wording.score(value, 4) for value in search.scores.iloc[search.chosen]),
         f"{len(search.candidates):,}",
-        wording.settings(search.settings) or "none",
     ]
-    return Row(cells, "chosen" if is_selected else "plain")
+    return Row(cells, "chosen" if is_selected else "plain", wording.settings(search.settings))
 
 
 def _tuning_picture(search: Search) -> Picture:
@@ -132,5 +132,5 @@ def _tuning_picture(search: Search) -> Picture:
         f"The mean {metric} of {len(search.candidates)} settings of {name}, from {low} to {high}. "
         f"Chosen: {wording.settings(search.settings)}."
     )
-    caption = f"{capital(name)}: the cross-validated {metric} of each setting."
+    caption = f"{capital(name)}: {metric} by setting."
     return Picture(caption, alt, partial(tuning_plots.tuning, search))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from mushstat.report import wording
 from mushstat.report.document import Block, Paragraph
@@ -19,7 +18,7 @@ def summary(findings: Findings, cautions: Sequence[Caution]) -> list[Block]:
     paragraphs = [
         [_task(findings), _choice(findings)],
         [_discrimination(findings, scored), _errors(findings, scored)] if scored else [],
-        [verdict(findings), _drivers(findings.permutation), _clearest_ratio(findings)],
+        [verdict(findings), _drivers(findings), _clearest_ratio(findings)],
         [_beware(cautions)],
     ]
     texts = (" ".join(filter(None, sentences)) for sentences in paragraphs)
@@ -75,13 +74,16 @@ def _errors(findings: Findings, scored: Performance) -> str:
     )
 
 
-def _drivers(permutation: pd.DataFrame | None) -> str:
-    if permutation is None:
+def _drivers(findings: Findings) -> str:
+    if findings.permutation is None:
         return ""
-    clear = permutation.index[permutation["conf_low"] > 0][:3]
-    if clear.empty:
-        return "No single predictor was clearly needed for the predictions."
-    return f"The predictions rest most on {series(clear)}."
+    if findings.needed:
+        return f"The predictions rest most on {series(findings.needed[:3])}."
+    closest = "".join(
+        f"; taken alone, {name} goes most closely with {findings.sample.response.name}"
+        for name in findings.strengths.index[:1]
+    )
+    return f"No one predictor is clearly needed, given the others{closest}."
 
 
 def _clearest_ratio(findings: Findings) -> str:
@@ -110,4 +112,4 @@ def _clearest_ratio(findings: Findings) -> str:
 
 def _beware(cautions: Sequence[Caution]) -> str:
     topics = dict.fromkeys(caution.topic for caution in cautions)
-    return f"Read these results with the cautions on {series(topics)}, below." if topics else ""
+    return f"Before relying on this, see Cautions: {series(topics)}." if topics else ""

@@ -64,24 +64,19 @@ def _basis(findings: Findings, scored: Performance) -> str:
 
 
 def _metrics(findings: Findings, scored: Performance) -> Table:
-    rows = [
-        Row(
-            [
-                capital(wording.metric_name(str(name))),
-                score(row["estimate"]),
-                wording.span(row),
-                MEANINGS[str(name)],
-            ]
-        )
-        for name, row in scored.metrics.iterrows()
-    ]
+    rows = [_metric_row(str(name), row) for name, row in scored.metrics.iterrows()]
     baseline = score(scored.metrics.attrs["no_information_rate"])
     note = f"Always naming the commonest class would have an accuracy of {baseline}."
     if scored.metrics["estimate"].isna().any():
         note += " A dash marks a measure that these cases leave undefined."
-    header = ["Measure", "Estimate", wording.interval(findings.level), "Meaning"]
+    header = ["Measure", "Estimate", wording.interval(findings.level)]
     where = "the test set" if scored.on_test else "held-out folds"
-    return Table(f"Performance on {where}.", header, rows, note, prose=["Meaning"])
+    return Table(f"Performance on {where}.", header, rows, note)
+
+
+def _metric_row(metric: str, row: pd.Series) -> Row:
+    cells = [capital(wording.metric_name(metric)), score(row["estimate"]), wording.span(row)]
+    return Row(cells, hint=MEANINGS[metric])
 
 
 def _by_class(scored: Performance) -> Table:
@@ -115,6 +110,8 @@ def _roc(findings: Findings, scored: Performance) -> Picture:
         key = "for each class against the rest, with the AUC"
     name = "ROC curve" + "s" * (len(scored.curves) > 1)
     caption = f"{name}, {key}. Nearer the top left is better; the diagonal is guessing."
+    if not scored.on_test and scored.differences is not None:
+        caption += " These AUCs are not corrected for the choice among methods."
     areas = zip(scored.curves, scored.areas["estimate"], strict=True)
     alt = f"{name}. AUC: {'; '.join(f'{label} {score(area)}' for label, area in areas)}."
     return Picture(caption, alt, partial(curve_plots.roc, scored.curves, scored.areas))

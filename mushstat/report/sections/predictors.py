@@ -48,11 +48,13 @@ def odds_ratios(findings: Findings) -> list[Block]:
     ratios, is_tested = regression.ratios, regression.glance is not None
     is_used = (ratios["odds_ratio"].ne(1) | is_tested).groupby(ratios["variable"]).transform("any")
     ratios, unused = ratios[is_used], ratios["variable"][~is_used].unique()
+    if ratios.empty:
+        return [
+            Paragraph(f"In {the_method(regression.method)}, the penalty removed every predictor.")
+        ]
     text = _reading(findings, regression)
     if len(unused):
         text += f" The penalty removed {series(unused, 12)} altogether."
-    if ratios.empty:
-        return [Paragraph(text)]
     shown = _leading(ratios, findings, MOST_RATIO_ROWS)
     header = ["Predictor", "Odds ratio", *[wording.interval(findings.level), "p"] * is_tested]
     caption = f"Odds ratios from {the_method(regression.method)}.{_extent(shown, ratios)}"
@@ -66,16 +68,11 @@ def _ranking(table: pd.DataFrame, caption: str) -> Picture:
     return Picture(f"{caption}{part}.", alt, partial(row_plots.importance, table.head(MOST_RANKED)))
 
 
-def _by_importance(findings: Findings) -> list[str]:
-    ranked = findings.gini if findings.permutation is None else findings.permutation
-    return [] if ranked is None else list(ranked.index)
-
-
 def _leading_shares(findings: Findings) -> list[Block]:
     response = findings.sample.response
     if len(response.classes) > heat_maps.MOST_NUMBERED:
         return []
-    counts = row_plots.commonest_levels(findings.shares.loc[_by_importance(findings)[:4]])
+    counts = row_plots.commonest_levels(findings.shares.loc[findings.leading[:4]])
     heights = (counts.groupby(level=0, sort=False).size() + 1).cumsum()
     names = list(heights.index[heights <= MOST_FIGURE_ROWS])
     what = f"The classes of {response.name}"
@@ -95,6 +92,7 @@ def _leading_shares(findings: Findings) -> list[Block]:
 
 def _reading(findings: Findings, regression: Regression) -> str:
     sample, name = findings.sample, the_method(regression.method)
+    is_penalised = regression.glance is None
     outcome = wording.outcome(sample.response, "class" in regression.ratios)
     sentences = [
         f"These come from {name}, which was not the selected method."
@@ -111,7 +109,9 @@ def _reading(findings: Findings, regression: Regression) -> str:
         "Where predictors interact, a predictor's own ratio holds at the other's baseline, and "
         "the interaction's row multiplies it." * sample.has_interactions,
         "The penalty pulls these ratios towards 1, so they have no valid intervals or p-values."
-        * (regression.glance is None),
+        * is_penalised,
+        "An extreme ratio says only that the class is all but settled; the penalty sets its size."
+        * (is_penalised and not regression.ratios["odds_ratio"].between(1e-3, 1e3).all()),
     ]
     return " ".join(filter(None, sentences))
 
@@ -119,7 +119,7 @@ def _reading(findings: Findings, regression: Regression) -> str:
 def _leading(ratios: pd.DataFrame, findings: Findings, most: int) -> pd.DataFrame:
     """The rows of as many of the most important predictors as fit; at least part of one."""
     sizes = ratios.groupby("variable", sort=False).size()
-    order = [*(name for name in _by_importance(findings) if name in sizes), *sizes.index]
+    order = [*(name for name in findings.leading if name in sizes), *sizes.index]
     totals = sizes[list(dict.fromkeys(order))].cumsum()
     kept = totals.index[: max(1, int((totals <= most).sum()))]
     return ratios[ratios["variable"].isin(kept)].head(most)
@@ -133,7 +133,8 @@ def _extent(shown: pd.DataFrame, ratios: pd.DataFrame) -> str:
 
 def _forest_plot(findings: Findings, regression: Regression, ratios: pd.DataFrame) -> list[Block]:
     shown = _leading(ratios, findings, MOST_FIGURE_ROWS * 3 // 4)
-    if "class" in ratios and len(shown) < len(ratios):
+    has_dots = (shown["note"].eq("") & ~shown["reference"]).any()
+    if not has_dots or ("class" in ratios and len(shown) < len(ratios)):
         return []
     is_tested = regression.glance is not None
     caption = "Odds ratios" + f", each with its {wording.interval(findings.level)}" * is_tested
