@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mushstat.arrays import Floats, Ints
+from mushstat.arrays import Array, Floats, Ints
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.features import Features
 from mushstat.design.reduction import distinct_rows
@@ -58,15 +58,10 @@ def permutation_importance(
         rises, inflation = refit_folds(study, tuned, partial(_on_fold, task)), FOLD_INFLATION
     else:
         rises, inflation = [task.rises(tuned.model, np.arange(len(table.cells.row)), ())], 1
-    estimate, margin = np.zeros((2, len(study.blueprint.predictors)))
+    figures = np.zeros((len(study.blueprint.predictors), 3))
     for i, block in enumerate(blocks):
-        parts = [each[i] for each in rises]
-        estimate[block], margin[block] = _pool(parts, table.cells, level, inflation)
-    columns = {
-        "importance": estimate,
-        "conf_low": estimate - margin,
-        "conf_high": estimate + margin,
-    }
+        figures[block] = _pool([each[i] for each in rises], table.cells, level, inflation)
+    columns = dict(zip(("importance", "conf_low", "conf_high"), figures.T, strict=True))
     result, names = _ranked(study.blueprint, columns), study.blueprint.layout.predictors
     together = [" and ".join(names[i] for i in block) for block in blocks if len(block) > 1]
     notes = [f"{each} are shuffled together, and share one figure." for each in together]
@@ -162,33 +157,36 @@ def _on_fold(task: _Task, model: Model[Any], fold: Fold) -> list[_Rises]:
 
 def _pool(
     parts: Sequence[_Rises], cells: Cells, level: float, inflation: float
-) -> tuple[float, float]:
-    """The mean rise over the cases and repeats, and half the width of its interval.
+) -> tuple[float, float, float]:
+    """The mean rise over the cases and repeats, and the ends of its interval.
 
     The mean is over pairs of cases, so each one sways it both as a taker and as a giver.
     """
-    held = np.concatenate([part.cells for part in parts])
-    used, place = np.unique(held, return_inverse=True)
+    used, place = np.unique(np.concatenate([part.cells for part in parts]), return_inverse=True)
     times, cells = np.bincount(place), cells.take(used)
     taken = np.bincount(place, np.concatenate([part.taken for part in parts])) / times
     given = np.bincount(place, np.concatenate([part.given for part in parts])) / times
-    n_cases = cells.count.sum()
+    n_cases, n_units = cells.count.sum(), _count_units(cells)
     estimate = taken @ cells.count / n_cases
-    sway, n_units = taken + given - estimate, _count_units(cells)
     if n_units < 2:
-        return estimate, np.nan
-    if cells.group is None:
-        squares, largest = sway**2 @ cells.count, abs(taken).max()
-    else:
-        group = np.unique(cells.group, return_inverse=True)[1]
-        totals = np.bincount(group, sway * cells.count)
-        means = np.bincount(group, taken * cells.count) / np.bincount(group, cells.count)
-        squares, largest = totals @ totals, abs(means).max()
-    noise = sum(part.noise for part in parts) / times.mean() ** 2
+        return estimate, np.nan, np.nan
+    sway, copies, rises = _by_unit(cells, taken + given - estimate, taken)
+    squares, noise = sway**2 @ copies, sum(part.noise for part in parts) / times.mean() ** 2
     std_error = np.sqrt(inflation * squares * n_units / (n_units - 1) + noise) / n_cases
-    quantile = special.stdtrit(
-        min(degrees_of_freedom(cells.count, cells.group), n_units - 1), (1 + level) / 2
-    )
+    freedom = min(degrees_of_freedom(cells.count, cells.group), n_units - 1)
+    quantile = special.stdtrit(freedom, (1 + level) / 2)
+    # A few units, such as rare events, may carry the mean: Johnson's term lengthens their side.
+    lean = (sway**3 @ copies) / (squares**1.5 or 1) * (2 * quantile**2 + 1) / 6
     # The rule of three: a kind of case that n draws missed may yet have a share of 3 / n.
-    unseen = -np.log1p(-level) / n_units * largest
-    return estimate, max(quantile * std_error, unseen)
+    unseen = -np.log1p(-level) / n_units * abs(rises).max()
+    below, above = (max((quantile + max(side, 0)) * std_error, unseen) for side in (-lean, lean))
+    return estimate, estimate - below, estimate + above
+
+
+def _by_unit(cells: Cells, sway: Floats, rise: Floats) -> tuple[Array, Array, Array]:
+    """For each kind of unit: its total sway, how many are alike, and its mean rise."""
+    if cells.group is None:
+        return sway, cells.count, rise
+    group = np.unique(cells.group, return_inverse=True)[1]
+    sways, rises, sizes = (np.bincount(group, each * cells.count) for each in (sway, rise, 1))
+    return sways, np.ones(len(sizes)), rises / sizes
