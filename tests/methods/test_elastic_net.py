@@ -184,6 +184,17 @@ def test_no_penalty_on_separated_classes_is_finite():
     assert (fit.predict(irises()) == irises()["y"]).sum() == 148
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_path_to_no_penalty_fits_separable_classes_perfectly(seed):
+    data = simulated(150, n_levels=30, n_numbers=3, seed=seed)
+    _, training = training_for("y ~ .", data.assign(y=pd.qcut(data["x0"], 3, labels=list("abc"))))
+    penalties = [*ELASTIC_NET.default_grid(training, {})["penalty"], 0]
+    for path_of in (penalties, [0]):
+        model = fit_path(training, path_of, 0)
+        assert not model.cautions
+        np.testing.assert_allclose(model.predict(training.x)[-1], training.counts, atol=1e-3)
+
+
 @pytest.mark.parametrize(("scale", "shift"), [(1e-200, 0), (1e90, 0), (1, 1e9)])
 def test_a_numbers_units_do_not_matter(scale, shift):
     data = simulated(100)

@@ -15,8 +15,9 @@ MAX_HALVINGS = 40
 # Where the penalty would fall by more than this factor, rough fits are put in between.
 WIDEST_FALL = 4
 ROUGH_TOLERANCE = 1e-5
-# Changes in the objective below this are rounding.
-ROUNDING = 1e-14
+# A last step this short is taken on trust. On separated data a long one may promise a tiny gain
+# and bring a large loss.
+SAFE_MOVE = 0.02
 
 
 class Solution(NamedTuple):
@@ -47,8 +48,13 @@ def solve_path(
         while reached > WIDEST_FALL * max(penalty, 1e-6 * likelihood.steepest):
             reached /= WIDEST_FALL
             solver.solve(reached, ROUGH_TOLERANCE)
-        yield solver.solve(penalty, max(tolerance, ROUNDING))
+        yield solver.solve(penalty, tolerance)
         reached = min(reached, penalty)
+
+
+def _rounding(coefficients: Floats) -> float:
+    """The change in the objective that rounding alone could make."""
+    return 1e-15 * (10 + float(np.abs(coefficients).sum()))
 
 
 class _Solver:
@@ -68,18 +74,21 @@ class _Solver:
         last_gain = math.inf
         for _ in range(MAX_STEPS):
             start = self.point
-            best = self.curvature.minimise(start, *penalty, floor=1e-6 * tolerance)
+            best = self.curvature.minimise(start, *penalty, floor=max(1e-6 * tolerance, 1e-20))
             paid = penalty.of(start.coefficients)
             gain = float(start.gradient @ (start.coefficients - best)) + paid - penalty.of(best)
-            if abs(gain) <= tolerance:
+            is_last = abs(gain) <= tolerance + _rounding(start.coefficients)
+            if is_last and np.abs(best - start.coefficients).max() < SAFE_MOVE:
                 return Solution(best.reshape(self.n_lines, -1), converged=True)
             went_well = self._search(best, gain, start.loss + paid, penalty)
+            if is_last:
+                break
             if went_well and not self.curvature.is_spent(gain, last_gain):
                 self.curvature.learn(start, self.point)
                 last_gain = gain
             else:
                 self.curvature, last_gain = Curvature(self.likelihood, self.point), math.inf
-        return Solution(self.point.coefficients.reshape(self.n_lines, -1), converged=False)
+        return Solution(self.point.coefficients.reshape(self.n_lines, -1), converged=is_last)
 
     def _search(self, best: Floats, gain: float, objective: float, penalty: _Penalty) -> bool:
         """Step towards `best`, halving until the objective falls; whether it got half way."""
@@ -87,7 +96,7 @@ class _Solver:
         for halvings in range(MAX_HALVINGS):
             trial = self.likelihood.at(best if self.n_lines == 1 else self._balance(best))
             shortfall = 1e-3 * gain - (objective - trial.loss - penalty.of(trial.coefficients))
-            if shortfall <= 0 or shortfall <= ROUNDING * (1 + np.abs(start).sum()):
+            if shortfall <= 0 or shortfall <= _rounding(start):
                 self.point = trial
                 return halvings < 2
             best, gain = (start + best) / 2, gain / 2
