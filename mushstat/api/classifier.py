@@ -17,7 +17,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from mushstat.api.fitting import fit
 from mushstat.arrays import Array, Floats
-from mushstat.design.columns import as_frame, find_levels
+from mushstat.design.columns import find_levels
+from mushstat.design.frames import as_frame
 from mushstat.design.tokens import quote_name
 from mushstat.errors import MushstatError, check_choice, show
 from mushstat.stats.metrics import classify
@@ -33,8 +34,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     formula
         With no response, which is `y`. An array's columns are ``x0``, ``x1``, ...
-    method, grid, cv, repeats, groups, weights, metric, select, positive, na_action, seed, n_jobs
+    method, grid, cv, repeats, groups, weights, metric, select, positive, na_action, seed
         As for `fit`. `groups` and `weights` name columns of `X`.
+    n_jobs, progress
+        As for `fit`.
     threshold
         For two classes, the probability from which `predict` gives the positive one.
     unseen
@@ -67,6 +70,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         na_action: str | None = None,
         seed: int = 0,
         n_jobs: int = -1,
+        progress: bool | None = None,
         threshold: float = 0.5,
         unseen: str = "error",
     ) -> None:
@@ -83,6 +87,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.na_action = na_action
         self.seed = seed
         self.n_jobs = n_jobs
+        self.progress = progress
         self.threshold = threshold
         self.unseen = unseen
 
@@ -132,12 +137,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return hasattr(self, "model_")
 
     def _read(self, X: Any, reset: bool) -> pd.DataFrame:
-        """A frame is matched by column name, and an array by position."""
+        """Columns are matched by name where both `X` and the training data are frames."""
         is_table = hasattr(X, "columns") or (isinstance(X, Mapping) and not issparse(X))
         if is_table and not reset and hasattr(self, "feature_names_in_"):
             return as_frame(X, "X")
         with _as_input_fault():
-            if is_table:
+            if is_table and reset:
                 frame = as_frame(X, "X")
                 validate_data(self, frame, reset=reset, skip_check_array=True)
                 return frame
@@ -205,12 +210,20 @@ def _add_column(frame: pd.DataFrame, values: pd.Series, argument: str) -> str:
             f"X has {len(frame):,} rows and {argument} has {len(values):,}. Give one for each row."
         )
     name = values.name.strip() if isinstance(values.name, str) else ""
-    if name not in frame.columns or frame[name].to_numpy().tolist() != values.tolist():
+    if name not in frame.columns or not _holds(frame[name], values):
         name = name or argument
         while name in frame.columns:
             name += "_"
     frame[name] = values.array
     return name
+
+
+def _holds(column: pd.Series, values: pd.Series) -> bool:
+    return (
+        column.astype(object)
+        .reset_index(drop=True)
+        .equals(values.astype(object).reset_index(drop=True))
+    )
 
 
 @contextmanager

@@ -49,7 +49,7 @@ class Clustering:
     def k(self) -> int:
         """The k with the highest mean silhouette."""
         scores = self.scores["silhouette"].fillna(-np.inf)
-        return int(scores.index[scores.argmax()])
+        return int(scores.index[int(scores.argmax())])
 
     @property
     def nobs(self) -> int:
@@ -134,7 +134,7 @@ def cluster(
     *,
     na_action: str = "keep",
 ) -> Clustering:
-    """Cluster rows by k-means, for each k: R's ``kmeans(x, k, nstart = 10)`` on dummies.
+    """Cluster rows by k-means, for each k: R's ``kmeans(x, k, nstart = 25)`` on dummies.
 
     Parameters
     ----------

@@ -97,13 +97,19 @@ def fit_estimator(
 
 
 def dummy_method(
-    name: str, description: str, build: Build, defaults: Defaults, *parameters: Parameter
+    name: str,
+    description: str,
+    build: Build,
+    defaults: Defaults,
+    *parameters: Parameter,
+    scale_all: bool = False,
 ) -> Method[ModelMatrix]:
     """A built-in method that gives one dummy for each level, scaled as asked, to an estimator.
 
-    `defaults` is given the user's values, with `scale` always among them.
+    `defaults` is given the user's values, with `scale` always among them. Unless the user chose
+    it, `scale` is True with `scale_all`, and otherwise suits the columns.
     """
-    default_grid = partial(_built_in_grid, name, defaults)
+    default_grid = partial(_built_in_grid, name, defaults, scale_all)
     fit = partial(_fit_built_in, name, build)
     return Method(name, description, dummy_matrix, default_grid, fit, (*parameters, SCALE))
 
@@ -130,10 +136,12 @@ def wrap_classifier(estimator: Estimator) -> Method[ModelMatrix]:
 
 
 def _built_in_grid(
-    name: str, defaults: Defaults, training: Training[ModelMatrix], chosen: Grid
+    name: str, defaults: Defaults, scale_all: bool, training: Training[ModelMatrix], chosen: Grid
 ) -> Grid:
     check_size(name, training.counts, len(training.x.columns))
-    scale = {"scale": scale_values(training.x, chosen)}
+    scale = {
+        "scale": scale_values(training.x, {"scale": [True], **chosen} if scale_all else chosen)
+    }
     grid = {**scale, **defaults(training, {**chosen, **scale})}
     return {parameter: values for parameter, values in grid.items() if parameter not in chosen}
 

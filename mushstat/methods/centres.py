@@ -7,7 +7,6 @@ from sklearn.cluster import KMeans
 from mushstat.arrays import Floats, Ints
 from mushstat.design.reduction import distinct_rows
 
-STARTS = 10
 # With more distinct rows than this, the starts compete on a sample and only the best goes on.
 SAMPLE_ROWS = 10_000
 
@@ -18,7 +17,7 @@ def merge_duplicates(matrix: Floats) -> tuple[Floats, Ints]:
     return matrix[distinct.example], distinct.position
 
 
-def find_centres(rows: Floats, weights: Ints, k: int, seed: int, starts: int = STARTS) -> Floats:
+def find_centres(rows: Floats, weights: Ints, k: int, seed: int, starts: int) -> Floats:
     """The centres of the best of several k-means++ starts, the largest cluster first.
 
     `rows` must be distinct, and at least `k`.

@@ -17,7 +17,7 @@ from mushstat.methods.scaling import learn_scaling
 SMALLEST_KEPT = 1e-5
 DEFAULT_MIXTURE = 0.5
 # The default penalties, as shares of the least that selects nothing.
-PENALTY_SHARES = (0.7, 0.4, 0.2, 0.1, 0.05, 0.025, 0.01)
+PENALTY_SHARES = (0.7, 0.4, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002)
 
 
 class SelectedCentroids(BaseEstimator):  # type: ignore[misc]
@@ -83,12 +83,14 @@ def _elastic_net_grid(training: Training[ModelMatrix], chosen: Grid) -> Grid:
 
 _PENALTY = Parameter("penalty", "real", low=1e-12, simpler="high")
 
+# Every column is scaled by default, as in glmnet, so that the penalty treats them alike.
 LASSO_CENTROID = dummy_method(
     "lasso_centroid",
     "Nearest centroid on the columns that a lasso selects",
     _build,
     _lasso_grid,
     _PENALTY,
+    scale_all=True,
 )
 ELASTIC_NET_CENTROID = dummy_method(
     "elastic_net_centroid",
@@ -97,4 +99,5 @@ ELASTIC_NET_CENTROID = dummy_method(
     _elastic_net_grid,
     _PENALTY,
     Parameter("mixture", "real", high=1, simpler="high"),
+    scale_all=True,
 )

@@ -8,10 +8,11 @@ from sklearn.base import BaseEstimator
 from mushstat.arrays import Floats, Ints
 from mushstat.design.matrix import ModelMatrix
 from mushstat.methods.adapter import Estimator, dummy_method
-from mushstat.methods.centres import STARTS, find_centres, merge_duplicates, squared_distances
+from mushstat.methods.centres import find_centres, merge_duplicates, squared_distances
 from mushstat.methods.contract import Grid, Parameter, Params, Training
 
 CLUSTERS_PER_CLASS = (1, 2, 4)
+DEFAULT_STARTS = 10
 
 
 class NamedClusters(BaseEstimator):  # type: ignore[misc]
@@ -55,7 +56,7 @@ def _build(params: Params, training: Training[ModelMatrix]) -> Estimator:
 def _grid(training: Training[ModelMatrix], chosen: Grid) -> Grid:
     n_classes = training.counts.shape[1]
     sizes = {min(n_classes * each, training.x.n_rows) for each in CLUSTERS_PER_CLASS}
-    return {"k": sorted(sizes), "starts": [STARTS]}
+    return {"k": sorted(sizes), "starts": [DEFAULT_STARTS]}
 
 
 KMEANS = dummy_method(

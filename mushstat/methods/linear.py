@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import IsolationForest
 from sklearn.linear_model import BayesianRidge, HuberRegressor, SGDClassifier
@@ -15,6 +16,7 @@ from mushstat.design.matrix import ModelMatrix
 from mushstat.methods.adapter import Estimator, dummy_method
 from mushstat.methods.contract import Grid, Parameter, Params, Training
 from mushstat.methods.estimators import CutRegressor
+from mushstat.methods.scaling import scaled_columns
 
 # A direction with no variance within classes separates them perfectly. scikit-learn's default
 # solver discards it; this much variance, on standardised columns, keeps it.
@@ -120,7 +122,10 @@ def _huber_grid(training: Training[ModelMatrix], chosen: Grid) -> Grid:
 
 def _passive_aggressive(params: Params, training: Training[ModelMatrix]) -> Estimator:
     online = SGDClassifier(loss="hinge", penalty=None, learning_rate="pa1", eta0=params["C"])
-    return WithoutOutliers(online, params["contamination"])
+    # Scaled again once the outliers are gone, so that they do not set the scale.
+    columns = scaled_columns(training.x, params["scale"])
+    rescale = make_column_transformer((StandardScaler(), columns), remainder="passthrough")
+    return WithoutOutliers(make_pipeline(rescale, online), params["contamination"])
 
 
 def _passive_aggressive_grid(training: Training[ModelMatrix], chosen: Grid) -> Grid:

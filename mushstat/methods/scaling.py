@@ -28,8 +28,8 @@ class Scaling:
 
 
 def learn_scaling(x: ModelMatrix, weights: Ints, scale: Scale) -> Scaling:
-    """Standardise every column (True), none (False), or all but the dummies (``"numeric"``)."""
-    chosen = _is_numeric(x) if scale == "numeric" else np.full(len(x.columns), bool(scale))
+    """Standardise the columns that `scale` names, by their means and SDs over the cases."""
+    chosen = scaled_columns(x, scale)
     if not chosen.any():
         return Scaling(np.zeros(len(chosen)), np.ones(len(chosen)))
     matrix = x.dense()
@@ -38,6 +38,11 @@ def learn_scaling(x: ModelMatrix, weights: Ints, scale: Scale) -> Scaling:
     scaled = chosen & (np.ptp(matrix, axis=0) > 0)
     spread = np.sqrt(column_variances(matrix, weights))
     return Scaling(np.where(chosen, centre, 0), np.where(scaled, spread, 1))
+
+
+def scaled_columns(x: ModelMatrix, scale: Scale) -> Bools:
+    """Every column (True), none (False), or all but the dummies (``"numeric"``)."""
+    return _is_numeric(x) if scale == "numeric" else np.full(len(x.columns), bool(scale))
 
 
 def column_variances(matrix: Floats, weights: Ints) -> Floats:

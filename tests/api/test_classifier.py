@@ -8,20 +8,34 @@ from sklearn.impute import SimpleImputer
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator, parametrize_with_checks
 
 import mushstat as ms
 from tests.methods.fitting import births, irises
 
-# The checks that do not apply, each with its reason. docs/scikit-learn.md lists the same.
-EXCEPTIONS = {}
+# Their data have a class of one or two rows. docs/scikit-learn.md lists the same.
+TOO_SMALL_FOR_FOLDS = {
+    "check_dict_unchanged",
+    "check_dont_overwrite_parameters",
+    "check_f_contiguous_array_estimator",
+    "check_fit2d_1feature",
+    "check_fit2d_predict1d",
+    "check_methods_sample_order_invariance",
+    "check_methods_subset_invariance",
+}
 
 
-@parametrize_with_checks(
-    [ms.Classifier(method="lda", cv=None, n_jobs=1)], expected_failed_checks=lambda _: EXCEPTIONS
-)
+@parametrize_with_checks([ms.Classifier(method="lda", cv=None, n_jobs=1)])
 def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.slow
+def test_with_folds_the_only_exceptions_are_checks_whose_classes_are_too_small():
+    results = check_estimator(ms.Classifier(), on_fail=None, on_skip=None)
+    failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    assert set(failed) <= TOO_SMALL_FOR_FOLDS
+    assert all("too few for 5 folds" in str(e.__cause__ or e) for e in failed.values())
 
 
 @pytest.fixture
@@ -97,6 +111,12 @@ def test_frames_are_matched_by_name_and_may_be_polars(x, y):
     model = lda().fit(pl.from_pandas(x), pl.from_pandas(y))
     assert model.feature_names_in_.tolist() == x.columns.tolist()
     assert_allclose(model.predict_proba(x.iloc[:, ::-1]), lda().fit(x, y).predict_proba(x))
+
+
+def test_a_model_of_an_array_reads_a_frame_by_position(x, y):
+    numbers = x[["age", "lwt"]].to_numpy()
+    model = lda().fit(numbers, y)
+    assert_array_equal(model.predict_proba(pd.DataFrame(numbers)), model.predict_proba(numbers))
 
 
 def test_sample_weights_equal_repeated_rows(x, y):
