@@ -172,9 +172,10 @@ def test_a_perfect_model_has_an_interval_with_width_and_the_level_sets_it():
     assert width(wide)["g"] > width(narrow)["g"] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", ["new rows", "groups"])
 def test_intervals_cover(design):
-    assert coverage(design, n_samples=60).min() >= 0.88
+    assert coverage(design, n_samples=500).min() >= 0.91
 
 
 @pytest.mark.parametrize(
