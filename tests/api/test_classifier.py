@@ -8,7 +8,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import check_estimator, parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 import mushstat as ms
 from tests.methods.fitting import births, irises
@@ -25,9 +25,9 @@ TOO_SMALL_FOR_FOLDS = {
 }
 
 
-@parametrize_with_checks([ms.Classifier(method="lda", cv=None, n_jobs=1)])
-def test_scikit_learns_estimator_checks(estimator, check):
-    check(estimator)
+def test_without_folds_every_estimator_check_passes():
+    results = check_estimator(lda(n_jobs=1), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 50
 
 
 @pytest.mark.slow
