@@ -62,5 +62,7 @@ class PrintingVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             groups=blueprint.groups,
             notes=blueprint.notes,
         )
-        cautions = model.cautions if isinstance(model, HasCautions) else ()
+        cautions = (
+            [each.message for each in model.cautions] if isinstance(model, HasCautions) else []
+        )
         return [*parts.heading(outline), *parts.standings(outline, leaderboard(study)), *cautions]

@@ -44,8 +44,7 @@ def gather(evidence: Evidence) -> Findings:
     said = dict.fromkeys(str(w.message) for w in caught if w.category is MushstatWarning)
     for message in said:
         warn(message)
-    about_test = [("Test set: " if evidence.new is not None else "") + text for text in said]
-    return replace(findings, warnings=[*findings.warnings, *about_test])
+    return replace(findings, warnings=list(said))
 
 
 def _findings(evidence: Evidence) -> Findings:
@@ -57,7 +56,6 @@ def _findings(evidence: Evidence) -> Findings:
     can_rank = len(study.blueprint.predictors) > 1
     can_shuffle = performance is not None and performance.metrics.attrs["n_cases"] > 1
     has_gini = any(isinstance(tuned.model, HasGini) for tuned in study.tuned)
-    cautious = [tuned.model for tuned in study.tuned if isinstance(tuned.model, HasCautions)]
     return Findings(
         sample=_sample(evidence),
         table_one=table_one(*cases),
@@ -72,7 +70,12 @@ def _findings(evidence: Evidence) -> Findings:
         gini=fit.importance("gini") if can_rank and has_gini else None,
         regression=_regression(evidence),
         edges=grid_edges(study),
-        warnings=list(dict.fromkeys(text for model in cautious for text in model.cautions)),
+        cautions={
+            tuned.method.name: tuned.model.cautions
+            for tuned in study.tuned
+            if isinstance(tuned.model, HasCautions)
+        },
+        warnings=(),
         level=evidence.level,
         seed=study.seed,
         versions={"mushstat": mushstat.__version__, "Python": platform.python_version()}

@@ -7,6 +7,7 @@ import numpy as np
 from mushstat.arrays import Bools
 from mushstat.design.features import Features
 from mushstat.errors import listing
+from mushstat.methods.contract import Caution
 from mushstat.methods.families import Cumulative
 from mushstat.methods.regression import Regression
 
@@ -15,31 +16,34 @@ MOST_NAMED = 12
 
 def find_cautions(
     fit: Regression, features: Features, names: list[str], classes: list[Hashable]
-) -> Iterator[str]:
-    """Sentences on `fit`, given the names of one block's coefficients and the family's classes."""
+) -> Iterator[Caution]:
+    """Cautions on `fit`, given the names of one block's coefficients and the family's classes."""
     aliased = _flagged(names, fit.aliased)
     if aliased:
-        yield (
+        yield Caution(
+            "aliasing",
             f"Aliased, so not estimated (NaN): {listing(aliased, MOST_NAMED)}. Earlier terms "
-            "already account for each, or no case has it. Drop the term or merge levels."
+            "already account for each, or no case has it. Drop the term or merge levels.",
+            coefficients=aliased,
         )
     if fit.limit.separated.any():
         yield _separation(fit, features, names, classes)
     if not fit.limit.maximum.converged:
-        yield (
+        yield Caution(
+            "convergence",
             "The fit did not converge, so its estimates may be inexact. Rescale extreme "
-            "predictors, drop terms, or use method='elastic_net'."
+            "predictors, drop terms, or use method='elastic_net'.",
         )
 
 
-def _flagged(names: list[str], flags: Bools) -> list[str]:
+def _flagged(names: list[str], flags: Bools) -> tuple[str, ...]:
     """The names that are flagged in any block."""
-    return [name for place, name in enumerate(names) if flags[place :: len(names)].any()]
+    return tuple(name for place, name in enumerate(names) if flags[place :: len(names)].any())
 
 
 def _separation(
     fit: Regression, features: Features, names: list[str], classes: list[Hashable]
-) -> str:
+) -> Caution:
     is_separated = fit.limit.separated.any(axis=1)
     n_separated = int(fit.limit.whole.counts[is_separated].sum())
     is_binary = len(classes) == 2
@@ -50,13 +54,19 @@ def _separation(
         f"with certainty for {n_separated:,} of {int(fit.counts.sum()):,} cases.",
         *levels[:MOST_NAMED],
         *["Other levels separate too."] * (len(levels) > MOST_NAMED),
-        f"No finite estimate or Wald test exists for {listing(infinite, MOST_NAMED)}.",
-        "The model still predicts. For finite estimates,",
-        "use method='firth'."
-        if is_binary
-        else "merge levels, use method='elastic_net', or fit two classes with method='firth'.",
     ]
-    return " ".join(sentences)
+    finding = " ".join(sentences)
+    remedy = (
+        "use method='firth'"
+        if is_binary
+        else "merge levels, use method='elastic_net', or fit two classes with method='firth'"
+    )
+    message = (
+        f"{finding} No finite estimate or Wald test exists for {listing(infinite, MOST_NAMED)}. "
+        f"The model still predicts. For finite estimates, {remedy}."
+    )
+    alternative = "firth" if is_binary else "elastic_net"
+    return Caution("separation", message, infinite, finding, alternative)
 
 
 def _separating_levels(

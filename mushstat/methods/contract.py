@@ -60,13 +60,36 @@ class Model(Protocol[X_contra]):
         """Probabilities by candidate, row and class."""
 
 
+@dataclass(frozen=True)
+class Caution:
+    """Something about a fitted model that its user must be told.
+
+    Attributes
+    ----------
+    message
+        Whole sentences for the analyst, with the remedy. A report words its own from the rest.
+    coefficients
+        The names of those that have no estimate.
+    finding
+        What the data show, in sentences that name no coefficient or argument.
+    alternative
+        A method that is free of the fault.
+    """
+
+    kind: Literal["aliasing", "separation", "convergence"]
+    message: str
+    coefficients: tuple[str, ...] = ()
+    finding: str = ""
+    alternative: str | None = None
+
+
 @runtime_checkable
 class HasCautions(Protocol):
     """A model with something to tell its user. The final model's cautions are warned once."""
 
     @property
-    def cautions(self) -> tuple[str, ...]:
-        """Whole sentences, each with its remedy."""
+    def cautions(self) -> tuple[Caution, ...]:
+        """Those that apply."""
 
 
 @runtime_checkable

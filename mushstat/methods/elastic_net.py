@@ -7,7 +7,7 @@ import numpy as np
 
 from mushstat.arrays import Floats
 from mushstat.design.matrix import MatrixColumn, ModelMatrix, model_matrix
-from mushstat.methods.contract import Grid, Method, Parameter, Params, Training
+from mushstat.methods.contract import Caution, Grid, Method, Parameter, Params, Training
 from mushstat.methods.penalised.likelihood import Likelihood, softmax
 from mushstat.methods.penalised.path import solve_path
 from mushstat.methods.penalised.standardising import standardise
@@ -37,7 +37,7 @@ class ElasticNet:
     on_basis: Floats
     columns: tuple[MatrixColumn, ...]
     estimates: Floats
-    cautions: tuple[str, ...]
+    cautions: tuple[Caution, ...]
 
     def predict(self, x: ModelMatrix) -> Floats:
         """Probabilities by candidate, row and class."""
@@ -68,8 +68,9 @@ def fit_elastic_net(training: Training[ModelMatrix], candidates: Sequence[Params
     x = likelihood.x
     on_basis = np.array([solution.coefficients @ x.coding for solution in path]) / x.basis.magnitude
     columns, estimates = _original_scale(training, likelihood, path[0].coefficients, on_basis[0])
-    caution = f"The elastic net did not converge at penalty {penalties[0]:g}. Use a larger one."
-    return ElasticNet(on_basis, columns, estimates, () if path[0].converged else (caution,))
+    message = f"The elastic net did not converge at penalty {penalties[0]:g}. Use a larger one."
+    cautions = () if path[0].converged else (Caution("convergence", message),)
+    return ElasticNet(on_basis, columns, estimates, cautions)
 
 
 def _likelihood(training: Training[ModelMatrix]) -> Likelihood:

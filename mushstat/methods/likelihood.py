@@ -14,7 +14,7 @@ from mushstat.design.response import Response
 from mushstat.design.sizes import MAX_WIDTH
 from mushstat.errors import MushstatError, listing
 from mushstat.methods.cautions import find_cautions
-from mushstat.methods.contract import Grid, Method, Params, Training
+from mushstat.methods.contract import Caution, Grid, Method, Params, Training
 from mushstat.methods.families import Baseline, Cumulative, Family
 from mushstat.methods.objectives import Likelihood
 from mushstat.methods.regression import Regression, regress
@@ -55,7 +55,7 @@ class LikelihoodModel:
         return self.fit.family.name(self.fit.x.columns, self.classes)
 
     @cached_property
-    def cautions(self) -> tuple[str, ...]:
+    def cautions(self) -> tuple[Caution, ...]:
         """Aliasing, separation and a failure to converge, each with its remedy."""
         names = [column.name for column in self.columns]
         return tuple(find_cautions(self.fit, self.features, names, self.classes))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from mushstat.design.features import Column
 from mushstat.design.response import Response
+from mushstat.methods.contract import Caution
 from mushstat.stats.metrics import squared_errors
 
 # A rise in the Brier score is trivial below this share of the score of guessing.
@@ -113,8 +114,10 @@ class Findings:
         The scheme in words; empty without one.
     edges
         ``(method, parameter, end)`` for each value that was chosen at an end of its grid.
+    cautions
+        What each method's model had to say.
     warnings
-        What the models, and the reading of the test rows, had to say.
+        What was warned of while the cases were scored.
     """
 
     sample: Sample
@@ -130,6 +133,7 @@ class Findings:
     gini: pd.DataFrame | None
     regression: Regression | None
     edges: Sequence[tuple[str, str, str]]
+    cautions: Mapping[str, Sequence[Caution]]
     warnings: Sequence[str]
     level: float
     seed: int

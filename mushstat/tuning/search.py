@@ -72,7 +72,7 @@ def search(
         models = run_tasks(_fit_all, finals, rules.n_jobs, rules.progress, "Final fits")
         for model in models:
             for caution in model.cautions if isinstance(model, HasCautions) else ():
-                warn(caution)
+                warn(caution.message)
     tuned = [
         Tuned(method, plan.candidates, *verdict, model, len(table.response.classes))
         for (method, _), plan, verdict, model in zip(methods, plans, verdicts, models, strict=True)

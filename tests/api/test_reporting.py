@@ -136,6 +136,19 @@ def test_cautions_name_separation_rare_levels_and_few_events(births):
     assert "separation" in prose(report["Summary"])
 
 
+def test_a_level_that_reads_like_a_warning_is_told_as_typed():
+    rows = {"g": ["a"] * 4 + ["method='tree'"] * 4, "y": [0, 0, 1, 1, 1, 1, 1, 1]}
+    cautions = prose(sections(ms.fit("y ~ g", rows, "glm", cv=None))["Cautions"])
+    assert "Where g is \"method='tree'\", the class is always 1." in cautions
+
+
+def test_a_term_that_is_redundant_in_two_models_is_told_once(births):
+    fit = ms.fit("low ~ smoke + copy", births.assign(copy=births["smoke"]), ["glm", "firth"])
+    report = sections(fit)
+    assert prose(report["Cautions"]).count("Redundant, so not estimated: “copy”.") == 1
+    assert "redundant terms" in prose(report["Summary"])
+
+
 def test_a_sound_model_has_no_cautions_until_the_risks_shift():
     random = np.random.default_rng(0)
     x = random.normal(size=4_000)

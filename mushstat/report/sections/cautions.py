@@ -1,12 +1,12 @@
 """What a reader should know before relying on the results."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from mushstat.methods.contract import Caution
 from mushstat.report import wording
 from mushstat.report.findings import Findings, Performance
 from mushstat.report.wording import counted, percent, quoted, series, the_method
@@ -20,28 +20,29 @@ MISCALIBRATED_SHARE, MISCALIBRATED_BY = 0.15, 0.05
 SLOPE_FACTOR, EVENTS_FOR_A_SLOPE = 1.5, 100
 
 
-class Caution(NamedTuple):
+class Caveat(NamedTuple):
     """A few words for the summary, and the sentences in full."""
 
     topic: str
     text: str
 
 
-def list_cautions(findings: Findings) -> list[Caution]:
+def list_cautions(findings: Findings) -> list[Caveat]:
     """The cautions that apply, those on the headline figures first."""
     return [
         *_on_performance(findings),
-        *map(_passed_on, findings.warnings),
+        *dict.fromkeys(_on_models(findings)),
+        *_on_scoring(findings),
         *_few_events(findings),
         *_on_data(findings.quality),
         *_on_grids(findings),
     ]
 
 
-def _on_performance(findings: Findings) -> Iterator[Caution]:
+def _on_performance(findings: Findings) -> Iterator[Caveat]:
     scored = findings.performance
     if scored is None:
-        yield Caution(
+        yield Caveat(
             "the lack of validation",
             "The model was neither cross-validated nor scored on a test set, so this report "
             "says nothing of how well it predicts new cases.",
@@ -49,13 +50,13 @@ def _on_performance(findings: Findings) -> Iterator[Caution]:
         return
     auc = scored.metrics.T["auc"]
     if auc["conf_low"] <= 0.5:
-        yield Caution(
+        yield Caveat(
             "weak evidence of prediction",
             "The model is not clearly better than guessing: the interval for its AUC reaches "
             f"down to {wording.score(auc['conf_low'])}.",
         )
     if auc["estimate"] >= NEARLY_PERFECT_AUC and findings.sample.groups is None:
-        yield Caution(
+        yield Caveat(
             "a near-perfect score",
             "The score is nearly perfect, and treats cases as independent. If several come from "
             "one source (a patient, site or species), the model may be recognising the source, "
@@ -65,20 +66,20 @@ def _on_performance(findings: Findings) -> Iterator[Caution]:
     yield from _miscalibration(scored.calibration)
 
 
-def _few_scored(scored: Performance) -> Iterator[Caution]:
+def _few_scored(scored: Performance) -> Iterator[Caveat]:
     sizes = scored.confusion.sum(axis=1)
     few = [f"{quoted(label)} ({n:,})" for label, n in sizes.items() if n < FEW_CASES_OF_A_CLASS]
     if few:
-        yield Caution(
+        yield Caveat(
             "small classes",
             f"Performance was measured on fewer than {FEW_CASES_OF_A_CLASS} cases of "
             f"{series(few, 6)}, so it is imprecise there.",
         )
 
 
-def _miscalibration(bins: pd.DataFrame) -> Iterator[Caution]:
+def _miscalibration(bins: pd.DataFrame) -> Iterator[Caveat]:
     if evidence := _missed_bins(bins) or _wrong_slope(bins):
-        yield Caution(
+        yield Caveat(
             "poor calibration",
             f"The probabilities are poorly calibrated: {evidence}. They should be recalibrated "
             "before they are quoted as risks.",
@@ -114,28 +115,46 @@ def _wrong_slope(bins: pd.DataFrame) -> str:
     return f"they are {fault}, with a calibration slope of {slope:.2f} where 1 is ideal"
 
 
-def _passed_on(warning: str) -> Caution:
-    """A warning meant for the analyst, with its arguments put into words for a reader."""
-    text = re.sub(r"method='(\w+)'", lambda match: the_method(match[1]), warning)
+def _on_models(findings: Findings) -> Iterator[Caveat]:
+    for method, cautions in findings.cautions.items():
+        yield from (_for_a_reader(caution, method) for caution in cautions)
+
+
+def _for_a_reader(caution: Caution, method: str) -> Caveat:
+    """A model's caution, without the arguments and remedies that only its analyst can use."""
+    if caution.kind == "aliasing":
+        return Caveat(
+            "redundant terms",
+            f"Redundant, so not estimated: {series(map(quoted, caution.coefficients), 12)}. "
+            "Earlier terms already account for each, or no case has it.",
+        )
+    if caution.kind == "convergence":
+        return Caveat(
+            "convergence",
+            f"The fit of {the_method(method)} did not converge, so its estimates may be inexact.",
+        )
     # The report gives levels, not coefficients such as x.Linear, and marks those without a ratio.
-    text = re.sub(r"(?<=Wald test exists for ).*?(?=\. The model still)", "some odds ratios", text)
-    text = text.replace("Aliased, so not estimated (NaN)", "Redundant, so not estimated")
-    topics = {
-        "Separation": "separation",
-        "Redundant": "redundant terms",
-        "Test set": "the test set",
-    }
-    return Caution(
-        next((t for lead, t in topics.items() if text.startswith(lead)), "fitting"), text
+    text = (
+        f"{caution.finding} In {the_method(method)}, some odds ratios therefore have no finite "
+        "estimate or Wald test. The model still predicts."
     )
+    if caution.alternative:
+        text += f" For finite estimates, use {the_method(caution.alternative)}."
+    return Caveat("separation", text)
 
 
-def _few_events(findings: Findings) -> Iterator[Caution]:
+def _on_scoring(findings: Findings) -> Iterator[Caveat]:
+    on_test = findings.performance is not None and findings.performance.on_test
+    for text in findings.warnings:
+        yield Caveat("the test set", f"Test set: {text}") if on_test else Caveat("scoring", text)
+
+
+def _few_events(findings: Findings) -> Iterator[Caveat]:
     regression = findings.regression
     if regression is None or regression.glance is None:
         return
     if (events := regression.glance["events_per_parameter"]) < LEAST_EVENTS_PER_PARAMETER:
-        yield Caution(
+        yield Caveat(
             "few events per parameter",
             f"There are few events per parameter: the rarest class has {events:.1f} cases for "
             f"each coefficient, where {LEAST_EVENTS_PER_PARAMETER} is the usual minimum. The odds "
@@ -143,10 +162,10 @@ def _few_events(findings: Findings) -> Iterator[Caution]:
         )
 
 
-def _on_data(quality: pd.DataFrame) -> Iterator[Caution]:
+def _on_data(quality: pd.DataFrame) -> Iterator[Caveat]:
     telling = quality["variable"][quality["check"] == "gives_away"]
     if len(telling):
-        yield Caution(
+        yield Caveat(
             "a predictor that gives the answer away",
             f"The class is all but settled by {' or by '.join(telling[:6])} alone. The model is "
             "useful only if that is known before the class is.",
@@ -157,14 +176,14 @@ def _on_data(quality: pd.DataFrame) -> Iterator[Caution]:
         for _, row in quality[quality["check"] == "rare_level"].iterrows()
     ]
     if rare:
-        yield Caution(
+        yield Caveat(
             "rare levels",
             f"Rare levels have too few cases for estimates or predictions about them to be "
             f"reliable: {series(rare, 8)}.",
         )
 
 
-def _on_grids(findings: Findings) -> Iterator[Caution]:
+def _on_grids(findings: Findings) -> Iterator[Caveat]:
     params = {search.method: search.params for search in findings.searches}
     edges = [
         f"{name} = {wording.setting(params[method][name])} for {the_method(method)} "
@@ -172,7 +191,7 @@ def _on_grids(findings: Findings) -> Iterator[Caution]:
         for method, name, end in findings.edges
     ]
     if edges:
-        yield Caution(
+        yield Caveat(
             "the range of tuning",
             f"A best value lay at the edge of its grid: {series(edges, 6)}. A wider "
             "search might do better.",

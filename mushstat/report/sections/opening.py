@@ -7,12 +7,12 @@ import numpy as np
 from mushstat.report import wording
 from mushstat.report.document import Block, Paragraph
 from mushstat.report.findings import Findings, Performance
-from mushstat.report.sections.cautions import Caution
+from mushstat.report.sections.cautions import Caveat
 from mushstat.report.sections.models import verdict
 from mushstat.report.wording import counted, percent, quoted, series, the_method
 
 
-def summary(findings: Findings, cautions: Sequence[Caution]) -> list[Block]:
+def summary(findings: Findings, cautions: Sequence[Caveat]) -> list[Block]:
     """What was done, how well it predicts, on what it rests, and what to beware of."""
     scored = findings.performance
     paragraphs = [
@@ -110,6 +110,6 @@ def _clearest_ratio(findings: Findings) -> str:
     )
 
 
-def _beware(cautions: Sequence[Caution]) -> str:
+def _beware(cautions: Sequence[Caveat]) -> str:
     topics = dict.fromkeys(caution.topic for caution in cautions)
     return f"Before relying on this, see Cautions: {series(topics)}." if topics else ""
