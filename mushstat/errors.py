@@ -60,6 +60,13 @@ def check_choice(argument: str, value: object, options: Collection[T]) -> T:
     )
 
 
+def check_flag(argument: str, value: object) -> bool:
+    """`value` as a bool, if it is Python's or NumPy's: ``"no"`` would count as true."""
+    if show(value) not in ("True", "False"):
+        raise MushstatError(f"{argument} must be True or False; got {show(value)}.")
+    return bool(value)
+
+
 def check_whole(argument: str, value: object, least: int) -> int:
     """`value` as an int, if it is a whole number of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:

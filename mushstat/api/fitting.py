@@ -11,7 +11,15 @@ from mushstat.api.result import Fit
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.remote import is_remote
 from mushstat.design.training import learn_design
-from mushstat.errors import MushstatError, check_choice, check_seed, check_whole, show
+from mushstat.errors import (
+    MushstatError,
+    check_choice,
+    check_flag,
+    check_seed,
+    check_whole,
+    show,
+    warn,
+)
 from mushstat.methods.contract import Method
 from mushstat.stats.metrics import METRICS
 from mushstat.tuning.folds import draw_folds, list_folds
@@ -91,7 +99,7 @@ def fit(
         check_choice("select", select, SELECTION_RULES),
         check_seed(seed),
         _check_n_jobs(n_jobs),
-        None if progress is None else check_choice("progress", progress, (True, False)),
+        None if progress is None else check_flag("progress", progress),
     )
     n_folds = _check_resampling(cv, repeats)
     is_given = cv is not None and n_folds is None
@@ -139,14 +147,12 @@ def _check_resampling(cv: object, repeats: object) -> int | None:
 
 
 def _check_predictors(blueprint: Blueprint, methods: Sequence[Method[Any]]) -> None:
-    fits_null = blueprint.formula.intercept and all(method.likelihood for method in methods)
-    if not blueprint.predictors and not fits_null:
-        raise MushstatError(
-            " ".join(
-                [
-                    f"The formula {blueprint.formula.text!r} leaves no predictor that varies.",
-                    *blueprint.notes,
-                    "Add one, or use method='glm' for a model with only an intercept.",
-                ]
-            )
-        )
+    if blueprint.predictors:
+        return
+    formula = blueprint.formula
+    fault = [f"The formula {formula.text!r} leaves no predictor that varies.", *blueprint.notes]
+    if formula.intercept and formula.terms:
+        warn(" ".join([*fault, "Every case gets the same probabilities, until you add one."]))
+    elif not (formula.intercept and all(method.likelihood for method in methods)):
+        remedy = "Add one, or fit '~ 1' with method='glm' for a model with only an intercept."
+        raise MushstatError(" ".join([*fault, remedy]))

@@ -160,6 +160,23 @@ def test_a_formula_without_predictors_is_for_likelihood_models_only(data):
         ms.fit("edibility ~ 1", data)
 
 
+@pytest.mark.parametrize("method", ["elastic_net", "tree", "forest", "knn", "glm"])
+def test_a_predictor_that_is_constant_leaves_the_class_shares(method):
+    rows = {"g": ["a"] * 40, "y": [0, 1, 1, 1] * 10}
+    with pytest.warns(ms.MushstatWarning, match="no predictor that varies.*'g'"):
+        m = ms.fit("y ~ g", rows, method)
+    assert m.predict_proba(rows)[1].tolist() == pytest.approx([0.75] * 40, abs=0.01)
+    assert "Left out as constant" in m.summary()
+
+
+@pytest.mark.parametrize("y", [[0, 0, 0, 1, 1, 1], [1, 0, 1, 1, 0, 0]])
+def test_six_identical_rows_all_vote(y):
+    rows = {"g": ["a"] * 6, "y": y}
+    with pytest.warns(ms.MushstatWarning, match="no predictor that varies"):
+        m = ms.fit("y ~ g", rows, "knn", grid={"k": 3}, cv=None)
+    assert m.predict_proba(rows)[1].tolist() == [0.5] * 6
+
+
 def test_the_default_fit_imports_no_heavy_library():
     script = (
         "import sys, mushstat as ms; assert 'pandas' not in sys.modules;"
