@@ -12,11 +12,10 @@ from mushstat.design.blueprint import Blueprint
 from mushstat.design.matrix import dummy_matrix
 from mushstat.design.replay import NewRows, read_rows
 from mushstat.design.training import learn_unlabelled
-from mushstat.errors import MushstatError, check_choice, check_seed, check_whole, show
+from mushstat.errors import MushstatError, check_choice, check_flag, check_seed, check_whole, show
 from mushstat.inference.clusters import Partition, Plane, partition, principal_plane
 from mushstat.methods.cases import MAX_VALUES
 from mushstat.methods.centres import merge_duplicates, squared_distances
-from mushstat.methods.contract import Parameter
 from mushstat.methods.scaling import Scaling, learn_scaling
 
 if TYPE_CHECKING:
@@ -158,7 +157,7 @@ def cluster(
         With ``scores`` by k, labels, silhouettes, a projection and plots.
     """
     ks, seed = _check_ks(k), check_seed(seed)
-    scale = Parameter("scale", "flag").check(scale)
+    scale = check_flag("scale", scale)
     blueprint, features, counts, training_rows = learn_unlabelled(formula, data, na_action)
     if not features.layout.terms:
         fault = f"The formula {blueprint.formula.text!r} leaves no column that varies. Add one."

@@ -7,14 +7,14 @@ import pandas as pd
 from mushstat.api.base import Verbs
 from mushstat.design.frames import as_frame
 from mushstat.design.replay import read_rows
-from mushstat.errors import MushstatError, check_choice, check_share
+from mushstat.errors import MushstatError, check_choice, check_flag, check_share
 from mushstat.inference import augmenting, coefficients, diagnostics
 from mushstat.inference.anova import term_tests
 from mushstat.inference.covariance import likelihood_model
 from mushstat.inference.effects import effect_table
 from mushstat.inference.exporting import statsmodels_results
 from mushstat.inference.nesting import compare_formulas
-from mushstat.methods.contract import HasCoefficients, Parameter
+from mushstat.methods.contract import HasCoefficients
 from mushstat.report.regression import likelihood_text, penalised_text
 from mushstat.tuning.result import Tuned
 
@@ -59,7 +59,7 @@ class CoefficientVerbs(Verbs):
             ``estimate``, ``std_error``, ``statistic``, ``p_value``, ``conf_low``, ``conf_high``.
             With `groups`, standard errors are cluster-robust. The elastic net has estimates only.
         """
-        as_ratios = Parameter("exponentiate", "flag").check(exponentiate)
+        as_ratios = check_flag("exponentiate", exponentiate)
         is_wald = check_choice("interval", interval, ("wald", "profile")) == "wald"
         tuned = self._linear("coefficients") if is_wald else self._likelihood("profile intervals")
         level = check_share("level", level)
@@ -174,7 +174,10 @@ class CoefficientVerbs(Verbs):
         return self._signed(effect_table(self._study, self._study.selected, variable, at, level))
 
     def to_statsmodels(self) -> Any:
-        """A binary ``glm`` as a statsmodels ``GLMResults``, without its aliased columns."""
+        """A binary ``glm`` as a statsmodels ``GLMResults``, without its aliased columns.
+
+        It holds the model matrix, not the formula. To predict for new rows, use `augment`.
+        """
         n_classes = len(self._study.table.response.classes)
         if n_classes > 2:
             raise MushstatError(

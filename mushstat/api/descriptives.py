@@ -13,7 +13,7 @@ from mushstat.design.missing import count_cases
 from mushstat.design.remote import collect_counts, is_remote, read_header
 from mushstat.design.screening import FEW_LEVELS
 from mushstat.design.weights import read_weights
-from mushstat.errors import MushstatError, warn
+from mushstat.errors import MushstatError, check_flag, warn
 from mushstat.inference.associations import association_table
 from mushstat.inference.quality import Finding, complaints, quality_table
 
@@ -108,7 +108,7 @@ def describe(
     if by is not None:
         frame, counts = _with_groups(frame, counts, by)
     _refuse_infinite(frame)
-    return table_one(frame, counts, by, formatted)
+    return table_one(frame, counts, by, check_flag("formatted", formatted))
 
 
 def quality(data: Any, response: str | None = None, *, weights: str | None = None) -> pd.DataFrame:

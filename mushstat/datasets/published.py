@@ -6,6 +6,7 @@ import pandas as pd
 
 from mushstat.datasets import codebooks
 from mushstat.datasets.download import RemoteFile, locate
+from mushstat.errors import check_flag
 
 _HOME = (
     "https://raw.githubusercontent.com/ghattab/secondarydata/"
@@ -40,6 +41,7 @@ def fetch_mushroom(codes: bool = False) -> pd.DataFrame:
         Keep the file's letters, ``?`` included, as unordered levels in sorted order. Otherwise
         levels are words, ``?`` is missing, and `gill_spacing` and `ring_number` are ordered.
     """
+    codes = check_flag("codes", codes)
     names = list(codebooks.MUSHROOM)
     letters = pd.read_csv(locate(FILES["mushroom"]), names=names, dtype="category")
     return letters if codes else with_orders(_spelled_out(letters, codebooks.MUSHROOM))
@@ -57,6 +59,7 @@ def fetch_secondary(taxa: bool = False) -> pd.DataFrame:
         Add `species` and `family`. Pass ``groups="species"`` to `fit` to learn how a model does
         on species that it has not seen.
     """
+    taxa = check_flag("taxa", taxa)
     codebook = codebooks.SECONDARY
     types = {name: "category" if words else "float64" for name, words in codebook.items()}
     path = locate(FILES["secondary"])

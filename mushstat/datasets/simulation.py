@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from mushstat.arrays import Floats, Ints
 from mushstat.datasets.species import SIZES, Nominal, Size, is_taxon, read_species, role_of
-from mushstat.errors import MushstatError, check_seed, check_whole, listing, show
+from mushstat.errors import MushstatError, check_flag, check_seed, check_whole, listing, show
 
 _PUBLISHED_CORRELATION = pd.DataFrame(
     [[1.0, 0.5, 0.5], [0.5, 1.0, 0.7], [0.5, 0.7, 1.0]], index=SIZES, columns=SIZES
@@ -59,7 +59,7 @@ def simulate(
     drawn: dict[Any, Any] = _draw_sizes(sizes, _correlation_root(correlation, list(sizes)), n, rng)
     # Taxa are drawn last, so that asking for them changes no other column.
     names = [name for name in traits if not is_taxon(name)]
-    if taxa:
+    if check_flag("taxa", taxa):
         names += sorted(filter(is_taxon, traits), key=lambda name: role_of(name) == "family")
     for name in names:
         if isinstance(trait := traits[name], Nominal):

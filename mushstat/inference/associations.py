@@ -6,7 +6,7 @@ import pandas as pd
 from mushstat.arrays import Ints
 from mushstat.design.columns import codes_of, is_factor
 from mushstat.design.reduction import distinct_rows
-from mushstat.errors import MushstatError, check_choice
+from mushstat.errors import MushstatError, check_choice, check_flag
 from mushstat.stats.associations import association_matrix, corrected_cramers_v, cramers_v, theils_u
 
 _MEASURES = {"theils_u": theils_u, "cramers_v": cramers_v}
@@ -17,7 +17,7 @@ def association_table(
 ) -> pd.DataFrame:
     """The association of each pair of `frame`'s categorical and float columns."""
     measure = check_choice("measure", measure, _MEASURES)
-    if bias_correction and measure != "cramers_v":
+    if check_flag("bias_correction", bias_correction) and measure != "cramers_v":
         raise MushstatError(
             f"bias_correction is Bergsma's, for measure='cramers_v'; got measure={measure!r}."
         )

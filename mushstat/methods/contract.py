@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Generic, Literal, Protocol, Self, TypeAlias, TypeVar, runtime_checkable
 
-import numpy as np
-
 from mushstat.arrays import Floats, Ints
 from mushstat.design.features import Features
 from mushstat.design.matrix import MatrixColumn
 from mushstat.design.response import Response
-from mushstat.errors import MushstatError, show
+from mushstat.errors import MushstatError, check_flag, show
 
 Params: TypeAlias = Mapping[str, Any]
 Grid: TypeAlias = Mapping[str, Sequence[Any]]
@@ -137,10 +135,9 @@ class Parameter:
         """`value` as a plain Python value, if this parameter takes it."""
         if self.kind == "any" or (value is None and self.optional):
             return value
-        is_flag = isinstance(value, bool | np.bool_)
-        if self.kind == "flag" and is_flag:
-            return bool(value)
-        if self.kind != "flag" and isinstance(value, Real) and not is_flag:
+        if self.kind == "flag":
+            return check_flag(self.name, value)
+        if isinstance(value, Real) and not isinstance(value, bool):
             number = float(value)
             in_range = math.isfinite(number) and self.low <= number <= self.high
             if in_range and (self.kind == "real" or number.is_integer()):
@@ -148,8 +145,6 @@ class Parameter:
         raise MushstatError(f"{self.name} must be {self._allowed()}; got {show(value)}.")
 
     def _allowed(self) -> str:
-        if self.kind == "flag":
-            return "True or False"
         number = "a whole number" if self.kind == "whole" else "a number"
         bounded = self.high < math.inf
         span = f"from {self.low:g} to {self.high:g}" if bounded else f"of at least {self.low:g}"
