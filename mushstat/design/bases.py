@@ -88,6 +88,8 @@ class CubicRegressionSpline:
 Basis: TypeAlias = Polynomial | BSpline | CubicRegressionSpline
 
 MAX_BASIS_WIDTH = 100
+# Sums and products of larger numbers would overflow inside a fit.
+LARGEST = 1e100
 
 
 def learn_poly(x: Floats, counts: Ints, degree: int = 1, raw: bool = False) -> Polynomial:
@@ -97,6 +99,8 @@ def learn_poly(x: Floats, counts: Ints, degree: int = 1, raw: bool = False) -> P
             f"degree {degree} needs more than {degree} distinct values. Use a lower degree."
         )
     if raw:
+        if np.abs(x).max() ** degree > LARGEST:
+            raise MushstatError(f"power {degree} is too large to model. Leave out raw=TRUE.")
         return Polynomial(degree)
     shifts, norms = [], [float(np.sqrt(counts.sum()))]
     before, column = np.zeros_like(x), np.full_like(x, 1 / norms[0])
@@ -156,6 +160,8 @@ def learn_cr(
     distinct = np.unique(x)
     once = np.ones(len(distinct), dtype=np.int64)
     placed = _place_knots(distinct, once, n_inner, knots, lower_bound, upper_bound)
+    if not 2 < len(placed) == len(set(placed)):
+        raise MushstatError("it needs one or more inner knots, all different. Change df or knots.")
     spline = CubicRegressionSpline(placed)
     if not centred:
         return spline

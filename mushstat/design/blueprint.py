@@ -103,8 +103,9 @@ class Blueprint:
 
 def _unseen_error(predictor: Predictor, values: pd.Series) -> MushstatError:
     new, levels = values.unique().tolist(), predictor.column.levels
+    hint = did_you_mean(new[0], levels) if len(new) == 1 else ""
     return MushstatError(
         f"{predictor.variable.name!r} has {listing(new)}, which training never saw; its levels "
-        f"are {listing(levels)}.{did_you_mean(new[0], levels)} Correct such rows, or pass "
-        "unseen='na' to leave them unscored."
+        f"are {listing(levels)}.{hint} Correct such rows, or pass unseen='na' to leave them "
+        "unscored."
     )

@@ -125,10 +125,18 @@ def _is_dictionary(values: pd.Series) -> bool:
     )
 
 
+def with_signed_codes(dictionary: Any) -> Any:
+    """An Arrow dictionary that pandas can take. Those of polars have unsigned codes."""
+    import pyarrow
+
+    kind = dictionary.type
+    return dictionary.cast(pyarrow.dictionary(pyarrow.int32(), kind.value_type, kind.ordered))
+
+
 def _from_dictionary(values: pd.Series) -> pd.Series:
     import pyarrow
 
-    factor = pyarrow.array(values.array).to_pandas().array
+    factor = with_signed_codes(pyarrow.array(values.array)).to_pandas().array
     return pd.Series(factor, index=values.index, name=values.name)
 
 

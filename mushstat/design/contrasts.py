@@ -54,9 +54,10 @@ class Contrast:
         if self.name == "Treatment":
             return self._treatment()
         arguments = () if self.argument is None else (self.argument,)
-        if self.name == "Poly" and not arguments:
-            # Any equal spacing gives the same contrasts; in this range no power overflows.
-            arguments = (np.linspace(-1, 1, len(self.levels)),)
+        if self.name == "Poly":
+            scores = np.array(self.argument or range(len(self.levels)), dtype=float)
+            # A linear map leaves the contrasts as they are; in this range no power overflows.
+            arguments = (2 * (scores - scores.min()) / np.ptp(scores) - 1,)
         scheme = getattr(patsy, self.name)(*arguments)
         # As text, so that patsy cannot take a position for a level that is a number.
         coded = scheme.code_without_intercept([str(level) for level in self.levels])

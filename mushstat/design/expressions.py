@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Ints
+from mushstat.design.bases import LARGEST
 from mushstat.design.columns import codes_of, find_levels, is_factor, read_labels, used_levels
 from mushstat.design.contrasts import CONTRASTS
 from mushstat.design.factors import locate_level
@@ -49,8 +50,6 @@ _COMPARISONS: _Operators = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
-# Sums and products of such numbers would overflow inside a fit.
-_LARGEST = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -227,7 +226,7 @@ def _checked(values: pd.Series) -> pd.Series:
         return values
     if values.dtype == "boolean":
         return read_labels(values)
-    if (extreme := np.abs(values.to_numpy()) > _LARGEST).any():
+    if (extreme := np.abs(values.to_numpy()) > LARGEST).any():
         raise MushstatError(
             f"the value {values[extreme].iloc[0]} is infinite or too large to model. "
             "Correct it, or set it to missing."

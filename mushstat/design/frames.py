@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
+from mushstat.design.columns import with_signed_codes
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 
 
@@ -61,6 +62,9 @@ def _from_arrow(data: Any) -> pd.DataFrame:
     import pyarrow
 
     table = pyarrow.table(data)
+    for position, field in enumerate(table.schema):
+        if pyarrow.types.is_dictionary(field.type):
+            table = table.set_column(position, field.name, with_signed_codes(table[position]))
     frame: pd.DataFrame = table.to_pandas()
     if not (table.schema.metadata or {}).keys() & {b"pandas", b"r"}:
         for position, dtype in enumerate(frame.dtypes):

@@ -57,10 +57,23 @@ def _evaluate(
             f"{names[names.duplicated()][0]!r} is both a column and a transform. Rename the column."
         )
     evaluated = {variable: interpreter.evaluate(variable) for variable in formula.variables}
-    for variable, (values, _) in evaluated.items():
-        if variable in formula.implied:
-            screen_identifier(variable.name, quote_name(variable.name), values, counts)
+    implied = {v.name: e.values for v, e in evaluated.items() if v in formula.implied}
+    _refuse_identifiers(implied, counts)
     return evaluated
+
+
+def _refuse_identifiers(columns: Mapping[str, pd.Series], counts: Ints) -> None:
+    """Name them all at once, so that one edit mends the formula."""
+    errors = {}
+    for name, values in columns.items():
+        try:
+            screen_identifier(name, quote_name(name), values, counts)
+        except MushstatError as error:
+            errors[quote_name(name)] = str(error)
+    if errors:
+        first, *others = errors.values()
+        together = f" Others look the same. To leave them all out: '. - {' - '.join(errors)}'."
+        raise MushstatError(first + together * bool(others))
 
 
 def _is_constant(values: pd.Series, na_action: NaAction) -> bool:

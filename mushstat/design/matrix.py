@@ -67,7 +67,7 @@ class ModelMatrix:
 def model_matrix(features: Features) -> ModelMatrix:
     """The formula's columns under its contrasts, with an intercept if it has one."""
     layout = features.layout
-    return _assemble(features, list(_needs_all_levels(layout)), layout.intercept)
+    return _assemble(features, list(needs_all_levels(layout)), layout.intercept)
 
 
 def dummy_matrix(features: Features) -> ModelMatrix:
@@ -77,7 +77,7 @@ def dummy_matrix(features: Features) -> ModelMatrix:
     return _assemble(features, all_levels, intercept=False)
 
 
-def _needs_all_levels(layout: Layout) -> Iterator[tuple[bool, ...]]:
+def needs_all_levels(layout: Layout) -> Iterator[tuple[bool, ...]]:
     """R's rule: a factor takes contrasts only where the rest of its term is already spanned."""
     terms_with: dict[int, list[frozenset[int]]] = {}
     has_constant = layout.intercept

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Array, Bools, Ints
+from mushstat.design.bases import LARGEST
 from mushstat.design.columns import codes_of, find_levels, is_factor, used_levels
 from mushstat.design.contrasts import Contrast
 from mushstat.design.factors import led_by, locate_level
@@ -132,7 +133,9 @@ def _resolve(name: str, scheme: Scheme, levels: tuple[Hashable, ...]) -> Contras
     if argument is None:
         return Contrast(scheme.name, levels)
     if scheme.name == "Poly":
-        is_numbers = isinstance(argument, list) and all(type(x) in (int, float) for x in argument)
+        is_numbers = isinstance(argument, list) and all(
+            type(x) in (int, float) and abs(x) < LARGEST for x in argument
+        )
         if not (is_numbers and len(set(argument)) == len(argument) == len(levels)):
             raise MushstatError(
                 f"In {name}: Poly needs {len(levels)} different numbers, one for each level; "

@@ -120,7 +120,7 @@ def test_tidy_public_data_raise_no_alarm(package, name, response):
     ("package", "name", "response", "message"),
     [
         ("MASS", "biopsy", "class", "'ID' looks like an identifier"),
-        ("MASS", "Cars93", "Origin", "'Model' looks like an identifier"),
+        ("MASS", "Cars93", "Origin", "'Model' looks like an identifier.* - Model - Make'"),
         ("Stat2Data", "Hawks", "Species", "'CaptureTime' holds dates or times"),
         ("mosaicData", "Weather", "city", "'date' holds dates"),
     ],
