@@ -2,7 +2,7 @@
 
 import argparse
 
-from tests.benchmarks import peers, scale, verbs
+from tests.benchmarks import accuracy, peers, scale, verbs
 
 PARTS = {
     "peers": peers.on_real_data,
@@ -10,6 +10,7 @@ PARTS = {
     "scale": scale.on_one_machine,
     "dask": scale.on_a_cluster,
     "verbs": verbs.on_every_shape,
+    "accuracy": accuracy.on_public_data,
 }
 
 parser = argparse.ArgumentParser(prog="tox -e bench --", description=__doc__)
