@@ -19,7 +19,7 @@ from mushstat.inference.covariance import (
     model_covariance,
     normal_limits,
 )
-from mushstat.inference.odds import reference_level
+from mushstat.inference.level_contrasts import reference_level
 from mushstat.inference.predictions import MeanRisk, mean_risk
 from mushstat.stats.metrics import events_of
 from mushstat.stats.weighted import weighted_quantile

@@ -1,35 +1,24 @@
 """Odds ratios as a paper prints them: each level against its factor's reference."""
 
-from collections.abc import Iterator
-from itertools import groupby
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from mushstat.arrays import Floats
-from mushstat.design.contrasts import Contrast
-from mushstat.design.features import Column, Layout
-from mushstat.design.matrix import MatrixColumn
 from mushstat.inference.coefficients import TESTS, estimates, exponentiated, wald_tests
 from mushstat.inference.covariance import likelihood_model, model_covariance
+from mushstat.inference.level_contrasts import level_contrasts
 from mushstat.methods.contract import HasCoefficients
+from mushstat.methods.likelihood import LikelihoodModel
 from mushstat.tuning.result import Study, Tuned
 
 COLUMNS = ["variable", "level", "reference", "odds_ratio", "conf_low", "conf_high", "p_value"]
 
 
-class _Line(NamedTuple):
-    """A row of the table, whose log odds ratio is ``weights @ coefficients``."""
-
-    variable: str
-    level: str
-    reference: bool
-    weights: Floats
-
-
 def odds_ratios(study: Study, tuned: Tuned, level: float = 0.95) -> pd.DataFrame:
-    """A row for each level of each factor, whatever its contrasts, and for each other coefficient.
+    """A row for each level of each term, as under treatment contrasts whatever the formula's.
 
     Returns
     -------
@@ -40,9 +29,11 @@ def odds_ratios(study: Study, tuned: Tuned, level: float = 0.95) -> pd.DataFrame
     """
     assert isinstance(tuned.model, HasCoefficients)
     columns, values = tuned.model.coefficients()
-    lines = list(_lines(study.table.features.layout, columns))
+    lines = list(level_contrasts(study.table.features.layout, columns))
     n_blocks = 1 if values.ndim == 1 else values.shape[1]
     weights = np.reshape([line.weights for line in lines], (len(lines), len(columns)))
+    if isinstance(tuned.model, LikelihoodModel) and tuned.model.fit.aliased.any():
+        weights = _without_aliased(tuned.model, weights)
     combinations = np.kron(np.eye(n_blocks), weights)
     table = pd.DataFrame([line[:3] for line in lines] * n_blocks, columns=COLUMNS[:3])
     if tuned.method.likelihood:
@@ -57,13 +48,6 @@ def odds_ratios(study: Study, tuned: Tuned, level: float = 0.95) -> pd.DataFrame
     return table
 
 
-def reference_level(column: Column) -> int:
-    """The position of the level that a factor's others are compared with."""
-    if isinstance(column.coding, Contrast) and column.coding.name == "Treatment":
-        return int(column.coding.argument or 0)
-    return 0
-
-
 def _tested(study: Study, tuned: Tuned, combinations: Floats, level: float) -> pd.DataFrame:
     model = likelihood_model(tuned)
     values = model.fit.estimate(combinations)
@@ -73,19 +57,16 @@ def _tested(study: Study, tuned: Tuned, combinations: Floats, level: float) -> p
     return pd.DataFrame(tests, columns=TESTS).assign(estimate=values, note=notes)
 
 
-def _lines(layout: Layout, columns: tuple[MatrixColumn, ...]) -> Iterator[_Line]:
-    identity = np.eye(len(columns))
-    for sources, run in groupby(range(len(columns)), lambda place: columns[place].sources):
-        places = list(run)
-        factor = layout.columns[sources[0]] if len(sources) == 1 else None
-        if factor and isinstance(factor.coding, Contrast) and not factor.is_indicator:
-            is_full = len(places) == len(factor.levels)
-            coded = (factor.coding.full if is_full else factor.coding.reduced).matrix.toarray()
-            base = reference_level(factor)
-            weights = (coded - coded[base]) @ identity[places]
-            for code, label in enumerate(factor.levels):
-                yield _Line(factor.name, str(label), code == base, weights[code])
-        elif sources:
-            yield from (
-                _Line(columns[p].term, columns[p].level, False, identity[p]) for p in places
-            )
+def _without_aliased(model: LikelihoodModel, weights: Floats) -> Floats:
+    """`weights`, with zero for aliased coefficients wherever their values would make no difference.
+
+    Under polynomial contrasts one empty cell aliases a coefficient that every ratio uses.
+    """
+    x = model.fit.x
+    slopes = weights[:, [bool(column.sources) for column in model.columns]]
+    rows = sparse.csr_array(np.pad(slopes, [(0, 0), (int(x.intercept), 0)]))
+    changes = replace(x, basis=rows, coding=sparse.eye_array(len(x.columns), format="csr"))
+    is_idle = np.outer(
+        ~model.fit.depends_on_aliased(changes), model.fit.aliased[: weights.shape[1]]
+    )
+    return np.where(is_idle, 0, weights)

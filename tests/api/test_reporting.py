@@ -240,3 +240,10 @@ def test_unusual_fits_and_test_sets_give_a_clean_report(data, tmp_path, formula,
 def test_the_report_on_the_1987_data_is_under_two_megabytes(mushroom, tmp_path):
     train, test = ms.split(mushroom, strata="edibility")
     assert ms.fit("edibility ~ .", train).report(tmp_path / "r.html", test).stat().st_size < 2e6
+
+
+def test_figures_that_pool_the_folds_say_so(data):
+    fit = ms.fit("habitat ~ bruises", data, "tree")
+    for test, is_pooled in [(None, True), (data[::2], False)]:
+        by_class = [b for b in sections(fit, test)["Performance"] if isinstance(b, Table)][1]
+        assert ("pool the folds" in by_class.note) == is_pooled

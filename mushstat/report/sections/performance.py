@@ -26,6 +26,10 @@ MEANINGS = {
     "brier": "Their squared error; lower is better",
 }
 MOST_CLASSES_DRAWN = 28
+POOLED = (
+    "These figures pool the folds and are not corrected for any choice of model, so their means "
+    "can differ from the measures above, whose AUC compares cases within each fold."
+)
 
 
 def assessment(findings: Findings) -> list[Block]:
@@ -91,7 +95,8 @@ def _by_class(scored: Performance) -> Table:
         )
     ]
     header = ["Class", "Cases", "AUC", "Recall", "Precision"]
-    return Table("Performance for each class against the rest.", header, rows)
+    note = "" if scored.on_test else POOLED
+    return Table("Performance for each class against the rest.", header, rows, note)
 
 
 def _confusion(scored: Performance) -> Picture:
@@ -110,6 +115,8 @@ def _roc(findings: Findings, scored: Performance) -> Picture:
         key = "for each class against the rest, with the AUC"
     name = "ROC curve" + "s" * (len(scored.curves) > 1)
     caption = f"{name}, {key}. Nearer the top left is better; the diagonal is guessing."
+    if not scored.on_test and findings.sample.response.positive is not None:
+        caption += " A curve pools the folds, while its AUC compares cases within each fold."
     if not scored.on_test and scored.differences is not None:
         caption += " These AUCs are not corrected for the choice among methods."
     areas = zip(scored.curves, scored.areas["estimate"], strict=True)

@@ -106,8 +106,9 @@ def _reading(findings: Findings, regression: Regression) -> str:
         * any(not column.levels and not column.coding for column in sample.predictors),
         "The numbered parts of a curve have no meaning one by one."
         * any(not column.levels and bool(column.coding) for column in sample.predictors),
-        "Where predictors interact, a predictor's own ratio holds at the other's baseline, and "
-        "the interaction's row multiplies it." * sample.has_interactions,
+        "Where predictors interact, a predictor's own ratio holds at the other's reference level "
+        "(for a number, at zero), and the interaction's row multiplies it."
+        * sample.has_interactions,
         "The penalty pulls these ratios towards 1, so they have no valid intervals or p-values."
         * is_penalised,
         "An extreme ratio says only that the class is all but settled; the penalty sets its size."
