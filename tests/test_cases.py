@@ -259,9 +259,7 @@ class TestColumns:
         assert sum(map(len, ms.split(padded, groups="k"))) == 92
 
     @readers
-    def test_levels_that_differ_by_case_are_named(self, data, read, request):
-        if read in (READERS["associations"], READERS["describe"]):
-            request.applymarker(pytest.mark.xfail(strict=True, reason="these do not warn"))
+    def test_levels_that_differ_by_case_are_named(self, data, read):
         data.loc[:9, "odor"] = "Foul"
         with pytest.warns(ms.MushstatWarning, match="'odor'.*'Foul', 'foul'") as caught:
             read(data)

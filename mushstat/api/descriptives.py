@@ -12,6 +12,7 @@ from mushstat.design.frames import as_frame, get_column
 from mushstat.design.missing import count_cases
 from mushstat.design.remote import collect_counts, is_remote, read_header
 from mushstat.design.screening import FEW_LEVELS
+from mushstat.design.screening import screen_case
 from mushstat.design.weights import read_weights
 from mushstat.errors import MushstatError, check_flag, warn
 from mushstat.inference.associations import association_table
@@ -179,6 +180,9 @@ def _read_cases(
         raise MushstatError(f"Every weight in {weights!r} is 0, so there are no cases.")
     if not counts.all():
         frame, counts = frame[counts > 0], counts[counts > 0]
+    for name, values in frame.items():
+        if screen and is_factor(values):
+            screen_case(str(name), used_levels(values).cat.categories.tolist())
     return frame if by is None else frame.assign(**{by: _as_groups(frame[by])}), counts
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mushstat.arrays import Ints
 from mushstat.design.frames import as_frame, get_column
 from mushstat.design.weights import read_weights
 from mushstat.errors import MushstatError
@@ -31,7 +32,7 @@ def collect_counts(
     """The distinct rows of these columns, and the name of a further one that counts their cases."""
     header = read_header(data)
     names = list(dict.fromkeys(names))
-    wanted = [get_column(header, name).name for name in [*names, *filter(None, [weights])]]
+    wanted = [str(get_column(header, name).name) for name in [*names, *filter(None, [weights])]]
     as_given = dict(zip(header.columns, data.columns, strict=True))
     selected = data[[as_given[name] for name in dict.fromkeys(wanted)]]
     reduced: pd.DataFrame = selected.reduction(
@@ -51,7 +52,7 @@ def _count_partition(
 ) -> pd.DataFrame:
     frame = as_frame(partition)
     if weights is None:
-        counts = np.ones(len(frame), dtype=np.int64)
+        counts: Ints = np.ones(len(frame), dtype=np.int64)
     else:
         counts = read_weights(frame[weights], used=frame.notna().any(axis=1).to_numpy())
     return _add_up(frame[names].assign(**{_COUNT: counts}))

@@ -34,7 +34,7 @@ def step(function: F) -> F:
     return cast("F", numba.njit(forceinline=True, **options)(function))
 
 
-class _Notice(event.Listener):
+class _Notice(event.Listener):  # type: ignore[misc]
     """Explains the pause on the first run, once in a process."""
 
     given = False

@@ -14,6 +14,9 @@ from mushstat.methods.contract import Method, Model, Params
 from mushstat.tuning.folds import Fold
 from mushstat.tuning.selection import Scores
 
+# New rows are encoded about this many terms' values at a time, which bounds the memory.
+_BATCH_VALUES = 2_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Tuned:
@@ -46,9 +49,13 @@ class Tuned:
 
     def predict(self, features: Features) -> Floats:
         """The final model's probabilities by row and class."""
-        if not features.n_rows:
-            return np.empty((0, self.n_classes))
-        return np.asarray(self.model.predict(self.method.encode(features))[0])
+        probability = np.empty((features.n_rows, self.n_classes))
+        per_batch = _BATCH_VALUES // max(len(features.layout.terms), 1)
+        for start in range(0, features.n_rows, per_batch):
+            rows = np.arange(start, min(start + per_batch, features.n_rows))
+            batch = features if len(rows) == features.n_rows else features.take(rows)
+            probability[rows] = self.model.predict(self.method.encode(batch))[0]
+        return probability
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 
 import mushstat as ms
-from mushstat.tuning import search
+from mushstat.tuning import result, search
 
 STRENGTHS = [0.01, 0.1, 10.0]
 SPLITTERS = [
@@ -93,6 +93,14 @@ def test_large_data_keep_only_the_leading_candidates(data, monkeypatch):
     tuned = fit_logistic(data)._study.selected
 
     assert list(tuned.out_of_fold) == [tuned.best]
+
+
+def test_new_rows_are_predicted_alike_in_batches(data, monkeypatch):
+    fitted = fit_logistic(data)
+    at_once = fitted.predict_proba(data)
+    monkeypatch.setattr(result, "_BATCH_VALUES", 14)
+
+    pd.testing.assert_frame_equal(fitted.predict_proba(data), at_once, atol=1e-14)
 
 
 class Grumbling(DummyClassifier):
