@@ -11,8 +11,7 @@ from mushstat.design.columns import is_factor, read_column, to_factor, used_leve
 from mushstat.design.frames import as_frame, get_column
 from mushstat.design.missing import count_cases
 from mushstat.design.remote import collect_counts, is_remote, read_header
-from mushstat.design.screening import FEW_LEVELS
-from mushstat.design.screening import screen_case
+from mushstat.design.screening import FEW_LEVELS, screen_case
 from mushstat.design.weights import read_weights
 from mushstat.errors import MushstatError, check_flag, warn
 from mushstat.inference.associations import association_table
