@@ -31,6 +31,10 @@ def read_folds(cv: Any, groups: str | None, frame: pd.DataFrame, labels: Ints) -
             f"or None; got {show(cv)}."
         )
     given = pd.Series(cv if isinstance(cv, pd.Series | np.ndarray) else list(cv), name="cv")
+    if len(given) and types.is_list_like(first := given.iloc[0]) and not types.is_hashable(first):
+        raise MushstatError(
+            "cv holds lists of rows. Pass the splitter itself, or one fold label for each row."
+        )
     if len(given) != len(frame):
         raise MushstatError(
             f"cv has {len(given):,} fold labels, but the data have {len(frame):,} rows. "

@@ -137,6 +137,7 @@ def test_without_resampling_there_is_a_model_and_no_score(data):
         ({"cv": 2.5}, "cv must be a whole number"),
         ({"cv": "5"}, "cv must be a number of folds"),
         ({"cv": [1, 2]}, "2 fold labels, but the data have 300 rows"),
+        ({"cv": list(KFold().split(range(300)))}, "Pass the splitter itself"),
         ({"cv": [1] * 300}, "no case of class 'edible' to train on"),
         ({"cv": [1, 2, None] * 100}, "missing fold labels"),
         ({"cv": None}, "cv=None cannot choose among"),
