@@ -212,7 +212,8 @@ def evaluate(
         Each row's class.
     probability
         Each row's probability of the positive class; or a column for each class, either named
-        after it or in the classes' sorted order. Rows are matched by position.
+        after it or in level order (sorted, unless `truth` is categorical). Rows are matched by
+        position.
     positive
         The event. The default is the second class, as in R's ``glm``.
     groups

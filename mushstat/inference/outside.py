@@ -163,7 +163,14 @@ def _match_columns(names: list[Any], labels: pd.Series, positive: object) -> tup
         named = pd.Series(pd.Categorical(classes, categories=classes))
         return learn_response("truth", named, positive), np.array(order)
     if names == list(range(len(present))):
-        return _learn_classes(labels, positive), np.array(names)
+        response = _learn_classes(labels, positive)
+        if not present.is_monotonic_increasing:
+            warn(
+                "probability's columns have no names, so they are read in the order of truth's "
+                f"levels: {listing(response.classes)}. scikit-learn's are in sorted order: name "
+                "them with pandas.DataFrame(probability, columns=model.classes_)."
+            )
+        return response, np.array(names)
     raise MushstatError(
         f"probability has the columns {listing(names)}, but truth has {listing(present)}. "
         "Give a frame with a column named after each class."
