@@ -12,4 +12,4 @@ def holm(p_values: Floats) -> Floats:
     order = np.argsort(p_values)[:n_tests]
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(n_tests, 0, -1))
-    return np.minimum(adjusted, 1)
+    return np.asarray(np.minimum(adjusted, 1))

@@ -67,7 +67,9 @@ def simulate(setting, samples):
 
 
 def main(samples=1000):
-    print_table(setting._asdict() | simulate(setting, samples) for setting in SETTINGS)
+    # A sample on folds takes many fits, so there are fewer of them.
+    sizes = {"new data": samples, "folds": samples // 5}
+    print_table(s._asdict() | simulate(s, sizes[s.scored_on]) for s in SETTINGS)
 
 
 if __name__ == "__main__":

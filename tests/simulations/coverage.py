@@ -1,6 +1,6 @@
 """How often the 95% intervals of ``ms.evaluate`` hold the true value.
 
-python -m tests.simulations.coverage [samples]
+python -m tests.simulations.coverage [samples] [n_boot]
 """
 
 import sys
@@ -100,8 +100,8 @@ def simulate(cell, samples, n_boot=2000):
     ).loc[truth.index]
 
 
-def main(samples=4000):
-    results = (simulate(cell, samples) for cell in CELLS)
+def main(samples=4000, n_boot=2000):
+    results = (simulate(cell, samples, n_boot) for cell in CELLS)
     print_table(
         {
             "rows": cell.rows,
