@@ -169,7 +169,8 @@ def _footnote(findings: Findings, regression: Regression) -> str:
         * bool(findings.sample.groups)
         + ".",
         "Separated: no finite estimate exists (see Cautions)." * ("separated" in notes),
-        "Redundant: other terms already account for it." * ("aliased" in notes),
+        "Redundant: other terms already account for it, or it rests on a combination of levels "
+        "that no case has." * ("aliased" in notes),
         f"Deviance {regression.glance['deviance']:,.1f}; AIC {regression.glance['aic']:,.1f}.",
     ]
     return " ".join(filter(None, sentences))
