@@ -8,11 +8,12 @@ import mushstat as ms
 data = ms.datasets.make_mushrooms()
 train, test = ms.split(data, strata="edibility", test_size=0.2, seed=1)
 
-m = ms.fit("edibility ~ odor + gill_size + ring_number + habitat", train)
+m = ms.fit("edibility ~ .", train)
 print(m)
 
 print("\nGini importance", m.importance().round(3), sep="\n")
-print("\nCramer's V", m.associations("cramers_v").round(2), sep="\n")
+associations = m.associations("cramers_v")
+print("\nAssociation with the response", associations[["edibility"]].round(2), sep="\n")
 print("\nOn the test set, with 95% intervals", m.evaluate(test).round(3), sep="\n")
 
 m.report("report.html", test=test)

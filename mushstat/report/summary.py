@@ -55,7 +55,7 @@ def standings(outline: Outline, leaderboard: pd.DataFrame) -> list[Block]:
     return [
         TextTable(title, ("method", "mean", "std_error", "tuned values"), rows, "<>><"),
         f"Selected: {selected}\n"
-        "Quote evaluate(), not these means: a score that picks a winner also flatters it.",
+        "Quote evaluate(), which gives intervals and corrects for any choice among candidates.",
     ]
 
 
