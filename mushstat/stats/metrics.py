@@ -9,9 +9,11 @@ import numpy as np
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.stats import agreement
 from mushstat.stats.agreement import Agreement, mean_defined, ratio
-from mushstat.stats.ranking import sweep_class
+from mushstat.stats.ranking import areas
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
+# Candidates are scored together in blocks of about this many probabilities, which stay in cache.
+BLOCK_CELLS = 2**15
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,10 @@ def log_losses(probability: Floats) -> Floats:
 def squared_errors(probability: Floats) -> Floats:
     """Brier's loss: (1 - p)^2 for two classes, and the sum over classes for more."""
     missed = (1 - probability) ** 2
-    if probability.shape[1] == 2:
+    if probability.shape[-1] == 2:
         return missed
     squares = probability**2
-    return np.asarray(missed + (squares.sum(axis=1, keepdims=True) - squares))
+    return np.asarray(missed + (squares.sum(axis=-1, keepdims=True) - squares))
 
 
 METRICS: Mapping[str, RankMetric | ClassMetric | LossMetric] = MappingProxyType(
@@ -101,15 +103,26 @@ def score(
     positive
         The event's position. None gives the macro average over the classes that are present.
     """
+    return float(score_each(metric, probability[None], counts, positive, threshold)[0])
+
+
+def score_each(
+    metric: str, stack: Floats, counts: Ints, positive: int | None, threshold: float = 0.5
+) -> Floats:
+    """`score` for each candidate in a stack of probabilities by candidate, row and class."""
     if not len(counts):
-        return np.nan
-    definition = METRICS[metric]
+        return np.full(len(stack), np.nan)
+    definition, size = METRICS[metric], 1 + BLOCK_CELLS // counts.size
     if isinstance(definition, ClassMetric):
-        table = confusion_table(classify(probability, positive, threshold), counts)
-        return float(definition.of(Agreement.of(table, positive)))
+        tables = [confusion_table(classify(each, positive, threshold), counts) for each in stack]
+        return np.array([definition.of(Agreement.of(table, positive)) for table in tables])
+    blocks = [stack[first : first + size] for first in range(0, len(stack), size)]
     if isinstance(definition, LossMetric):
-        return float(ratio((definition.of(probability) * counts).sum(), counts.sum()))
-    events = events_of(positive, counts.shape[1])
-    return float(
-        mean_defined(np.array([sweep_class(probability, counts, e).area() for e in events]))
-    )
+        losses = [(definition.of(block) * counts).sum(axis=(1, 2)) for block in blocks]
+        return ratio(np.concatenate(losses), counts.sum())
+    totals = np.einsum("rc->r", counts)
+    by_class = [
+        np.concatenate([areas(b[..., e], counts[:, e], totals - counts[:, e]) for b in blocks])
+        for e in events_of(positive, counts.shape[1])
+    ]
+    return mean_defined(np.array(by_class))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mushstat.arrays import Array, Floats
-from mushstat.stats.agreement import Agreement
+from mushstat.stats.agreement import Agreement, ratio
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,21 @@ def sweep(score: Floats, events: Array, others: Array) -> Sweep:
     ends_tie[:-1] = ranked[1:] != ranked[:-1]
     above = (counts[order].cumsum(dtype=float)[ends_tie] for counts in (events, others))
     return Sweep(ranked[ends_tie], *above)
+
+
+def areas(scores: Floats, events: Array, others: Array) -> Floats:
+    """`Sweep.area` for each line of `scores`, all at once."""
+    order = np.argsort(scores)
+    ranked = np.take_along_axis(scores, order, axis=1)
+    differs = ranked[:, 1:] != ranked[:, :-1]
+    # The other cases ranked before each row's tie, and those ranked after it.
+    passed = others.take(order).cumsum(axis=1, dtype=float)[:, :-1]
+    below = np.maximum.accumulate(passed * differs, axis=1)
+    above = np.maximum.accumulate(((others.sum() - passed) * differs)[:, ::-1], axis=1)[:, ::-1]
+    hits = events.take(order).astype(float)
+    lead = np.vecdot(hits[:, 1:], below) - np.vecdot(hits[:, :-1], above)
+    pairs = float(events.sum()) * float(others.sum())
+    return ratio(pairs + lead, 2 * pairs)
 
 
 def sweep_class(probability: Floats, counts: Array, event: int) -> Sweep:

@@ -10,7 +10,7 @@ from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.response import Response
 from mushstat.design.table import Cells, CountTable
 from mushstat.methods.contract import Method, Model, Params, Training
-from mushstat.stats.metrics import score
+from mushstat.stats.metrics import score_each
 from mushstat.tuning.cluster import share
 from mushstat.tuning.folds import Fold
 from mushstat.tuning.result import Study, Tuned
@@ -64,15 +64,15 @@ class Workload:
         rows, counts = self._tally(fold.held_out(self.cells))
         probability = self.fit_fold(candidates, fold).predict(self.x.take(rows))
         scores, log_loss = (
-            np.array([score(name, each, counts, self.response.positive) for each in probability])
+            score_each(name, probability, counts, self.response.positive)
             for name in (metric, "log_loss")
         )
         return Trial(scores, log_loss, rows, probability)
 
     def _tally(self, cells: Bools) -> tuple[Ints, Ints]:
         counts = self.cells.take(cells).tally(*self.counts.shape)
-        rows = np.flatnonzero(counts.any(axis=1))
-        return rows, counts[rows]
+        rows = np.flatnonzero(np.einsum("rc->r", counts))
+        return rows, counts.take(rows, axis=0)
 
 
 def refit_folds(study: Study, tuned: Tuned, job: Callable[[Model[Any], Fold], R]) -> list[R]:

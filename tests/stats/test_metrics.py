@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
+from mushstat.stats import metrics
 from mushstat.stats.metrics import METRICS, classify, score
 
 
@@ -93,3 +94,14 @@ def test_a_probability_at_the_threshold_is_positive():
     assert classify(probability, 1).tolist() == [1, 0]
     assert classify(probability, 0).tolist() == [0, 0]
     assert classify(probability, 0, 0.7).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(("n_classes", "positive"), [(2, 0), (3, None)])
+@pytest.mark.parametrize("block_cells", [1, 300, 10_000])
+def test_a_stack_scores_as_its_candidates_do_alone(n_classes, positive, block_cells, monkeypatch):
+    stack = np.array([counted(seed, n_classes)[0] for seed in range(5)])
+    stack[1], counts = 1 / n_classes, counted(0, n_classes)[1]
+    monkeypatch.setattr(metrics, "BLOCK_CELLS", block_cells)
+    for name in METRICS:
+        alone = [score(name, each, counts, positive) for each in stack]
+        np.testing.assert_array_equal(metrics.score_each(name, stack, counts, positive), alone)
