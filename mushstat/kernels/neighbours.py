@@ -3,6 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
@@ -13,6 +14,8 @@ from mushstat.kernels.compiling import kernel, step
 TIED = 1 + 1e-9
 # The least ratio that makes any number larger.
 NEXT = 1 + 2**-52
+WORD = 64
+ONE = np.uint64(1)
 
 
 class Points(NamedTuple):
@@ -172,14 +175,15 @@ def _past(distance: float, ratio: float) -> float:
 def _collect(found: Queue, start: int, distances: Floats, search: Search) -> Search:
     """Note the rows of a run that are within the limit."""
     n_found, n_due, limit = search
-    n_near = 0
-    for offset in range(len(distances)):
-        n_near += distances[offset] < limit
-    offset, stop = 0, n_found + n_near
-    while n_found < stop:
-        found.item[n_found], found.distance[n_found] = start + offset, distances[offset]
-        n_found += distances[offset] < limit
-        offset += 1
+    for first in range(0, len(distances), WORD):
+        # Few rows are near, so they are marked in a word by vector code, then visited by bit.
+        part, near = distances[first : first + WORD], np.uint64(0)
+        for offset in range(len(part)):
+            near |= np.uint64(part[offset] < limit) << np.uint64(offset)
+        while near:
+            offset = _count_bits(~near & (near - ONE))
+            found.item[n_found], found.distance[n_found] = start + first + offset, part[offset]
+            n_found, near = n_found + 1, near & (near - ONE)
     return Search(n_found, n_due, limit)
 
 

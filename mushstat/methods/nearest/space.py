@@ -6,10 +6,9 @@ import numpy as np
 
 from mushstat.arrays import Floats, Ints
 from mushstat.design.features import Column, Features
-from mushstat.kernels.neighbours import Points
+from mushstat.kernels.neighbours import WORD, Points
 from mushstat.stats.weighted import weighted_sd
 
-WORD = 64
 # A new value farther out than this many SDs is as far as any, and its square stays finite.
 FARTHEST = 1e100
 
