@@ -13,6 +13,9 @@ from numba.extending import intrinsic
 from mushstat.arrays import Floats, Ints
 from mushstat.kernels.compiling import kernel, step
 
+# Keeps a step finite along aliased or separating columns. It does not move the optimum.
+DAMPING = 1e-12
+
 
 class Sparse(NamedTuple):
     """CSR rows with sorted columns. Positions are uint32: numba need not check their sign."""
@@ -33,27 +36,25 @@ class Hessian(NamedTuple):
     pull: Sparse
     updates: Floats
     signs: Floats
+    diagonal: Floats
 
 
 class Quadratic(NamedTuple):
-    """``gradient'd + d'Hd / 2 + ridge'b^2 / 2 + lasso'|b|``, where b is the start plus d.
+    """``gradient'd + d'Hd / 2 + ridge'b^2 / 2 + lasso'|b|``, where b is `start` plus d."""
 
-    `diagonal` is that of H plus `ridge`. Only the coordinates in `movable` change.
-    """
-
+    start: Floats
     gradient: Floats
-    diagonal: Floats
     lasso: Floats
     ridge: Floats
-    movable: Ints
 
 
 class Scratch(NamedTuple):
-    """Buffers: two images, then four with a place for each coordinate."""
+    """Buffers: two images, then five with a place for each coordinate."""
 
     image: Floats
     turned: Floats
     free: Ints
+    stiffness: Floats
     residual: Floats
     direction: Floats
     product: Floats
@@ -67,9 +68,10 @@ def _add_in_any_order(context: Any, total: Any, term: Any) -> Any:
 
 
 @step
-def _is_run(columns: Ints) -> bool:
-    """Whether sorted columns are many and unbroken, so that they need no looking up."""
-    return len(columns) > 8 and int(columns[-1] - columns[0]) == len(columns) - 1
+def _is_run(columns: Ints, start: int, stop: int) -> bool:
+    """Whether a row's columns are many and unbroken, so that they need no looking up."""
+    length = int(stop - start)
+    return length > 8 and int(columns[int(stop) - 1] - columns[start]) == length - 1
 
 
 @step
@@ -78,14 +80,14 @@ def _push(hessian: Hessian, coordinate: int, amount: float, image: Floats) -> No
     updates, tail = hessian.updates[coordinate], image[len(image) - hessian.updates.shape[1] :]
     for update in range(len(hessian.signs)):
         tail[update] += amount * hessian.signs[update] * updates[update]
-    start, stop = hessian.push.starts[coordinate], hessian.push.starts[coordinate + 1]
-    columns, values = hessian.push.columns[start:stop], hessian.push.values[start:stop]
-    if _is_run(columns):
-        run = image[columns[0] :]
-        for entry in range(len(values)):
-            run[entry] += amount * values[entry]
+    starts, columns, values = hessian.push
+    start, stop = starts[coordinate], starts[coordinate + 1]
+    if _is_run(columns, start, stop):
+        run, line = image[columns[start] :], values[start:stop]
+        for entry in range(len(line)):
+            run[entry] += amount * line[entry]
     else:
-        for entry in range(len(values)):
+        for entry in range(start, stop):
             image[columns[entry]] += amount * values[entry]
 
 
@@ -96,30 +98,39 @@ def _pull(hessian: Hessian, coordinate: int, image: Floats) -> float:
     total = 0.0
     for update in range(len(hessian.signs)):
         total = _add_in_any_order(total, updates[update] * tail[update])
-    start, stop = hessian.pull.starts[coordinate], hessian.pull.starts[coordinate + 1]
-    columns, values = hessian.pull.columns[start:stop], hessian.pull.values[start:stop]
-    if _is_run(columns):
-        run = image[columns[0] :]
-        for entry in range(len(values)):
-            total = _add_in_any_order(total, values[entry] * run[entry])
+    starts, columns, values = hessian.pull
+    start, stop = starts[coordinate], starts[coordinate + 1]
+    if _is_run(columns, start, stop):
+        run, line = image[columns[start] :], values[start:stop]
+        for entry in range(len(line)):
+            total = _add_in_any_order(total, line[entry] * run[entry])
     else:
-        for entry in range(len(values)):
+        for entry in range(start, stop):
             total += values[entry] * image[columns[entry]]
     return total
 
 
 @step
-def _sweep(hessian: Hessian, problem: Quadratic, point: Floats, image: Floats) -> float:
-    """Minimise along each coordinate in turn; return the moves' squared size."""
+def _slope(hessian: Hessian, problem: Quadratic, point: Floats, image: Floats, j: int) -> float:
+    """The slope along a coordinate of everything but the lasso."""
+    penalties = problem.ridge[j] * point[j] + DAMPING * (point[j] - problem.start[j])
+    return float(problem.gradient[j] + _pull(hessian, j, image) + penalties)
+
+
+@step
+def _sweep(hessian: Hessian, problem: Quadratic, point: Floats, scratch: Scratch) -> float:
+    """Minimise along each coordinate not held at zero at the start; the moves' squared size."""
     moved = 0.0
-    for j in problem.movable:
-        slope = problem.gradient[j] + _pull(hessian, j, image) + problem.ridge[j] * point[j]
-        target = problem.diagonal[j] * point[j] - slope
+    for j in range(len(point)):
+        if problem.start[j] == 0 and abs(problem.gradient[j]) < problem.lasso[j]:
+            continue
+        stiffness = scratch.stiffness[j]
+        target = stiffness * point[j] - _slope(hessian, problem, point, scratch.image, j)
         excess = abs(target) - problem.lasso[j]
-        best = math.copysign(excess, target) / problem.diagonal[j] if excess > 0 else 0.0
+        best = math.copysign(excess, target) / stiffness if excess > 0 else 0.0
         if best != point[j]:
-            _push(hessian, j, best - point[j], image)
-            moved += problem.diagonal[j] * (best - point[j]) ** 2
+            _push(hessian, j, best - point[j], scratch.image)
+            moved += stiffness * (best - point[j]) * (best - point[j])
             point[j] = best
     return moved
 
@@ -128,10 +139,10 @@ def _sweep(hessian: Hessian, problem: Quadratic, point: Floats, image: Floats) -
 def _list_free(hessian: Hessian, problem: Quadratic, point: Floats, scratch: Scratch) -> int:
     """List the coordinates that the lasso does not hold at zero, with their downhill slopes."""
     n_free = 0
-    for j in problem.movable:
+    for j in range(len(point)):
         if point[j] != 0 or problem.lasso[j] == 0:
-            penalty = problem.ridge[j] * point[j] + math.copysign(problem.lasso[j], point[j])
-            slope = problem.gradient[j] + _pull(hessian, j, scratch.image) + penalty
+            slope = _slope(hessian, problem, point, scratch.image, j)
+            slope += math.copysign(problem.lasso[j], point[j])
             scratch.free[n_free], scratch.residual[j], scratch.direction[j] = j, -slope, 0.0
             n_free += 1
     return n_free
@@ -142,14 +153,14 @@ def _advance(
     hessian: Hessian, problem: Quadratic, point: Floats, scratch: Scratch, n_free: int, size: float
 ) -> bool:
     """Go to the minimum along the direction; False if a coefficient reaches zero first."""
-    image, turned, free, residual, direction, product = scratch
+    image, turned, free, _, residual, direction, product = scratch
     for slot in range(len(turned)):
         turned[slot] = 0.0
     for j in free[:n_free]:
         _push(hessian, j, direction[j], turned)
     curvature, room, blocking = 0.0, math.inf, -1
     for j in free[:n_free]:
-        product[j] = _pull(hessian, j, turned) + problem.ridge[j] * direction[j]
+        product[j] = _pull(hessian, j, turned) + (problem.ridge[j] + DAMPING) * direction[j]
         curvature += product[j] * direction[j]
         crosses = problem.lasso[j] > 0 and point[j] * direction[j] < 0
         if crosses and -point[j] / direction[j] < room:
@@ -168,6 +179,18 @@ def _advance(
     return is_clear
 
 
+@step
+def _assess(problem: Quadratic, point: Floats) -> tuple[float, float]:
+    """What the move gains if the loss is linear, and its longest part."""
+    gain = longest = 0.0
+    for j in range(len(point)):
+        start, end = problem.start[j], point[j]
+        gain += (problem.gradient[j] + problem.ridge[j] * (start + end) / 2) * (start - end)
+        gain += problem.lasso[j] * (abs(start) - abs(end))
+        longest = longest if longest > abs(start - end) else abs(start - end)
+    return gain, longest
+
+
 @kernel
 def descend(
     hessian: Hessian,
@@ -177,36 +200,55 @@ def descend(
     share: float,
     floor: float,
     budget: int,
-) -> int:
-    """Move `point` towards the minimum, and leave the move's image in `scratch.image` (zeroed).
+) -> tuple[float, float]:
+    """Move `point` from the start towards the minimum; return the gain and the longest move.
 
     It stops once a sweep moves by `share` of what the first did, or by `floor`, or after `budget`
-    products with the Hessian, and returns how many it took.
+    products with the Hessian. `scratch.image` must be zero.
     """
-    moved = _sweep(hessian, problem, point, scratch.image)
-    goal, spent = share * moved + floor, 1
-    while moved > goal and spent < budget:
+    for j in range(len(point)):
+        scratch.stiffness[j] = abs(hessian.diagonal[j]) + problem.ridge[j] + DAMPING
+    goal, spent = floor, 0
+    while spent < budget:
+        moved, spent = _sweep(hessian, problem, point, scratch), spent + 1
+        if spent == 1:
+            goal += share * moved
+        if not moved > goal:
+            break
         n_free, before, is_clear = _list_free(hessian, problem, point, scratch), 1.0, True
-        while is_clear and spent < budget:
+        while is_clear and spent < budget - 1:
             size = 0.0
             for j in scratch.free[:n_free]:
-                size += scratch.residual[j] ** 2 / problem.diagonal[j]
+                size += scratch.residual[j] * scratch.residual[j] / scratch.stiffness[j]
             if size <= goal / 4:
                 break
             for j in scratch.free[:n_free]:
-                steepest = scratch.residual[j] / problem.diagonal[j]
+                steepest = scratch.residual[j] / scratch.stiffness[j]
                 scratch.direction[j] = steepest + size / before * scratch.direction[j]
             is_clear = _advance(hessian, problem, point, scratch, n_free, size)
             before, spent = size, spent + 1
-        moved, spent = _sweep(hessian, problem, point, scratch.image), spent + 1
-    return spent
+    return _assess(problem, point)
 
 
 @kernel
-def multiply(hessian: Hessian, vector: Floats, image: Floats, product: Floats) -> None:
-    """Write the Hessian's product with `vector`. `image` is a zeroed buffer."""
-    for j in range(len(vector)):
-        if vector[j] != 0:
-            _push(hessian, j, vector[j], image)
-    for j in range(len(vector)):
-        product[j] = _pull(hessian, j, image)
+def add_updates(hessian: Hessian, move: Floats, change: Floats, image: Floats) -> bool:
+    """Write BFGS's two updates, after which the Hessian's product with `move` is `change`.
+
+    The first is to be added and the second taken away. False if the move shows no curvature.
+    `image` must be zero.
+    """
+    updates, new = hessian.updates, len(hessian.signs)
+    for j in range(len(move)):
+        if move[j] != 0:
+            _push(hessian, j, move[j], image)
+    found = assumed = 0.0
+    for j in range(len(move)):
+        updates[j, new + 1] = _pull(hessian, j, image)
+        found, assumed = found + move[j] * change[j], assumed + move[j] * updates[j, new + 1]
+    if not found > 1e-6 * assumed > 0:
+        return False
+    for j in range(len(move)):
+        added, removed = change[j] / math.sqrt(found), updates[j, new + 1] / math.sqrt(assumed)
+        updates[j, new], updates[j, new + 1] = added, removed
+        hessian.diagonal[j] += added * added - removed * removed
+    return True

@@ -41,13 +41,11 @@ class ElasticNet:
 
     def predict(self, x: ModelMatrix) -> Floats:
         """Probabilities by candidate, row and class."""
-        n_candidates, n_lines, _ = self.on_basis.shape
-        probabilities = np.empty((n_candidates, x.n_rows, max(n_lines, 2)))
-        for out, coefficients in zip(probabilities, self.on_basis, strict=True):
-            logits = np.zeros(out.T.shape)
-            logits[-n_lines:] = (x.basis @ coefficients.T).T.clip(-1e300, 1e300)
-            out[:] = softmax(logits)[0].T
-        return probabilities
+        n_candidates, n_lines, width = self.on_basis.shape
+        lines = x.basis @ self.on_basis.reshape(-1, width).T
+        logits = np.zeros((max(n_lines, 2), n_candidates, x.n_rows))
+        lines.reshape(x.n_rows, n_candidates, n_lines).T.clip(-1e300, 1e300, out=logits[-n_lines:])
+        return np.stack(list(softmax(logits)[0]), axis=-1)
 
     def coefficients(self) -> tuple[tuple[MatrixColumn, ...], Floats]:
         """The first candidate's columns and estimates, as glmnet's ``coef`` gives them."""
@@ -63,10 +61,11 @@ def fit_elastic_net(training: Training[ModelMatrix], candidates: Sequence[Params
     likelihood = _likelihood(training)
     penalties = [candidate["penalty"] for candidate in candidates]
     tolerance = FINAL_TOLERANCE if len(candidates) == 1 else PATH_TOLERANCE
-    tolerance *= likelihood.shares.min()
+    tolerance *= likelihood.x.shares.min()
     path = list(solve_path(likelihood, penalties, candidates[0]["mixture"], tolerance))
     x = likelihood.x
-    on_basis = np.array([solution.coefficients @ x.coding for solution in path]) / x.basis.magnitude
+    lines = np.vstack([solution.coefficients for solution in path]) @ x.coding
+    on_basis = (lines / x.basis.magnitude).reshape(len(path), -1, lines.shape[1])
     columns, estimates = _original_scale(training, likelihood, path[0].coefficients, on_basis[0])
     message = f"The elastic net did not converge at penalty {penalties[0]:g}. Use a larger one."
     cautions = () if path[0].converged else (Caution("convergence", message),)
@@ -77,7 +76,7 @@ def _likelihood(training: Training[ModelMatrix]) -> Likelihood:
     observed = np.ascontiguousarray(training.counts.T) / training.counts.sum()
     shares = observed.sum(axis=0)
     lines = observed[1:] if len(observed) == 2 else observed
-    return Likelihood(standardise(training.x, shares, len(lines)), shares, lines)
+    return Likelihood(standardise(training.x, shares, len(lines)), lines)
 
 
 def _original_scale(

@@ -6,8 +6,9 @@ from scipy import sparse
 from mushstat.arrays import Floats
 from mushstat.kernels.gram import add_row_products
 
-# Past this share of non-zeros, BLAS on the written-out rows beats visiting the non-zeros.
-DENSE_SHARE = 0.25
+# In products of two non-zeros: what BLAS pays for a product, and what writing out a cell costs.
+BLAS_COST = 1 / 16
+WRITING_COST = 6
 # Rows are taken in blocks, to bound the memory and to let Ctrl-C through.
 BLOCK_CELLS = 2**16
 BLOCK_PRODUCTS = 2**28
@@ -16,7 +17,8 @@ BLOCK_PRODUCTS = 2**28
 def weighted_gram(basis: sparse.csr_array | Floats, weights: Floats) -> Floats:
     """``basis.T @ diag(weights) @ basis`` as a dense array. Weights may be negative."""
     n_rows, width = basis.shape
-    is_dense = isinstance(basis, np.ndarray) or basis.nnz > DENSE_SHARE * n_rows * width
+    dense_cost = width * (BLAS_COST * width + WRITING_COST)
+    is_dense = isinstance(basis, np.ndarray) or basis.nnz**2 > n_rows**2 * dense_cost
     return (_dense_gram if is_dense else _sparse_gram)(basis, np.array(weights, dtype=np.float64))
 
 

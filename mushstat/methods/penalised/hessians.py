@@ -26,45 +26,45 @@ class Parts(NamedTuple):
     is_exact: bool = True
 
 
-def approximate_hessian(x: Standardised, shares: Floats, probabilities: Floats) -> Parts:
+def approximate_hessian(x: Standardised, probabilities: Floats) -> Parts:
     """The Hessian where the cases have these probabilities, by class and row.
 
     Its block for classes j and k is the Gram matrix with weights ``p_j * ([j == k] - p_k)``.
     """
     n_lines, form = len(probabilities), x.basis.form
     if form == "factored":
-        return _factored(x, shares, probabilities)
+        return _factored(x, probabilities)
     is_small = form == "sparse" or n_lines * x.coding.shape[0] <= MAX_EXACT_SIZE
     if 1 < n_lines <= MAX_EXACT_CLASSES and is_small:
-        return _exact(x, shares, probabilities)
+        return _exact(x, probabilities)
     weights = probabilities * (1 - probabilities)
     if n_lines > 1 and form == "dense":
-        return _coupled(x, shares, weights)
-    grams = [x.basis.cross_products(x.coding, line) for line in shares * weights]
+        return _coupled(x, weights)
+    grams = [x.cross_products(line) for line in weights]
     return _written(grams)._replace(is_exact=n_lines == 1)
 
 
-def _exact(x: Standardised, shares: Floats, probabilities: Floats) -> Parts:
+def _exact(x: Standardised, probabilities: Floats) -> Parts:
     lines = range(len(probabilities))
     blocks: dict[tuple[int, int], Matrix] = {}
     for j, k in combinations(lines, 2):
-        weights = shares * probabilities[j] * probabilities[k]
-        blocks[j, k] = blocks[k, j] = -x.basis.cross_products(x.coding, weights)
+        weights = probabilities[j] * probabilities[k]
+        blocks[j, k] = blocks[k, j] = -x.cross_products(weights)
     for j in lines:
         blocks[j, j] = -sum(blocks[j, k] for k in lines if k != j)
     join = np.block if x.basis.form == "dense" else sparse.block_array
     return _written([join([[blocks[j, k] for k in lines] for j in lines])])
 
 
-def _coupled(x: Standardised, shares: Floats, weights: Floats) -> Parts:
+def _coupled(x: Standardised, weights: Floats) -> Parts:
     """A block for each class, less the part that would resist moving all the classes together.
 
     The loss ignores such a move. For blocks G this is the form ``min_c sum (d - c)' G (d - c)``,
     with each row's weights raised so that it keeps its trace.
     """
     concentration = ((weights / np.maximum(weights.sum(axis=0), 1e-300)) ** 2).sum(axis=0)
-    weights = shares * weights / np.maximum(1 - concentration, 0.5)
-    grams = [x.basis.cross_products(x.coding, line) for line in weights]
+    weights = weights / np.maximum(1 - concentration, 0.5)
+    grams = [x.cross_products(line) for line in weights]
     total = np.sum(grams, axis=0)
     root = np.linalg.cholesky(total + np.eye(len(total)) * (1e-10 * total.trace() + 1e-300))
     taken = np.linalg.solve(root, np.hstack(grams)).T
@@ -82,12 +82,12 @@ def _written(grams: list[Matrix]) -> Parts:
     return Parts(_block_diagonal(grams), identity, size, np.empty((size, 0)), diagonal)
 
 
-def _factored(x: Standardised, shares: Floats, probabilities: Floats) -> Parts:
+def _factored(x: Standardised, probabilities: Floats) -> Parts:
     """The Hessian held as the columns themselves: smaller, where they outnumber the rows.
 
     A vector's image is its change to each class's logits, then their mean under the probabilities.
     """
-    columns = x.coding @ x.basis.backward
+    columns, shares = x.coding @ x.basis.backward, x.shares
     weights = shares * probabilities * (1 - probabilities)
     diagonal = np.ravel((columns**2 @ weights.T).T)
     nothing = np.empty((len(diagonal), 0))
@@ -115,6 +115,5 @@ def _entries(block: Matrix) -> tuple[Array, Array, Floats]:
         height, width = block.shape
         columns = np.tile(np.arange(width, dtype=np.int32), height)
         return np.full(height, width), columns, block.ravel()
-    rows = sparse.csr_array(block)
-    rows.sort_indices()
+    rows = block.tocsc().tocsr()  # The quickest way to sort each row's columns.
     return np.diff(rows.indptr), rows.indices, rows.data

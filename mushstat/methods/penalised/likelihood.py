@@ -28,14 +28,11 @@ class Likelihood:
 
     Attributes
     ----------
-    shares
-        Each row's share of the cases.
     observed
-        The same by class and row. Two classes have one line, for the second of them.
+        The share of the cases, by class and row. Two classes have one line, for the second of them.
     """
 
     x: Standardised
-    shares: Floats
     observed: Floats
 
     def at(self, coefficients: Floats) -> Point:
@@ -43,8 +40,8 @@ class Likelihood:
         on_basis = self._decoding @ coefficients.reshape(len(self.observed), -1).T
         logits = np.ascontiguousarray((self.x.basis.forward @ on_basis).T)
         probabilities, normaliser = (_logistic if len(logits) == 1 else softmax)(logits)
-        loss = float(normaliser @ self.shares - coefficients @ self._observed_sums)
-        gradient = self._sums(probabilities * self.shares) - self._observed_sums
+        loss = float(normaliser @ self.x.shares - coefficients @ self._observed_sums)
+        gradient = self._sums(probabilities * self.x.shares) - self._observed_sums
         return Point(coefficients, loss, gradient, probabilities)
 
     @cached_property

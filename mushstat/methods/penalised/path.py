@@ -34,8 +34,8 @@ class _Penalty(NamedTuple):
     ridge: Floats
 
     def of(self, coefficients: Floats) -> float:
-        size = np.abs(coefficients)
-        return float(size @ (self.lasso + self.ridge * size / 2))
+        absolute, square = np.abs(coefficients), coefficients * coefficients
+        return float(absolute.dot(self.lasso) + square.dot(self.ridge) / 2)
 
 
 def solve_path(
@@ -52,9 +52,9 @@ def solve_path(
         reached = min(reached, penalty)
 
 
-def _rounding(coefficients: Floats) -> float:
-    """The change in the objective that rounding alone could make."""
-    return 1e-15 * (10 + float(np.abs(coefficients).sum()))
+def _is_negligible(excess: float, coefficients: Floats) -> bool:
+    """Whether an excess in the objective is none, or what rounding alone could make."""
+    return excess <= 0 or excess <= 1e-15 * (10 + float(np.abs(coefficients).sum()))
 
 
 class _Solver:
@@ -62,7 +62,7 @@ class _Solver:
 
     def __init__(self, likelihood: Likelihood, mixture: float) -> None:
         self.likelihood, self.mixture = likelihood, mixture
-        self.point = likelihood.null
+        self.point, self.objective = likelihood.null, likelihood.null.loss
         self.curvature = Curvature(likelihood, self.point)
         self.n_lines = len(likelihood.observed)
         self.is_slope = np.ones_like(self.point.coefficients)
@@ -71,16 +71,15 @@ class _Solver:
     def solve(self, strength: float, tolerance: float) -> Solution:
         lasso, ridge = strength * self.mixture, strength * (1 - self.mixture)
         penalty = _Penalty(lasso * self.is_slope, ridge * self.is_slope)
-        last_gain = math.inf
+        floor, last_gain = max(1e-6 * tolerance, 1e-20), math.inf
+        self.objective = self.point.loss + penalty.of(self.point.coefficients)
         for _ in range(MAX_STEPS):
             start = self.point
-            best = self.curvature.minimise(start, *penalty, floor=max(1e-6 * tolerance, 1e-20))
-            paid = penalty.of(start.coefficients)
-            gain = float(start.gradient @ (start.coefficients - best)) + paid - penalty.of(best)
-            is_last = abs(gain) <= tolerance + _rounding(start.coefficients)
-            if is_last and np.abs(best - start.coefficients).max() < SAFE_MOVE:
+            best, gain, longest = self.curvature.minimise(start, *penalty, floor)
+            is_last = _is_negligible(abs(gain) - tolerance, start.coefficients)
+            if is_last and longest < SAFE_MOVE:
                 return Solution(best.reshape(self.n_lines, -1), converged=True)
-            went_well = self._search(best, gain, start.loss + paid, penalty)
+            went_well = self._search(best, gain, penalty)
             if is_last:
                 break
             if went_well and not self.curvature.is_spent(gain, last_gain):
@@ -90,14 +89,14 @@ class _Solver:
                 self.curvature, last_gain = Curvature(self.likelihood, self.point), math.inf
         return Solution(self.point.coefficients.reshape(self.n_lines, -1), converged=is_last)
 
-    def _search(self, best: Floats, gain: float, objective: float, penalty: _Penalty) -> bool:
+    def _search(self, best: Floats, gain: float, penalty: _Penalty) -> bool:
         """Step towards `best`, halving until the objective falls; whether it got half way."""
         start = self.point.coefficients
         for halvings in range(MAX_HALVINGS):
             trial = self.likelihood.at(best if self.n_lines == 1 else self._balance(best))
-            shortfall = 1e-3 * gain - (objective - trial.loss - penalty.of(trial.coefficients))
-            if shortfall <= 0 or shortfall <= _rounding(start):
-                self.point = trial
+            objective = trial.loss + penalty.of(trial.coefficients)
+            if _is_negligible(1e-3 * gain - (self.objective - objective), start):
+                self.point, self.objective = trial, objective
                 return halvings < 2
             best, gain = (start + best) / 2, gain / 2
         return False

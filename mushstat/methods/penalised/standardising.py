@@ -40,13 +40,13 @@ class Operands:
     magnitude: Floats
     form: Form
 
-    def cross_products(self, coding: Matrix, weights: Floats) -> Matrix:
-        """``X'WX`` for the columns ``X = rows @ coding.T``."""
+    def gram(self, weights: Floats) -> Matrix:
+        """``rows.T @ diag(weights) @ rows``."""
         if self.form == "dense":
-            return coding @ (coding @ weighted_gram(self.rows, weights)).T
-        weighted = sparse.csr_array(self.backward, copy=True)
-        weighted.data *= weights.take(weighted.indices)
-        return coding @ (weighted @ self.rows) @ coding.T
+            return weighted_gram(self.rows, weights)
+        weighted = sparse.csr_array(self.backward)
+        weighted.data = weighted.data * weights.take(weighted.indices)
+        return weighted @ self.rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +59,23 @@ class Standardised:
         Which of the model matrix's columns are here.
     sd
         Their standard deviations over the cases, on n as in glmnet.
+    shares, plain
+        Each row's share of the cases, and the basis's Gram matrix with those weights, which
+        is left empty in the factored form.
     """
 
     basis: Operands
     coding: Matrix
     varies: Bools
     sd: Floats
+    shares: Floats
+    plain: Matrix
+
+    def cross_products(self, weights: Floats) -> Matrix:
+        """``X'WX``, where W is `weights` times `shares`. With no slopes, the weights are equal."""
+        is_even = (weights == weights[0]).all()
+        gram = weights[0] * self.plain if is_even else self.basis.gram(weights * self.shares)
+        return self.coding @ (self.coding @ gram).T
 
 
 def standardise(x: ModelMatrix, shares: Floats, n_lines: int) -> Standardised:
@@ -72,16 +83,18 @@ def standardise(x: ModelMatrix, shares: Floats, n_lines: int) -> Standardised:
     basis = _arrange(x.basis, n_lines)
     coding, unit = _rescale_coding(x.coding, basis)
     mean = coding @ (basis.backward @ shares)
+    plain: Matrix = np.empty((0, 0))
     if basis.form == "factored":
         square = (coding @ basis.backward) ** 2 @ shares
     else:
-        square = basis.cross_products(coding, shares).diagonal()
+        plain = basis.gram(shares)
+        square = ((coding @ plain) * coding).sum(axis=1)
     varies = square - mean**2 > 1e-12 * square
     sd, mean = np.sqrt((square - mean**2)[varies]), mean[varies]
     # Centring fills a column, so wide data leave it out where the mean is small anyway.
     shift = np.where((basis.form == "dense") | (np.abs(mean) > sd), -mean / sd, 0)
     coding = _add_intercept(coding[varies] * (1 / sd)[:, None], shift)
-    return Standardised(basis, coding, varies, sd * unit[varies])
+    return Standardised(basis, coding, varies, sd * unit[varies], shares, plain)
 
 
 def _arrange(basis: sparse.csr_array, n_lines: int) -> Operands:
