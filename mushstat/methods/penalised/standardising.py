@@ -17,6 +17,9 @@ Form: TypeAlias = Literal["dense", "sparse", "factored"]
 NARROW = 250
 # A matrix this small multiplies sooner when it is written out.
 SMALL_CELLS = 2**15
+# The least mean, in SDs, of a column that is centred. A sparse Gram matrix has a nearly full line
+# for a common level anyway.
+CENTRED_FROM = {"dense": 0.0, "sparse": 0.25, "factored": 1.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +95,7 @@ def standardise(x: ModelMatrix, shares: Floats, n_lines: int) -> Standardised:
     varies = square - mean**2 > 1e-12 * square
     sd, mean = np.sqrt((square - mean**2)[varies]), mean[varies]
     # Centring fills a column, so wide data leave it out where the mean is small anyway.
-    shift = np.where((basis.form == "dense") | (np.abs(mean) > sd), -mean / sd, 0)
+    shift = np.where(np.abs(mean) >= CENTRED_FROM[basis.form] * sd, -mean / sd, 0)
     coding = _add_intercept(coding[varies] * (1 / sd)[:, None], shift)
     return Standardised(basis, coding, varies, sd * unit[varies], shares, plain)
 
