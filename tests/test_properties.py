@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import mushstat as ms
-from mushstat.design.functions import FUNCTION_NAMES
+from mushstat.design.formulas.functions import FUNCTION_NAMES
+from mushstat.design.formulas.tokens import quote_name
 from mushstat.design.matrix import model_matrix
 from mushstat.design.replay import read_rows
-from mushstat.design.tokens import quote_name
 from mushstat.design.training import learn_design
 
 GRIDS = {

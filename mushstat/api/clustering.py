@@ -13,10 +13,10 @@ from mushstat.design.matrix import dummy_matrix
 from mushstat.design.replay import NewRows, read_rows
 from mushstat.design.training import learn_unlabelled
 from mushstat.errors import MushstatError, check_choice, check_flag, check_seed, check_whole, show
-from mushstat.inference.clusters import Partition, Plane, partition, principal_plane
-from mushstat.methods.cases import MAX_VALUES
+from mushstat.inference.descriptive.clusters import Partition, Plane, partition, principal_plane
+from mushstat.methods.adapted.cases import MAX_VALUES
+from mushstat.methods.adapted.scaling import Scaling, learn_scaling
 from mushstat.methods.centres import merge_duplicates, squared_distances
-from mushstat.methods.scaling import Scaling, learn_scaling
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -96,7 +96,7 @@ class Clustering:
         ``"elbow"`` and ``"silhouette_scores"`` cover every k; ``"silhouette_diagram"`` and
         ``"projection"`` show one.
         """
-        from mushstat.report import cluster_plots
+        from mushstat.report.plots import cluster_plots
 
         kind = check_choice("kind", kind, PLOTS)
         if kind == "elbow":

@@ -8,12 +8,12 @@ from mushstat.api.base import Verbs
 from mushstat.design.frames import as_frame
 from mushstat.design.replay import read_rows
 from mushstat.errors import MushstatError, check_choice, check_flag, check_share
-from mushstat.inference import augmenting, coefficients, diagnostics
-from mushstat.inference.anova import term_tests
-from mushstat.inference.covariance import likelihood_model
-from mushstat.inference.effects import effect_table
-from mushstat.inference.exporting import statsmodels_results
-from mushstat.inference.nesting import compare_formulas
+from mushstat.inference.regression import augmenting, coefficients, diagnostics
+from mushstat.inference.regression.anova import term_tests
+from mushstat.inference.regression.covariance import likelihood_model
+from mushstat.inference.regression.effects import effect_table
+from mushstat.inference.regression.exporting import statsmodels_results
+from mushstat.inference.regression.nesting import compare_formulas
 from mushstat.methods.contract import HasCoefficients
 from mushstat.report.regression import likelihood_text, penalised_text
 from mushstat.tuning.result import Tuned

@@ -14,8 +14,8 @@ from mushstat.design.remote import collect_counts, is_remote, read_header
 from mushstat.design.screening import FEW_LEVELS, screen_case
 from mushstat.design.weights import read_weights
 from mushstat.errors import MushstatError, check_flag, warn
-from mushstat.inference.associations import association_table
-from mushstat.inference.quality import Finding, complaints, quality_table
+from mushstat.inference.descriptive.associations import association_table
+from mushstat.inference.descriptive.quality import Finding, complaints, quality_table
 
 _MOST_GROUPS = 500
 # The square of anything larger may overflow once it is summed over the cases.
@@ -99,7 +99,7 @@ def describe(
         variables), `effect` and `effect_size`. Shares are of the cases that have a value.
     """
     # scipy.stats and pingouin are slow to import, and a fit needs neither.
-    from mushstat.inference.descriptives import table_one
+    from mushstat.inference.descriptive.table_one import table_one
 
     _refuse_same("by", by, weights)
     raw, weights = _in_memory(data, weights)

@@ -8,14 +8,18 @@ from mushstat.api.base import Verbs
 from mushstat.design.replay import read_labelled
 from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, check_choice, check_seed, check_share, check_whole
-from mushstat.inference.calibration import calibration_table
-from mushstat.inference.comparison import Question, compare_methods
-from mushstat.inference.curves import precision_recall_table, roc_table
-from mushstat.inference.evaluation import confusion_matrix, cross_validated_table, metric_table
-from mushstat.inference.heldout import HeldOut, held_out
-from mushstat.inference.outside import read_predictions
-from mushstat.inference.pairing import compare_fits
-from mushstat.inference.thresholds import choose_threshold
+from mushstat.inference.performance.calibration import calibration_table
+from mushstat.inference.performance.comparison import Question, compare_methods
+from mushstat.inference.performance.curves import precision_recall_table, roc_table
+from mushstat.inference.performance.evaluation import (
+    confusion_matrix,
+    cross_validated_table,
+    metric_table,
+)
+from mushstat.inference.performance.heldout import HeldOut, held_out
+from mushstat.inference.performance.outside import read_predictions
+from mushstat.inference.performance.pairing import compare_fits
+from mushstat.inference.performance.thresholds import choose_threshold
 from mushstat.stats.bootstrap import Bootstrap
 from mushstat.stats.metrics import METRICS
 

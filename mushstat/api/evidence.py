@@ -10,8 +10,8 @@ import pandas as pd
 
 from mushstat.api.result import Fit
 from mushstat.errors import check_share
-from mushstat.inference.breakdown import level_shares
-from mushstat.inference.odds import odds_ratios
+from mushstat.inference.descriptive.breakdown import level_shares
+from mushstat.inference.regression.odds import odds_ratios
 from mushstat.report.findings import Search
 from mushstat.report.wording import method_name
 from mushstat.tuning.result import Study, Tuned

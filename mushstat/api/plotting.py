@@ -13,8 +13,9 @@ from mushstat.api.evidence import Evidence
 from mushstat.api.result import Fit
 from mushstat.errors import MushstatError, check_choice, check_whole, did_you_mean, listing, show
 from mushstat.methods.contract import HasGini
-from mushstat.report import curve_plots, heat_maps, row_plots, tree_plot, tuning_plots, wording
-from mushstat.report.style import Target, entitle
+from mushstat.report import wording
+from mushstat.report.plots import curve_plots, heat_maps, row_plots, tree_plot, tuning_plots
+from mushstat.report.plots.style import Target, entitle
 from mushstat.stats.metrics import METRICS
 
 MOST_MATRIX_ROWS = 400

@@ -13,10 +13,10 @@ import mushstat
 from mushstat.api.evidence import Evidence
 from mushstat.api.result import Fit
 from mushstat.errors import MushstatError, MushstatWarning, check_choice, show, warn
-from mushstat.inference.descriptives import table_one
+from mushstat.inference.descriptive.quality import quality_table
+from mushstat.inference.descriptive.table_one import table_one
 from mushstat.inference.edges import grid_edges
-from mushstat.inference.heldout import describe_folds
-from mushstat.inference.quality import quality_table
+from mushstat.inference.performance.heldout import describe_folds
 from mushstat.methods.contract import HasCautions, HasCoefficients, HasGini
 from mushstat.report import page
 from mushstat.report.findings import Findings, Performance, Regression, Sample

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Array, Bools
-from mushstat.design.expressions import Interpreter
 from mushstat.design.features import Features, Layout
-from mushstat.design.formula import Formula
-from mushstat.design.functions import Learnt
+from mushstat.design.formulas.expressions import Interpreter
+from mushstat.design.formulas.formula import Formula
+from mushstat.design.formulas.functions import Learnt
 from mushstat.design.predictors import NaAction, Predictor
 from mushstat.design.response import Response
 from mushstat.design.table import CountTable

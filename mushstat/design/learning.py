@@ -7,14 +7,14 @@ import pandas as pd
 from mushstat.arrays import Bools, Ints
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.columns import codes_of, is_factor
-from mushstat.design.expressions import Interpreter
-from mushstat.design.formula import Formula
-from mushstat.design.functions import Evaluated
+from mushstat.design.formulas.expressions import Interpreter
+from mushstat.design.formulas.formula import Formula
+from mushstat.design.formulas.functions import Evaluated
+from mushstat.design.formulas.tokens import quote_name
+from mushstat.design.formulas.variables import Variable
 from mushstat.design.missing import apply_policy
 from mushstat.design.predictors import NaAction, Predictor, learn_predictor
 from mushstat.design.screening import screen_identifier
-from mushstat.design.tokens import quote_name
-from mushstat.design.variables import Variable
 from mushstat.errors import MushstatError, listing
 
 

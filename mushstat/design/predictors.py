@@ -13,9 +13,9 @@ from mushstat.design.columns import codes_of, find_levels, is_factor, used_level
 from mushstat.design.contrasts import Contrast
 from mushstat.design.factors import led_by, locate_level
 from mushstat.design.features import Column
-from mushstat.design.functions import Evaluated, Scheme, as_factor
+from mushstat.design.formulas.functions import Evaluated, Scheme, as_factor
+from mushstat.design.formulas.variables import Variable
 from mushstat.design.screening import screen_case
-from mushstat.design.variables import Variable
 from mushstat.errors import MushstatError, show
 from mushstat.stats.weighted import weighted_quantile
 

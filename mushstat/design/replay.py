@@ -19,9 +19,9 @@ from mushstat.design.columns import (
     to_factor,
     used_levels,
 )
-from mushstat.design.expressions import Interpreter
 from mushstat.design.factors import led_by
 from mushstat.design.features import Features
+from mushstat.design.formulas.expressions import Interpreter
 from mushstat.design.frames import as_frame, get_column
 from mushstat.design.missing import count_cases
 from mushstat.design.reduction import distinct_rows

@@ -11,11 +11,12 @@ from mushstat.arrays import Ints
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import Cases, gather_cases, tabulate, take_rows
 from mushstat.design.columns import codes_of, find_levels, read_column
-from mushstat.design.expressions import Interpreter
 from mushstat.design.features import Features
-from mushstat.design.formula import parse_formula
+from mushstat.design.formulas.expressions import Interpreter
+from mushstat.design.formulas.formula import parse_formula
+from mushstat.design.formulas.functions import Learnt, Order
+from mushstat.design.formulas.variables import Variable
 from mushstat.design.frames import as_frame, get_column
-from mushstat.design.functions import Learnt, Order
 from mushstat.design.learning import learn_blueprint
 from mushstat.design.missing import count_cases
 from mushstat.design.predictors import NA_ACTIONS
@@ -24,7 +25,6 @@ from mushstat.design.remote import collect_counts, is_remote, read_header
 from mushstat.design.replay import NewRows, read_rows
 from mushstat.design.response import Response, as_classes, learn_response
 from mushstat.design.table import CountTable
-from mushstat.design.variables import Variable
 from mushstat.errors import MushstatError, check_choice
 
 # Given the frame and its response codes (-1 where missing), `Cells.fold` for each of its rows.

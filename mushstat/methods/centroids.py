@@ -9,10 +9,10 @@ from sklearn.linear_model import ElasticNet
 
 from mushstat.arrays import Floats, Ints
 from mushstat.design.matrix import ModelMatrix
-from mushstat.methods.adapter import Estimator, dummy_method
+from mushstat.methods.adapted.adapter import Estimator, dummy_method
+from mushstat.methods.adapted.estimators import class_indicators
+from mushstat.methods.adapted.scaling import learn_scaling
 from mushstat.methods.contract import Grid, Parameter, Params, Training
-from mushstat.methods.estimators import class_indicators
-from mushstat.methods.scaling import learn_scaling
 
 SMALLEST_KEPT = 1e-5
 DEFAULT_MIXTURE = 0.5

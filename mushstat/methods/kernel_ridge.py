@@ -5,10 +5,10 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 
 from mushstat.design.matrix import ModelMatrix
-from mushstat.methods.adapter import Estimator, dummy_method
-from mushstat.methods.cases import check_size
+from mushstat.methods.adapted.adapter import Estimator, dummy_method
+from mushstat.methods.adapted.cases import check_size
+from mushstat.methods.adapted.scaling import column_variances, learn_scaling
 from mushstat.methods.contract import Grid, Parameter, Params, Training
-from mushstat.methods.scaling import column_variances, learn_scaling
 
 DEFAULT_COMPONENTS = 500
 # The default values of gamma, as multiples of one over the columns' total variance.

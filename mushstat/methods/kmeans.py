@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 
 from mushstat.arrays import Floats, Ints
 from mushstat.design.matrix import ModelMatrix
-from mushstat.methods.adapter import Estimator, dummy_method
+from mushstat.methods.adapted.adapter import Estimator, dummy_method
 from mushstat.methods.centres import find_centres, merge_duplicates, squared_distances
 from mushstat.methods.contract import Grid, Parameter, Params, Training
 

@@ -13,11 +13,11 @@ from mushstat.design.matrix import MatrixColumn, ModelMatrix, model_matrix
 from mushstat.design.response import Response
 from mushstat.design.sizes import MAX_WIDTH
 from mushstat.errors import MushstatError, listing
-from mushstat.methods.cautions import find_cautions
 from mushstat.methods.contract import Caution, Grid, Method, Params, Training
-from mushstat.methods.families import Baseline, Cumulative, Family
-from mushstat.methods.objectives import Likelihood
-from mushstat.methods.regression import Regression, regress
+from mushstat.methods.regression.cautions import find_cautions
+from mushstat.methods.regression.families import Baseline, Cumulative, Family
+from mushstat.methods.regression.model import Regression, regress
+from mushstat.methods.regression.objectives import Likelihood
 
 # A multinomial fit holds each cell's non-zeros once for each other class: about 5 GB at this many.
 MAX_ENTRIES = 60_000_000

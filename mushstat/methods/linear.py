@@ -13,10 +13,10 @@ from sklearn.preprocessing import StandardScaler
 
 from mushstat.arrays import Floats, Ints
 from mushstat.design.matrix import ModelMatrix
-from mushstat.methods.adapter import Estimator, dummy_method
+from mushstat.methods.adapted.adapter import Estimator, dummy_method
+from mushstat.methods.adapted.estimators import CutRegressor
+from mushstat.methods.adapted.scaling import scaled_columns
 from mushstat.methods.contract import Grid, Parameter, Params, Training
-from mushstat.methods.estimators import CutRegressor
-from mushstat.methods.scaling import scaled_columns
 
 # A direction with no variance within classes separates them perfectly. scikit-learn's default
 # solver discards it; this much variance, on standardised columns, keeps it.

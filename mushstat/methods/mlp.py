@@ -12,10 +12,10 @@ from mushstat.arrays import Floats, Ints
 from mushstat.design.matrix import ModelMatrix, dummy_matrix
 from mushstat.errors import MushstatError, show
 from mushstat.methods import network
-from mushstat.methods.cases import check_size, expand_cases
+from mushstat.methods.adapted.cases import check_size, expand_cases
+from mushstat.methods.adapted.scaling import SCALE, Scaling, learn_scaling, scale_values
 from mushstat.methods.contract import Grid, Method, Parameter, Params, Training
 from mushstat.methods.network import History, Layer
-from mushstat.methods.scaling import SCALE, Scaling, learn_scaling, scale_values
 
 MAX_UNITS = 4_096
 DEFAULTS: Grid = {

@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from mushstat.arrays import Floats, Ints
 from mushstat.design.features import Features
 from mushstat.design.matrix import dummy_matrix
-from mushstat.methods.adapter import AdaptedModel, fit_estimator
-from mushstat.methods.cases import check_size
+from mushstat.methods.adapted.adapter import AdaptedModel, fit_estimator
+from mushstat.methods.adapted.cases import check_size
 from mushstat.methods.contract import Grid, Method, Parameter, Params, Training, as_features
 
 # Stands in for laplace=0, under which a row could be impossible in every class.

@@ -44,7 +44,7 @@ def find_method(method: object) -> Method[Any]:
             "method must be a name from list_methods(), a scikit-learn classifier or a list of "
             f"these; got {show(method)}."
         )
-    from mushstat.methods.adapter import wrap_classifier
+    from mushstat.methods.adapted.adapter import wrap_classifier
 
     return wrap_classifier(method)
 

@@ -1,6 +1,3 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
@@ -9,9 +6,9 @@ from sklearn.model_selection import ShuffleSplit
 from statsmodels.stats.multitest import multipletests
 
 import mushstat as ms
-from tests.data import public
+from tests.data import frozen, public
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "evaluation.json").read_text())
+R = frozen("evaluation")
 FULL, SMALL = "type ~ glu + bmi + ped + age", "type ~ glu"
 TRAIN, TEST = public("MASS", "Pima.tr"), public("MASS", "Pima.te")
 NUMBERS = ["difference", "conf_low", "conf_high", "p_value"]

@@ -1,6 +1,3 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,9 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneOut, ShuffleSplit, cross_val_predict
 
 import mushstat as ms
-from tests.data import public
+from tests.data import frozen, public
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "evaluation.json").read_text())
+R = frozen("evaluation")
 FORMULA = "type ~ glu + bmi + ped + age"
 TRAIN, TEST = public("MASS", "Pima.tr"), public("MASS", "Pima.te")
 IS_EVENT = TEST["type"] == "Yes"

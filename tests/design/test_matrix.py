@@ -1,6 +1,4 @@
-import json
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,12 +6,13 @@ import patsy
 import pytest
 
 import mushstat as ms
-from mushstat.design.formula import parse_formula
+from mushstat.design.formulas.formula import parse_formula
 from mushstat.design.matrix import dummy_matrix, model_matrix
 from mushstat.design.replay import read_rows
 from mushstat.design.training import learn_design
+from tests.data import frozen
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "model_matrix.json").read_text())
+R = frozen("model_matrix")
 DATA = pd.DataFrame(R["data"]).assign(
     y=[0, 1] * 6, o=lambda frame: ms.ordered(frame["o"], ["low", "mid", "high", "top"])
 )

@@ -1,6 +1,3 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,11 +10,11 @@ from mushstat.design.training import learn_design
 from mushstat.methods.contract import Training
 from mushstat.methods.elastic_net import ELASTIC_NET
 from mushstat.methods.penalised import hessians, path, standardising
-from tests.data import public
+from tests.data import frozen, public
 from tests.methods.fitting import fit_one, irises, risk
 from tests.regressions import two_by_two
 
-GLMNET = json.loads((Path(__file__).parents[1] / "reference/elastic_net.json").read_text())
+GLMNET = frozen("elastic_net")
 
 
 def read_case(case):

@@ -1,6 +1,4 @@
-import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,10 +7,10 @@ from sklearn.ensemble import RandomForestClassifier
 
 import mushstat as ms
 from mushstat.methods.forest import FOREST
-from tests.data import public
+from tests.data import frozen, public
 from tests.methods.trees import counted, grow_forest, mixed, training_of
 
-CARET = json.loads((Path(__file__).parents[1] / "reference" / "trees.json").read_text())
+CARET = frozen("trees")
 
 
 @pytest.mark.parametrize(("method", "peer"), [("forest", "ranger"), ("tree", "rpart")])

@@ -1,6 +1,3 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -11,9 +8,10 @@ from sklearn.preprocessing import StandardScaler
 
 import mushstat as ms
 from mushstat.methods.linear import WithoutOutliers
+from tests.data import frozen
 from tests.methods.fitting import births, dummies, fit_one, irises, risk
 
-MASS = json.loads((Path(__file__).parents[1] / "reference" / "discriminants.json").read_text())
+MASS = frozen("discriminants")
 
 
 @pytest.mark.parametrize(

@@ -7,16 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from mushstat.report import (
+from mushstat.report import wording
+from mushstat.report.findings import Search
+from mushstat.report.plots import (
     cluster_plots,
     curve_plots,
     heat_maps,
     row_plots,
     style,
     tuning_plots,
-    wording,
 )
-from mushstat.report.findings import Search
 from tests.figures import AWKWARD, LONG, faults, lines_of
 
 NAMES = [*AWKWARD, LONG, *(f"stalk_surface_below_ring_{i}" for i in range(18))]

@@ -1,6 +1,3 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -8,9 +5,9 @@ from statsmodels.stats.multitest import multipletests
 
 from mushstat.stats.multiplicity import holm
 from mushstat.stats.paired import corrected_t, delong, mcnemar
-from tests.data import public
+from tests.data import frozen, public
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "evaluation.json").read_text())
+R = frozen("evaluation")
 
 
 def test_delong_on_counted_tied_scores_equals_proc():

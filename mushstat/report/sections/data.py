@@ -8,9 +8,10 @@ import pandas as pd
 
 from mushstat.design.features import Column
 from mushstat.design.predictors import MISSING_LEVEL
-from mushstat.report import heat_maps, wording
+from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings, Sample
+from mushstat.report.plots import heat_maps
 from mushstat.report.wording import counted, percent, quoted, series
 
 MOST_CLASS_COLUMNS = 4

@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from mushstat.report import row_plots, tuning_plots, wording
+from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings, Search
+from mushstat.report.plots import row_plots, tuning_plots
 from mushstat.report.wording import capital, method_name, metric_name, series, the_method
 from mushstat.stats.metrics import METRICS
 from mushstat.tuning.selection import TIE_FRACTION

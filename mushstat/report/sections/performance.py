@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from mushstat.report import curve_plots, heat_maps, wording
+from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings, Performance
+from mushstat.report.plots import curve_plots, heat_maps
 from mushstat.report.wording import capital, counted, score, the_method
 
 MEANINGS = {

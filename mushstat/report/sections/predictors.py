@@ -6,9 +6,10 @@ from itertools import groupby
 
 import pandas as pd
 
-from mushstat.report import heat_maps, row_plots, wording
+from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings, Regression
+from mushstat.report.plots import heat_maps, row_plots
 from mushstat.report.wording import series, the_method
 
 MOST_RANKED = 25

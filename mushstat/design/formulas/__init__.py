@@ -1,0 +1,1 @@
+"""The formula language: from text to terms, and from variables to values."""

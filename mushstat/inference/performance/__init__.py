@@ -1,0 +1,1 @@
+"""How well models predict cases that they did not learn from."""

@@ -1,0 +1,110 @@
+"""Every metric with its interval, and the confusion table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from mushstat.arrays import Floats, Ints
+from mushstat.design.table import Cells
+from mushstat.errors import warn
+from mushstat.inference.performance.heldout import HeldOut, held_out, out_of_fold
+from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance, replicate
+from mushstat.stats.intervals import intervals, within_limits
+from mushstat.stats.metrics import METRICS, ClassMetric, classify, confusion_table
+from mushstat.stats.optimism import CROSS_VALIDATION_SPREAD, carry_bias, selection_bias
+from mushstat.stats.predictions import Predictions
+from mushstat.tuning.result import Study
+
+Grouped = TypeVar("Grouped", Predictions, Cells)
+
+
+def metric_table(held: HeldOut, threshold: float, bootstrap: Bootstrap) -> pd.DataFrame:
+    """The metrics of predictions that played no part in choosing their model."""
+    scorer = Scorer(resampled(held.predictions), list(METRICS), threshold)
+    replicates = replicate([scorer], bootstrap)
+    return _tabulate(held, scorer, scorer.estimates, covariance(replicates, replicates), bootstrap)
+
+
+def cross_validated_table(study: Study, threshold: float, bootstrap: Bootstrap) -> pd.DataFrame:
+    """The selected candidate's out-of-fold metrics, less what it gained by being selected."""
+    held, candidates = held_out(study, None), _candidates(study)
+    bias = selection_bias(candidates, study.metric, bootstrap) if len(candidates) > 1 else 0
+    scorer = Scorer(resampled(held.predictions), list(METRICS), threshold)
+    # Tuning calls a case positive from 0.5, whatever threshold is asked for here.
+    chooser = Scorer(scorer.predictions, [study.metric])
+    replicates = replicate([scorer, chooser], bootstrap)
+    biases = carry_bias(bias, replicates[-1], replicates[:-1], len(candidates))
+    if threshold == chooser.threshold or not isinstance(METRICS[study.metric], ClassMetric):
+        biases[list(METRICS).index(study.metric)] = bias
+    if (n_candidates := sum(len(tuned.candidates) for tuned in study.tuned)) > 1:
+        basis = f"{held.basis}, corrected for the choice among {n_candidates:,} candidates"
+        held = replace(held, basis=basis)
+    variance = CROSS_VALIDATION_SPREAD * covariance(replicates[:-1], replicates[:-1])
+    table = _tabulate(held, scorer, scorer.estimates - biases, variance, bootstrap)
+    table.attrs["optimism"] = abs(bias)
+    return table
+
+
+def _candidates(study: Study) -> Sequence[Predictions]:
+    """Every candidate whose predictions were kept, the selected one first."""
+    return [
+        out_of_fold(study, tuned.out_of_fold[position])
+        for tuned in study.tuned
+        for position in dict.fromkeys([tuned.best, *sorted(tuned.out_of_fold)])
+    ]
+
+
+def resampled(cells: Grouped) -> Grouped:
+    """The cells as a bootstrap can draw them: by group, unless there is only one."""
+    if cells.group is None or np.ptp(cells.group) > 0:
+        return cells
+    warn(
+        "These rows are all of one group, so their intervals hold for that group alone. "
+        "Give rows of several groups to learn how the model does on others."
+    )
+    return replace(cells, group=None)
+
+
+def _tabulate(
+    held: HeldOut, scorer: Scorer, estimate: Floats, variance: Floats, bootstrap: Bootstrap
+) -> pd.DataFrame:
+    estimate = within_limits(scorer, estimate)
+    low, high = intervals(scorer, estimate, variance, bootstrap.level)
+    table = pd.DataFrame(
+        np.column_stack([estimate, low, high]),
+        index=pd.Index(scorer.metrics, name="metric"),
+        columns=["estimate", "conf_low", "conf_high"],
+    )
+    sizes, unit = held.predictions.class_sizes, scorer.predictions.group
+    table.attrs = held.facts() | {
+        "threshold": None if held.response.positive is None else scorer.threshold,
+        "no_information_rate": float(sizes.max() / sizes.sum()),
+        "level": bootstrap.level,
+        "n_boot": bootstrap.n_boot,
+        "interval": f"{bootstrap.n_boot:,} bootstrap replicates of "
+        f"{'the cases' if unit is None else 'whole groups'}, widened to Clopper and Pearson's "
+        "bound where errors are few",
+    }
+    return table
+
+
+def confusion_matrix(held: HeldOut, threshold: float) -> pd.DataFrame:
+    """The cases by true and predicted class; over several repeats, their rounded mean."""
+    probability, counts = held.predictions.pooled()
+    total = confusion_table(classify(probability, held.response.positive, threshold), counts)
+    sizes = held.predictions.class_sizes
+    mean = total * (sizes / np.maximum(total.sum(axis=1), 1))[:, None]
+    classes = pd.Index(held.response.classes, tupleize_cols=False)
+    table = pd.DataFrame(_round_rows(mean), classes.rename("truth"), classes.rename("predicted"))
+    table.attrs = held.facts() | {
+        "threshold": None if held.response.positive is None else threshold
+    }
+    return table
+
+
+def _round_rows(table: Floats) -> Ints:
+    """Whole numbers with the same row totals."""
+    return np.asarray(np.diff(np.rint(table.cumsum(axis=1)), axis=1, prepend=0), dtype=np.int64)

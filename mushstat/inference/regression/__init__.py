@@ -1,0 +1,1 @@
+"""What a linear model says: coefficients, tests, intervals and diagnostics."""

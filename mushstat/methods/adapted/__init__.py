@@ -1,0 +1,1 @@
+"""What the methods built on scikit-learn, and the network, share."""

@@ -1,0 +1,1 @@
+"""What the likelihood methods share: one Newton solver, aliasing and separation."""

@@ -1,0 +1,106 @@
+"""A likelihood model fitted to a model matrix."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from mushstat.arrays import Bools, Floats, Ints
+from mushstat.design.matrix import ModelMatrix
+from mushstat.methods.regression.aliasing import Reduction, reduce_model_matrix
+from mushstat.methods.regression.families import Family
+from mushstat.methods.regression.newton import Objective, maximise
+from mushstat.methods.regression.objectives import Penalised
+from mushstat.methods.regression.product import Product
+from mushstat.methods.regression.separation import Limit, find_limit
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """The fit, in parameters of its own that are independent and well conditioned.
+
+    Attributes
+    ----------
+    counts
+        Cases by row of `x` and class of `family`. Its non-zeros, in order, are the cells.
+    reduction, shift
+        As `reduce_model_matrix` gives them.
+    """
+
+    x: ModelMatrix
+    counts: Ints
+    family: Family
+    firth: bool
+    reduction: Reduction
+    shift: Floats
+    limit: Limit
+
+    @property
+    def rank(self) -> int:
+        """The number of coefficients that are not aliased."""
+        return self.limit.whole.matrix.width
+
+    @property
+    def deviance(self) -> float:
+        """Minus twice the log likelihood of the cases, without any penalty."""
+        return abs(2 * self.limit.rest.value(self.limit.maximum.theta))
+
+    @property
+    def objective(self) -> Objective:
+        """What `limit.maximum` maximises."""
+        return Penalised(self.limit.rest) if self.firth else self.limit.rest
+
+    @cached_property
+    def to_coefficients(self) -> Floats:
+        """A row for each coefficient, in terms of the parameters; zero for an aliased one."""
+        return self.family.to_coefficients(self.shift @ self.reduction.expand)
+
+    @cached_property
+    def aliased(self) -> Bools:
+        """For each coefficient, whether earlier columns leave it nothing to explain."""
+        return np.asarray(~self.to_coefficients.any(axis=1))
+
+    @cached_property
+    def estimates(self) -> Floats:
+        """The coefficients, block by block."""
+        return self.estimate(np.eye(len(self.aliased)))
+
+    def from_columns(self, flags: Bools) -> Bools:
+        """For each coefficient, whether it is that of a flagged column of `x`."""
+        by_column = self.family.to_coefficients(np.diag(flags * 1.0))
+        return np.asarray(by_column[:, : self.family.n_blocks * len(flags)].any(axis=1))
+
+    def estimate(self, combinations: Floats) -> Floats:
+        """``combinations @ coefficients``: NaN if aliased, and not finite if separated."""
+        values = self.limit.estimate(combinations @ self.to_coefficients)
+        return np.where(combinations[:, self.aliased].any(axis=1), np.nan, values)
+
+    def probabilities(self, x: ModelMatrix) -> Floats:
+        """Probabilities by row and class. Aliased coefficients count as zero, as in R."""
+        return self.family.probabilities(self.recode(x), self.limit.theta)
+
+    def depends_on_aliased(self, x: ModelMatrix) -> Bools:
+        """For each row, whether its prediction rests on which aliased column was dropped."""
+        null, sizes = self.reduction.null, self.reduction.sizes
+        typical = sizes @ np.abs(null) / np.sqrt(self.x.n_rows)
+        scaled = self.shift @ null / np.where(typical > 0, typical, 1)
+        return Product(x.basis, x.coding).squared_lengths(scaled) > 1e-12
+
+    def recode(self, x: ModelMatrix) -> Product:
+        """Any rows of the model matrix, with the columns that the parameters multiply."""
+        centred = x.coding @ sparse.csr_array(self.shift)
+        return Product(x.basis, centred @ sparse.csr_array(self.reduction.expand))
+
+
+def regress(x: ModelMatrix, counts: Ints, family: Family, *, firth: bool = False) -> Regression:
+    """Maximise the likelihood of `counts`, by row and class, or Firth's penalised form of it."""
+    reduction, shift = reduce_model_matrix(x)
+    rows, labels = np.nonzero(counts)
+    likelihood = family.likelihood(reduction.matrix, rows, labels, counts[rows, labels])
+    start = family.start(reduction.matrix.width, counts.sum(axis=0))
+    if firth:
+        limit = Limit(likelihood, likelihood, maximise(Penalised(likelihood), start))
+    else:
+        limit = find_limit(likelihood, start)
+    return Regression(x, counts, family, firth, reduction, shift, limit)

@@ -1,0 +1,132 @@
+"""The log likelihood as a function of margins, and Firth's penalised form of it.
+
+A cell is a row's cases of one class. Its margins are linear in the parameters, and its
+probability rises with each: for two classes the one margin is the log odds of the cell's own
+class. In these terms all the families share their derivatives and their test for separation.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from mushstat.arrays import Bools, Floats
+from mushstat.methods.regression.newton import cholesky, inverse_root
+from mushstat.methods.regression.product import Product
+
+# How far one step may lower a margin, beyond its own distance from zero.
+STRIDE = 5.0
+
+
+class Slopes(NamedTuple):
+    """The derivatives of each cell's log probability in its margins.
+
+    The gradient is `pull`. Minus the Hessian is ``diag(bend) + tie * outer(along, along)``.
+    """
+
+    pull: Floats
+    bend: Floats
+    along: Floats | None = None
+    tie: Floats | float = 0.0
+
+
+class Link(NamedTuple):
+    """From margins by cell and slot to the cell's log probability, and to its derivatives."""
+
+    log_probability: Callable[[Floats], Floats]
+    slopes: Callable[[Floats], Slopes]
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """The log likelihood of cells with `counts` cases each.
+
+    Attributes
+    ----------
+    matrix
+        A row for each margin, cell by cell.
+    finite
+        By cell and slot, false where the margin is held at infinity.
+    """
+
+    matrix: Product
+    finite: Bools
+    counts: Floats
+    link: Link
+
+    def margins(self, theta: Floats) -> Floats:
+        """The margins by cell and slot."""
+        return np.where(self.finite, (self.matrix @ theta).reshape(self.finite.shape), np.inf)
+
+    def log_probabilities(self, theta: Floats) -> Floats:
+        """Each cell's log probability."""
+        return self.link.log_probability(self.margins(theta))
+
+    def value(self, theta: Floats) -> float:
+        """The log likelihood of the cases."""
+        return float(self.counts @ self.log_probabilities(theta))
+
+    def slopes(self, theta: Floats) -> Slopes:
+        """The derivatives in the margins, for one case of each cell."""
+        return self.link.slopes(self.margins(theta))
+
+    def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The score and the observed information."""
+        slopes, counts = self.slopes(theta), self.counts[:, None]
+        information = self.matrix.gram((counts * slopes.bend).ravel())
+        if slopes.along is not None:
+            information += self._by_cell(slopes.along).gram(self.counts * slopes.tie)
+        return self.matrix.total((counts * slopes.pull).ravel()), information
+
+    def safe_share(self, theta: Floats, step: Floats) -> float:
+        """The share of `step` that throws no cell far onto the wrong side.
+
+        A rare cell can be thrown there while the sum still rises, and the likelihood is then
+        too flat for the next step to mean anything.
+        """
+        room = np.abs(self.margins(theta)).ravel() + STRIDE
+        return 1 / float(np.max(-(self.matrix @ step) / room, initial=1))
+
+    def scores(self, theta: Floats) -> Product:
+        """A row for each cell: the gradient of its log probability."""
+        return self._by_cell(self.slopes(theta).pull)
+
+    def _by_cell(self, weights: Floats) -> Product:
+        slots = np.arange(weights.size + 1, dtype=np.int32)
+        starts = slots[:: weights.shape[1]].copy()
+        mixer = sparse.csr_array(
+            (weights.ravel(), slots[:-1], starts), (len(weights), weights.size)
+        )
+        return self.matrix.mix(mixer)
+
+
+@dataclass(frozen=True, eq=False)
+class Penalised:
+    """Firth's objective for two classes: the log likelihood plus half of log det information."""
+
+    likelihood: Likelihood
+
+    def value(self, theta: Floats) -> float:
+        """The penalised log likelihood."""
+        lower = cholesky(self.likelihood.derivatives(theta)[1])
+        return self.likelihood.value(theta) + float(np.log(lower.diagonal()).sum())
+
+    def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
+        """Firth's modified score, and a bound on the curvature.
+
+        Both are those of data in which each case's leverage is added to its count, half to each
+        class. The exact Hessian would cost a Gram matrix for every parameter.
+        """
+        matrix, counts = self.likelihood.matrix, self.likelihood.counts
+        slopes = self.likelihood.slopes(theta)
+        miss, variance = slopes.pull[:, 0], slopes.bend[:, 0]
+        root = inverse_root(matrix.gram(counts * variance))
+        leverage = counts * variance * matrix.squared_lengths(root)
+        score = matrix.total(counts * miss + leverage * (miss - 0.5))
+        return score, matrix.gram((counts + leverage) * variance)
+
+    def safe_share(self, theta: Floats, step: Floats) -> float:
+        """As for the likelihood."""
+        return self.likelihood.safe_share(theta, step)

@@ -1,0 +1,117 @@
+"""Curves of performance: ROC, precision and recall, calibration, and a network's training."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import ArrayLike
+
+from mushstat.report import wording
+from mushstat.report.plots import style
+from mushstat.report.plots.style import Target, canvas, styled
+
+MOST_WITH_INTERVALS = 4
+
+
+@styled
+def roc(curves: Mapping[str, pd.DataFrame], areas: pd.DataFrame, ax: Target = None) -> Axes:
+    """ROC curves (``fpr``, ``tpr``), each keyed with its row of `areas`, the AUC and interval."""
+    names = [
+        f"{style.label(name, lines=1)}: {wording.with_span(row)}"
+        for name, (_, row) in zip(curves, areas.iterrows(), strict=True)
+    ]
+    axes = _overlay(ax, [(curve["fpr"], curve["tpr"]) for curve in curves.values()], names)
+    _diagonal(axes)
+    axes.set_xlabel(f"False positive rate (1 {wording.MINUS} specificity)")
+    axes.set_ylabel("True positive rate (recall)")
+    return axes
+
+
+@styled
+def precision_recall(curves: Mapping[str, pd.DataFrame], ax: Target = None) -> Axes:
+    """Curves of ``precision`` on ``recall``, over the precision of guessing if they share one."""
+    names = [
+        f"{style.label(name, lines=1)}: {wording.score(curve.attrs['average_precision'])}"
+        for name, curve in curves.items()
+    ]
+    # Precision does not vary linearly between two thresholds, so the points are joined by steps.
+    lines = [
+        (np.append(0, curve["recall"]), np.append(curve["precision"].iloc[0], curve["precision"]))
+        for curve in curves.values()
+    ]
+    axes = _overlay(ax, lines, names, "steps-pre")
+    axes.set(xlabel="Recall", ylabel="Precision")
+    guessing, *others = {round(curve.attrs["prevalence"], 9) for curve in curves.values()}
+    if not others:
+        axes.axhline(guessing, color=style.MUTED, linewidth=0.8, linestyle="dashed", zorder=1)
+        axes.set_ylabel("Precision (dashed: guessing)")
+    return axes
+
+
+@styled
+def calibration(bins: pd.DataFrame, ax: Target = None) -> Axes:
+    """The ``observed`` share of each bin against its ``predicted`` risk, for each ``class``."""
+    curves = list(bins.groupby("class", sort=False)) if "class" in bins else [("", bins)]
+    names = [style.label(name, 22, 1) for name, _ in curves] if "class" in bins else []
+    axes = canvas(ax, 4.6, 4.1 + style.legend_height(names, columns=2))
+    handles = []
+    for position, (_, curve) in enumerate(curves):
+        look = style.line_style(position)
+        x = curve["predicted"].to_numpy()
+        handles += axes.plot(x, curve["observed"].to_numpy(), marker="o", ms=4, lw=0.9, **look)
+        if len(curves) <= MOST_WITH_INTERVALS:
+            axes.vlines(x, curve["conf_low"], curve["conf_high"], lw=0.9, **look)
+    # Rare events would otherwise huddle in one corner.
+    _square(axes, min(1.0, 1.1 * float(np.nanmax(bins[["predicted", "conf_high"]]))))
+    _diagonal(axes)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(xlabel="Predicted probability", ylabel="Observed share")
+    if names:
+        style.legend_below(axes, handles, names, columns=2)
+    return axes
+
+
+@styled
+def history(epochs: pd.DataFrame, name: str, ax: Target = None) -> Axes:
+    """A line for each column of `epochs`, which is indexed by epoch and measures `name`."""
+    axes = canvas(ax, 4.6, 3.6)
+    lines = []
+    for position, column in enumerate(epochs):
+        marker = style.MARKERS[position] if len(epochs) <= 40 else ""
+        lines += axes.plot(epochs[column], marker=marker, **style.line_style(position))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.grid(axis="y", color=style.RULE)
+    axes.set(xlabel="Epoch", ylabel=name)
+    style.legend_below(axes, lines, list(epochs.columns), columns=2)
+    return axes
+
+
+def _overlay(
+    target: Target,
+    lines: Sequence[tuple[ArrayLike, ArrayLike]],
+    names: list[str],
+    joining: str = "default",
+) -> Axes:
+    """Lines in the unit square, the first on top, with their key below."""
+    width = max(4.6, style.text_width(names) + 1.1)
+    ax = canvas(target, width, width - 0.4 + style.legend_height(names))
+    handles = []
+    for position, (x, y) in enumerate(lines):
+        depth = 3 - position / len(lines)
+        handles += ax.plot(x, y, drawstyle=joining, zorder=depth, **style.line_style(position))
+    _square(ax, 1)
+    style.legend_below(ax, handles, names)
+    return ax
+
+
+def _square(ax: Axes, top: float) -> None:
+    limits = (-0.02 * top, 1.02 * top)
+    ax.set(xlim=limits, ylim=limits)
+    ax.grid(color=style.RULE, linewidth=0.6)
+
+
+def _diagonal(ax: Axes) -> None:
+    ax.plot([0, 1], [0, 1], color=style.MUTED, linewidth=0.8, linestyle="dashed", zorder=1)

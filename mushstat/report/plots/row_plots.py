@@ -1,0 +1,236 @@
+"""Charts with a labelled row for each method, predictor or level."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.markers import CARETLEFT, CARETRIGHT
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
+
+from mushstat.arrays import Floats, Ints
+from mushstat.report import wording
+from mushstat.report.plots import style
+from mushstat.report.plots.heat_maps import MOST_NUMBERED, column_labels, shade, write_cells
+from mushstat.report.plots.style import Target, canvas, styled
+from mushstat.stats.intervals import clopper_pearson
+
+MOST_LEVELS = 20
+
+
+class _Rows(NamedTuple):
+    """The labels from top to bottom, and which of them are the table's rows, not headings."""
+
+    labels: list[str]
+    positions: Ints
+    bold: list[int]
+
+
+@styled
+def comparison(scores: pd.DataFrame, ax: Target = None) -> Axes:
+    """Each method's ``estimate`` of ``attrs["metric"]``, as a dot on its interval."""
+    rows = _plain_rows(scores.index.map(wording.method_name))
+    axes = _row_axes(ax, rows, margin=0.6, least=0.3)
+    _dots(axes, rows.positions, scores)
+    _margin(axes, rows.positions, map(wording.score, scores["estimate"]))
+    name = wording.capital(wording.metric_name(scores.attrs["metric"]))
+    axes.set_xlabel(style.label(f"{name}, with {wording.interval(scores.attrs['level'])}", 40))
+    return axes
+
+
+@styled
+def importance(table: pd.DataFrame, ax: Target = None) -> Axes:
+    """A bar for each predictor's ``importance``: Gini, or with an interval, permutation."""
+    rows = _plain_rows(table.index)
+    axes = _row_axes(ax, rows, width=2.6)
+    axes.barh(rows.positions, table["importance"], height=0.62, color="#7db8dc")
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.axvline(0, color=style.MUTED, linewidth=0.8)
+    axes.set_xlabel("Share of the fall in Gini impurity")
+    if "conf_low" in table:
+        axes.hlines(rows.positions, table["conf_low"], table["conf_high"], color=style.INK, lw=1)
+        axes.set_xlabel(
+            style.label(f"{wording.worsening(table.attrs['metric'])} when shuffled", 40)
+        )
+    return axes
+
+
+@styled
+def odds_ratios(table: pd.DataFrame, ax: Target = None) -> Axes:
+    """A forest plot of ``odds_ratio`` by ``variable`` and ``level``, on a logarithmic axis.
+
+    A ``reference`` level is a hollow dot at 1. A ratio of 0 or infinity is an arrowhead.
+    """
+    rows = _grouped_rows(wording.ratio_headings(table), table["level"])
+    axes = _row_axes(ax, rows, margin=0.8)
+    values = table[["odds_ratio", "conf_low", "conf_high"]].astype(float)
+    low, high = _ratio_axis(axes, values.to_numpy())
+    y, ratio, is_reference = rows.positions, values["odds_ratio"], table["reference"].to_numpy()
+    inside = ratio.where(ratio.between(low, high) & ~is_reference)
+    _dots(axes, y, values.clip(low, high).assign(estimate=inside))
+    axes.plot(np.ones(is_reference.sum()), y[is_reference], "o", color=style.MUTED, mfc="white")
+    for edge, beyond, arrow in ((low, ratio < low, CARETLEFT), (high, ratio > high, CARETRIGHT)):
+        axes.plot(np.full(beyond.sum(), edge), y[beyond], marker=arrow, ms=7, ls="", c=style.RED)
+    _margin(axes, y, np.where(is_reference, "reference", ratio.map(wording.ratio)))
+    axes.set_xlabel("Odds ratio (logarithmic scale)")
+    return axes
+
+
+def proportions(
+    counts: pd.DataFrame, positive: int | None, level: float, ax: Target = None
+) -> Axes:
+    """The classes' shares of `counts`, which has a row for each variable and level.
+
+    With a `positive` column it is that class's share, with an exact interval.
+    """
+    overall = counts.sum() / counts.to_numpy().sum()
+    counts = commonest_levels(counts)
+    rows = _grouped_rows(*(counts.index.get_level_values(part) for part in (0, 1)))
+    if positive is None:
+        return _class_shares(counts, rows, ax)
+    return _event_shares(counts, rows, positive, overall.iloc[positive], level, ax)
+
+
+def commonest_levels(counts: pd.DataFrame) -> pd.DataFrame:
+    """`counts`, with each variable's levels beyond the `MOST_LEVELS` commonest pooled."""
+    parts = []
+    for variable, own in counts.groupby(level=0, sort=False):
+        is_rare = own.sum(axis=1).rank(method="first", ascending=False) > MOST_LEVELS
+        if is_rare.sum() > 1:
+            name = pd.MultiIndex.from_tuples([(variable, f"({is_rare.sum():,} other levels)")])
+            own = pd.concat([own[~is_rare], own[is_rare].sum().to_frame().T.set_axis(name)])
+        parts.append(own)
+    return pd.concat(parts)
+
+
+@styled
+def _event_shares(
+    counts: pd.DataFrame, rows: _Rows, positive: int, overall: float, level: float, target: Target
+) -> Axes:
+    events, cases = counts.iloc[:, positive].to_numpy(), counts.sum(axis=1).to_numpy()
+    low, high = clopper_pearson(events, cases, level)
+    shares = pd.DataFrame({"estimate": events / cases, "conf_low": low, "conf_high": high})
+    ax = _row_axes(target, rows, margin=0.8)
+    _dots(ax, rows.positions, shares)
+    ax.axvline(overall, color=style.MUTED, linewidth=0.8, linestyle="dashed")
+    top = min(1.0, 1.1 * high.max())
+    ax.set_xlim(-0.03 * top, 1.03 * top)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    _margin(ax, rows.positions, (f"n = {n:,}" for n in cases))
+    event = wording.quoted(style.label(counts.columns[positive], lines=1))
+    ax.set_xlabel(f"Share {event}\n(dashed: among all cases)")
+    return ax
+
+
+@styled
+def _class_shares(counts: pd.DataFrame, rows: _Rows, target: Target) -> Axes:
+    cell = max(2.8 / len(counts.columns), 0.26)
+    across, upright = column_labels(counts.columns, cell)
+    below = style.text_width(across) if upright else style.text_height(across)
+    ax = _row_axes(target, rows, margin=0.8, width=cell * len(across), below=below)
+    shares = np.full((len(rows.labels), len(across)), np.nan)
+    shares[rows.positions] = counts.div(counts.sum(axis=1), axis=0)
+    mesh = shade(ax, shares, style.SEQUENTIAL, Normalize(0, 1))
+    if len(across) <= MOST_NUMBERED:
+        write_cells(ax, mesh, shares, lambda s: f"{100 * s:.0f}" if s >= 0.005 else "", 8)
+    ax.grid(False)
+    ax.set_xticks(range(len(across)), across, rotation=90 if upright else 0)
+    _margin(ax, rows.positions, (f"n = {n:,}" for n in counts.sum(axis=1)))
+    ax.set_xlabel("Per cent of the level's cases in each class")
+    return ax
+
+
+def _plain_rows(names: pd.Index) -> _Rows:
+    return _Rows([style.label(name) for name in names], np.arange(len(names)), [])
+
+
+def _grouped_rows(variables: Iterable[str], levels: Iterable[str]) -> _Rows:
+    """A heading for each variable over its levels. One with no level is its own row."""
+    labels: list[str] = []
+    positions, bold, previous = [], [], None
+    for variable, level in zip(variables, levels, strict=True):
+        if variable != previous:
+            bold.append(len(labels))
+            labels.append(style.label(variable, style.LABEL_CHARACTERS - 2))
+        if variable == previous or level != "":
+            labels.append(style.label(level))
+        positions.append(len(labels) - 1)
+        previous = variable
+    return _Rows(labels, np.array(positions, dtype=int), bold)
+
+
+def _row_axes(
+    target: Target,
+    rows: _Rows,
+    *,
+    margin: float = 0,
+    width: float = 2.8,
+    below: float = 0,
+    least: float = 0.2,
+) -> Axes:
+    """Axes `width` inches wide, with `margin` at their right and rows `least` inches apart."""
+    step = max(least, style.text_height(rows.labels))
+    beside = 0.3 + max(style.text_width(rows.labels) * (1.1 if rows.bold else 1), 0.8) + margin
+    ax = canvas(target, beside + width, 1.2 + below + step * len(rows.labels))
+    ax.set_yticks(range(len(rows.labels)), rows.labels)
+    ax.set_ylim(len(rows.labels) - 0.4, -0.6)
+    labels = ax.get_yticklabels()
+    for position in rows.bold:
+        labels[position].set_fontweight("bold")
+        if position:
+            ax.axhline(position - 0.5, color=style.RULE, linewidth=0.6)
+    ax.spines["left"].set_visible(False)
+    ax.tick_params(axis="y", length=0)
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    ax.ticklabel_format(axis="x", useOffset=False)
+    ax.grid(axis="x", color=style.RULE, linewidth=0.6)
+    if len(rows.labels) > 45:
+        ax.tick_params(axis="x", top=True, labeltop=True)
+    return ax
+
+
+def _dots(ax: Axes, y: Ints, table: pd.DataFrame) -> None:
+    ax.hlines(y, table["conf_low"], table["conf_high"], color=style.BLUE, linewidth=1.3)
+    ax.plot(table["estimate"].to_numpy(), y, "o", color=style.BLUE)
+
+
+def _margin(ax: Axes, y: Ints, texts: Iterable[str]) -> None:
+    """Write a figure to the right of each row."""
+    for position, text in zip(y, texts, strict=True):
+        ax.annotate(
+            text,
+            (1, position),
+            (7, 0),
+            xycoords=ax.get_yaxis_transform(),
+            textcoords="offset points",
+            va="center",
+            color=style.MUTED,
+            size=8.5,
+        )
+
+
+def _ratio_tick(value: float, _position: int) -> str:
+    is_short = value <= 0 or 1e-4 < value < 1e5
+    return f"{value:,g}" if is_short else wording.power_of_ten(round(np.log10(value)))
+
+
+def _ratio_axis(ax: Axes, values: Floats) -> tuple[float, float]:
+    """Make the x axis logarithmic, wide enough for the finite ratios within reason."""
+    finite = np.log10(np.append(values[np.isfinite(values) & (values > 0)], [0.8, 1.25]))
+    first, last = max(finite.min(), -8), min(finite.max(), 8)
+    low, high = 10 ** (first - 0.07 * (last - first)), 10 ** (last + 0.07 * (last - first))
+    ax.set(xscale="log", xlim=(low, high))
+    if last - first < 0.7:
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+    elif last - first < 2.2:
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    else:
+        every = int(np.ceil((last - first) / 4))
+        powers = np.arange(np.ceil(first / every), np.floor(last / every) + 1) * every
+        ax.set_xticks(10**powers)
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.xaxis.set_major_formatter(FuncFormatter(_ratio_tick))
+    ax.axvline(1, color=style.MUTED, linewidth=0.8)
+    return low, high

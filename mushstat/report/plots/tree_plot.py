@@ -1,0 +1,90 @@
+"""A decision tree drawn from left to right, which leaves room for its conditions in words."""
+
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from mushstat.arrays import Floats
+from mushstat.design.response import Response
+from mushstat.methods.tree_nodes import Condition, Node
+from mushstat.report import wording
+from mushstat.report.plots import style
+from mushstat.report.plots.style import Target, canvas, styled
+
+BOX_CHARACTERS = 24
+MOST_LEVELS = 12
+FONT_SIZE = 8.5
+# In inches: a box, the gap in which branches fork, and a line of text.
+BOX_WIDTH, GAP, LINE = 1.8, 0.3, 0.15
+
+
+@styled
+def tree(nodes: Sequence[Node], response: Response, ax: Target = None) -> Axes:
+    """The `nodes`, parents first. Each box gives its condition, its cases and their classes."""
+    children: list[list[int]] = [[] for _ in nodes]
+    for node in nodes[1:]:
+        children[node.parent or 0].append(node.id)
+    texts = [_describe(node, response, is_end=not children[node.id]) for node in nodes]
+    heights = np.array([LINE * (text.count("\n") + 1) + 0.12 for text in texts])
+    middles = np.zeros(len(nodes))
+    height = _place(0, 0, children, heights + 0.1, middles)
+    lefts = np.array([node.depth * (BOX_WIDTH + GAP) for node in nodes])
+    width = lefts.max() + BOX_WIDTH
+    axes = canvas(ax, max(width + 0.3, 4), height + 0.7)
+    axes.set(xlim=(-0.05, width + 0.05), ylim=(height, 0))
+    axes.set_axis_off()
+    for node, text in zip(nodes, texts, strict=True):
+        left, middle = lefts[node.id], middles[node.id]
+        _box(axes, node, response, text, (left, middle), heights[node.id])
+        for child in children[node.id]:
+            x = left + BOX_WIDTH + np.array([0, GAP / 2, GAP / 2, GAP])
+            axes.plot(x, np.repeat([middle, middles[child]], 2), color=style.MUTED, linewidth=0.9)
+    return axes
+
+
+def _place(
+    node: int, top: float, children: list[list[int]], heights: Floats, middles: Floats
+) -> float:
+    """Fill in `middles` for a subtree that starts at `top`, and give where it ends."""
+    bottom = top
+    for child in children[node]:
+        bottom = _place(child, bottom, children, heights, middles)
+    between = middles[children[node]].mean() if children[node] else top
+    middles[node] = max(between, top + heights[node] / 2)
+    return float(max(bottom, middles[node] + heights[node] / 2))
+
+
+def _box(
+    ax: Axes, node: Node, response: Response, text: str, at: tuple[float, float], height: float
+) -> None:
+    """A box that is bluer or redder as its cases are purer."""
+    shares = np.array(node.cases) / sum(node.cases)
+    tint = shares.max() if response.positive is None else 1 - 2 * shares[response.positive]
+    fill = style.DIVERGING(0.5 + 0.19 * tint)
+    left, middle = at
+    ax.barh(middle, BOX_WIDTH, height, left, color=fill, edgecolor=style.MUTED, linewidth=0.6)
+    ax.text(left + 0.07, middle, text, va="center", size=FONT_SIZE, in_layout=False)
+
+
+def _describe(node: Node, response: Response, is_end: bool) -> str:
+    cases = sum(node.cases)
+    shown = int(np.argmax(node.cases)) if response.positive is None else response.positive
+    share = f"{wording.percent(node.cases[shown] / cases)} {response.classes[shown]}"
+    goes_on = "; continues" if is_end and node.predictor else ""
+    lines = [
+        _condition(node.condition) if node.condition else "All cases",
+        "→ " + style.label(share, BOX_CHARACTERS - 2),
+        f"n = {cases:,}" + goes_on,
+    ]
+    return "\n".join(lines)
+
+
+def _condition(condition: Condition) -> str:
+    if not condition.levels:
+        return style.label(condition, BOX_CHARACTERS, 3)
+    levels = [style.label(level, 2 * BOX_CHARACTERS, 1) for level in condition.levels]
+    more = f" and {len(levels) - MOST_LEVELS:,} more" if len(levels) > MOST_LEVELS else ""
+    name = style.label(condition.predictor, 2 * BOX_CHARACTERS, 1)
+    return textwrap.fill(f"{name}: {', '.join(levels[:MOST_LEVELS])}{more}", BOX_CHARACTERS)
