@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from pandas.testing import assert_frame_equal
 from scipy import stats
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import LeaveOneOut, ShuffleSplit, cross_val_predict
+from sklearn.model_selection import LeaveOneOut, ShuffleSplit
 
 import mushstat as ms
 from tests.data import frozen, public
@@ -44,8 +44,11 @@ def test_new_rows_are_scored_as_their_predictions_are(glm):
 def test_one_candidate_is_scored_out_of_fold_and_uncorrected(glm):
     x, y = TRAIN[["glu", "bmi", "ped", "age"]], TRAIN["type"]
     splits = [(np.flatnonzero(f != FOLDS), np.flatnonzero(f == FOLDS)) for f in range(5)]
-    peer = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-12)
-    held_out = cross_val_predict(peer, x, y, cv=splits, method="predict_proba")
+    held_out = np.empty((len(y), 2))
+    for kept, rows in splits:
+        peer = sm.Logit(y.iloc[kept] == "Yes", sm.add_constant(x.iloc[kept])).fit(disp=False)
+        held_out[rows, 1] = peer.predict(sm.add_constant(x.iloc[rows]))
+    held_out[:, 0] = 1 - held_out[:, 1]
     expected = ms.evaluate(y, held_out)["estimate"]
     expected["auc"] = np.mean([sk.roc_auc_score(y[rows], held_out[rows, 1]) for _, rows in splits])
     table = glm.evaluate()

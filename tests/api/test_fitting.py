@@ -103,7 +103,7 @@ def test_a_grid_replaces_only_the_parameters_that_it_names(data):
 
 
 def test_two_classifiers_of_one_class_get_names_of_their_own(data):
-    fitted = ms.fit(FORMULA, data, [LogisticRegression(C=1e-3), LogisticRegression()])
+    fitted = ms.fit(FORMULA, data, [LogisticRegression(fit_intercept=False), LogisticRegression()])
 
     assert sorted(fitted) == ["LogisticRegression", "LogisticRegression_2"]
 

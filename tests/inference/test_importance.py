@@ -85,7 +85,7 @@ def test_it_is_the_mean_over_every_permutation_of_the_cases():
 
 def test_it_agrees_with_scikit_learn_on_new_rows():
     train, new = numbers(500), numbers(3_000, seed=1)
-    peer = LogisticRegression(C=1e9).fit(train[list("abc")], train.y)
+    peer = LogisticRegression().fit(train[list("abc")], train.y)
     expected = permutation_importance(
         peer, new[list("abc")], new.y, scoring="neg_brier_score", n_repeats=20, random_state=0
     )

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
 from mushstat.methods.tree import TREE
@@ -115,10 +116,10 @@ def numbers(n_classes, seed):
     return data.assign(n=(pull * random.uniform(500, 2000, pull.shape)).astype(int).ravel())
 
 
-def assert_no_ties(x, data):
+def assert_no_ties(peer, *rows):
     """scikit-learn breaks ties by its seed."""
-    peers = (DecisionTreeClassifier(max_depth=4, random_state=seed) for seed in range(10))
-    assert len({tuple(peer.fit(x, data.y, data.n).tree_.feature) for peer in peers}) == 1
+    peers = (clone(peer).set_params(random_state=seed) for seed in range(10))
+    assert len({tuple(each.fit(*rows).tree_.feature) for each in peers}) == 1
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 5])
@@ -126,7 +127,7 @@ def test_the_tree_and_its_whole_pruning_path_equal_scikit_learns(n_classes):
     data = numbers(n_classes, seed=4)
     x, training = data[list("abc")].to_numpy(), training_of(data, weights="n")
     peer = DecisionTreeClassifier(max_depth=4, random_state=0)
-    assert_no_ties(x, data)
+    assert_no_ties(peer, x, data.y, data.n)
     alphas = peer.cost_complexity_pruning_path(x, data.y, sample_weight=data.n).ccp_alphas
     alphas = np.sort([*alphas, *(alphas[1:] * 0.999)])[::-1]
     model = TREE.fit(training, [{"ccp_alpha": a, "min_leaf": 1, "max_depth": 4} for a in alphas])
@@ -138,12 +139,13 @@ def test_the_tree_and_its_whole_pruning_path_equal_scikit_learns(n_classes):
 
 @pytest.mark.parametrize(("min_leaf", "ccp_alpha"), [(25, 0), (40, 0), (25, 0.004)])
 def test_leaf_limits_and_importances_equal_scikit_learns(min_leaf, ccp_alpha):
-    random = np.random.default_rng(3)
+    random = np.random.default_rng(4)
     x = random.normal(size=(500, 3)).astype(np.float32).astype(float)
     y = (x[:, 0] + x[:, 1] * x[:, 2] + random.normal(size=500) > 0).astype(int)
     data = pd.DataFrame(x, columns=list("abc")).assign(y=y)
     model = fit_one("y ~ .", data, "tree", ccp_alpha=ccp_alpha, min_leaf=min_leaf)
-    peer = DecisionTreeClassifier(min_samples_leaf=min_leaf, ccp_alpha=ccp_alpha).fit(x, y)
+    peer = DecisionTreeClassifier(min_samples_leaf=min_leaf, ccp_alpha=ccp_alpha, random_state=0)
+    assert_no_ties(peer.fit(x, y), x, y)
     np.testing.assert_allclose(model.predict_proba(data), peer.predict_proba(x))
     np.testing.assert_allclose(
         model.importance().importance[list("abc")], peer.feature_importances_

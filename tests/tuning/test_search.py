@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from sklearn import model_selection
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 
 import mushstat as ms
 from mushstat.tuning import result, search
 
-STRENGTHS = [0.01, 0.1, 10.0]
+SMOOTHING = [0.01, 0.1, 1.0]
 SPLITTERS = [
     model_selection.StratifiedKFold(4, shuffle=True, random_state=1),
     model_selection.RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=1),
@@ -30,22 +30,22 @@ def data():
     return pd.DataFrame({"y": y, "a": a, "b": b, "site": np.arange(300) % 12})
 
 
-def fit_logistic(data, **options):
-    return ms.fit("y ~ a + b", data, LogisticRegression(tol=1e-9), grid={"C": STRENGTHS}, **options)
+def fit_bayes(data, **options):
+    return ms.fit("y ~ a + b", data, GaussianNB(), grid={"var_smoothing": SMOOTHING}, **options)
 
 
 def grid_search(data, cv, scoring="roc_auc", **options):
     peer = model_selection.GridSearchCV(
-        LogisticRegression(tol=1e-9), {"C": STRENGTHS}, cv=cv, scoring=scoring
+        GaussianNB(), {"var_smoothing": SMOOTHING}, cv=cv, scoring=scoring
     )
     return peer.fit(data[["a", "b"]], data["y"], **options).cv_results_
 
 
 @pytest.mark.parametrize("splitter", SPLITTERS, ids=lambda splitter: type(splitter).__name__)
 def test_any_splitter_gives_grid_search_scores(data, splitter):
-    ours, theirs = fit_logistic(data, cv=splitter).tuning, grid_search(data, splitter)
+    ours, theirs = fit_bayes(data, cv=splitter).tuning, grid_search(data, splitter)
 
-    assert ours["C"].tolist() == STRENGTHS
+    assert ours["var_smoothing"].tolist() == SMOOTHING
     np.testing.assert_allclose(ours["mean"], theirs["mean_test_score"], atol=1e-9)
     expected_error = theirs["std_test_score"] / np.sqrt(splitter.get_n_splits() - 1)
     np.testing.assert_allclose(ours["std_error"], expected_error, atol=1e-9)
@@ -57,7 +57,7 @@ def test_any_splitter_gives_grid_search_scores(data, splitter):
 )
 def test_fold_labels_and_other_metrics(data, metric, scoring, sign):
     fold = np.arange(300) % 3
-    ours = fit_logistic(data, cv=np.array(["p", "q", "r"])[fold], metric=metric)
+    ours = fit_bayes(data, cv=np.array(["p", "q", "r"])[fold], metric=metric)
     theirs = grid_search(data, model_selection.PredefinedSplit(fold), scoring)
 
     np.testing.assert_allclose(sign * ours.tuning["mean"], theirs["mean_test_score"], atol=1e-6)
@@ -65,7 +65,7 @@ def test_fold_labels_and_other_metrics(data, metric, scoring, sign):
 
 def test_a_group_splitter_is_given_the_groups(data):
     splitter = model_selection.GroupKFold(3)
-    ours = fit_logistic(data, cv=splitter, groups="site").tuning
+    ours = fit_bayes(data, cv=splitter, groups="site").tuning
     theirs = grid_search(data, splitter, groups=data["site"])
 
     np.testing.assert_allclose(ours["mean"], theirs["mean_test_score"], atol=1e-9)
@@ -81,8 +81,8 @@ def test_a_weighted_row_moves_whole_with_its_fold_label(data):
 
 
 def test_out_of_fold_predictions_are_those_of_cross_val_predict(data):
-    fitted = fit_logistic(data, cv=SPLITTERS[0])
-    model = LogisticRegression(tol=1e-9, **fitted.params)
+    fitted = fit_bayes(data, cv=SPLITTERS[0])
+    model = GaussianNB(**fitted.params)
     theirs = model_selection.cross_val_predict(model, data[["a", "b"]], data["y"], cv=SPLITTERS[0])
 
     np.testing.assert_array_equal(fitted.confusion(), pd.crosstab(data["y"], theirs))
@@ -90,13 +90,13 @@ def test_out_of_fold_predictions_are_those_of_cross_val_predict(data):
 
 def test_large_data_keep_only_the_leading_candidates(data, monkeypatch):
     monkeypatch.setattr(search, "OUT_OF_FOLD_BUDGET", 0)
-    tuned = fit_logistic(data)._study.selected
+    tuned = fit_bayes(data)._study.selected
 
     assert list(tuned.out_of_fold) == [tuned.best]
 
 
 def test_new_rows_are_predicted_alike_in_batches(data, monkeypatch):
-    fitted = fit_logistic(data)
+    fitted = fit_bayes(data)
     at_once = fitted.predict_proba(data)
     monkeypatch.setattr(result, "_BATCH_VALUES", 14)
 

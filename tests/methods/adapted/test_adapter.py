@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -45,9 +46,9 @@ def test_a_classifier_gives_what_it_gives_alone_and_is_left_unfitted():
 
 
 def test_a_pipeline_is_tuned_by_its_own_parameter_names():
-    data, pipeline = irises(), make_pipeline(StandardScaler(), logistic())
-    model = ms.fit("y ~ .", data, pipeline, grid={"logisticregression__C": [1e-6, 10]})
-    assert model.params == {"logisticregression__C": 10}
+    data, pipeline = irises(), make_pipeline(StandardScaler(), GaussianNB())
+    model = ms.fit("y ~ .", data, pipeline, grid={"gaussiannb__var_smoothing": [1e-3, 1e3]})
+    assert model.params == {"gaussiannb__var_smoothing": 1e-3}
     x = data.drop(columns="y")
     expected = pipeline.set_params(**model.params).fit(x, data["y"]).predict_proba(x)
     assert_allclose(model.predict_proba(data), expected, atol=1e-6)
@@ -105,7 +106,7 @@ def test_batches_do_not_change_predictions(monkeypatch):
         (LogisticRegression, r"instance: LogisticRegression\(\)"),
         (LinearRegression(), "not a scikit-learn classifier"),
         (VotingClassifier([("a", logistic())]), "neither probabilities nor scores"),
-        (LogisticRegression(C=-1), "'C' parameter"),
+        (LogisticRegression(tol=-1), "'tol' parameter"),
         (KNeighborsClassifier(1000), "n_neighbors"),
         (SVC(decision_function_shape="ovo"), "one score for each class"),
     ],

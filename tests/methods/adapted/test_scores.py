@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import LogisticRegression
 
 from mushstat.methods.adapted.scores import learn_slope, to_probabilities
 
@@ -14,10 +14,9 @@ def test_the_slope_is_that_of_a_logistic_regression_on_platts_targets():
     events = rng.binomial(4, 1 / (1 + np.exp(-2 * scores)))
     others = 4 - events
     target = events * (events.sum() + 1) / (events.sum() + 2) + others / (others.sum() + 2)
-    oracle = LogisticRegression(C=1e12, fit_intercept=False, tol=1e-10)
-    oracle.fit(np.tile(scores, 2)[:, None], np.repeat([0, 1], 60), np.r_[4 - target, target])
+    oracle = sm.GLM(target / 4, scores, sm.families.Binomial()).fit()
     slope = learn_slope(scores, np.column_stack([others, events]))
-    assert slope == pytest.approx(oracle.coef_.item(), rel=1e-5)
+    assert slope == pytest.approx(oracle.params.item(), rel=1e-5)
 
 
 def test_separated_classes_do_not_get_certainty():
