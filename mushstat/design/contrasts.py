@@ -1,7 +1,7 @@
 """patsy's contrasts, held as plain data so that they pickle."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -16,24 +16,23 @@ CONTRASTS = ("Treatment", "Sum", "Helmert", "Diff", "Poly")
 
 @dataclass(frozen=True, eq=False)
 class Coded:
-    """A row for each level and a column for each coefficient.
+    """A row for each level, which has ``value[level, j]`` in ``column[level, j]``.
 
-    A coefficient's name ends in its suffix (``[T.foul]``); its label is the bare ``foul``.
+    Dummies so take one entry a level, however many levels there are. A coefficient's name ends
+    in its suffix (``[T.foul]``); its label is the bare ``foul``.
     """
 
-    matrix: sparse.csr_array
+    column: Ints
+    value: Floats
     suffixes: tuple[str, ...]
     labels: tuple[str, ...]
-    _rebased: dict[int, sparse.coo_array] = field(default_factory=dict, repr=False)
 
-    def against(self, origin: int) -> tuple[Ints, Ints, Floats]:
-        """The non-zeros of the origin's row, then of each other level's row less the origin's."""
-        if origin not in self._rebased:
-            others = np.delete(np.arange(self.matrix.shape[0]), origin)
-            differences = self.matrix[others] - self.matrix[np.full(len(others), origin)]
-            self._rebased[origin] = sparse.vstack([self.matrix[[origin]], differences]).tocoo()
-        entries = self._rebased[origin]
-        return entries.row, entries.col, entries.data
+    @property
+    def matrix(self) -> sparse.csr_array:
+        """The levels by the coefficients."""
+        level, entry = np.nonzero(self.value)
+        entries = self.value[level, entry], (level, self.column[level, entry])
+        return sparse.csr_array(entries, shape=(len(self.value), len(self.labels)))
 
 
 @dataclass(frozen=True)
@@ -64,17 +63,20 @@ class Contrast:
         suffixes = tuple(coded.column_suffixes)
         labels = (s[3:-1] if s.startswith("[") else s.removeprefix(".") for s in suffixes)
         # Poly leaves 1e-17 for 0, which standardising would blow up into a column of noise.
-        return Coded(sparse.csr_array(coded.matrix.round(14)), suffixes, tuple(labels))
+        value = coded.matrix.round(14)
+        column = np.broadcast_to(np.arange(len(suffixes), dtype=np.int32), value.shape)
+        return Coded(column, value, suffixes, tuple(labels))
 
     def _treatment(self) -> Coded:
-        """Sparse from the start: patsy writes out a square, too large for thousands of levels."""
-        others = np.delete(np.arange(len(self.levels)), self.argument or 0)
-        labels = tuple(self.full.labels[other] for other in others)
-        return Coded(self.full.matrix[:, others], tuple(f"[T.{x}]" for x in labels), labels)
+        """Built here because patsy writes out a square, too large for thousands of levels."""
+        reference, codes = self.argument or 0, self.full.column
+        labels = self.full.labels[:reference] + self.full.labels[reference + 1 :]
+        column, value = np.maximum(codes - (codes >= reference), 0), 1.0 * (codes != reference)
+        return Coded(column, value, tuple(f"[T.{label}]" for label in labels), labels)
 
     @cached_property
     def full(self) -> Coded:
         """One dummy for each level, which R uses where a term's margin is not in the model."""
-        identity = sparse.diags_array(np.ones(len(self.levels)), format="csr")
+        codes = np.arange(len(self.levels), dtype=np.int32)[:, None]
         labels = tuple(str(level) for level in self.levels)
-        return Coded(identity, tuple(f"[{label}]" for label in labels), labels)
+        return Coded(codes, np.ones(codes.shape), tuple(f"[{label}]" for label in labels), labels)

@@ -153,19 +153,23 @@ def _term_block(
 
 def _factor_block(codes: Ints, origin: int, coded: Coded) -> tuple[_Block, _Entries]:
     """A dummy for each level but the commonest, coded as that level's difference from it."""
-    n_others = coded.matrix.shape[0] - 1
+    others = np.delete(np.arange(len(coded.value)), origin)
     index, value = codes - (codes > origin), (codes != origin).astype(float)
-    return _Block(index[:, None], value[:, None], n_others), _Entries(*coded.against(origin))
+    levels, origins = np.append(origin, others), np.full(len(others) + 1, origin)
+    taken_away = coded.value[origins] * (levels != origin)[:, None]
+    differences = _Block(
+        np.hstack([coded.column[levels], coded.column[origins]]),
+        np.hstack([coded.value[levels], -taken_away]),
+        len(coded.labels),
+    )
+    return _Block(index[:, None], value[:, None], len(others)), _nonzeros(differences, 0)
 
 
 def _expand(column: Column, values: Array, all_levels: bool) -> _Block:
     if not isinstance(column.coding, Contrast):
         return _plain_block(column.coding.expand(values) if column.coding else values[:, None])
-    matrix = _coded(column.coding, all_levels).matrix
-    filled = np.arange(np.diff(matrix.indptr).max()) < np.diff(matrix.indptr)[:, None]
-    index, value = np.zeros(filled.shape, dtype=np.int32), np.zeros(filled.shape)
-    index[filled], value[filled] = matrix.indices, matrix.data
-    return _Block(index[values], value[values], matrix.shape[1])
+    coded = _coded(column.coding, all_levels)
+    return _Block(coded.column[values], coded.value[values], len(coded.labels))
 
 
 def _coded(contrast: Contrast, all_levels: bool) -> Coded:
@@ -192,7 +196,9 @@ def _nonzeros(block: _Block, first_column: int) -> _Entries:
 
 def _to_sparse(parts: list[_Entries], shape: tuple[int, int]) -> sparse.csr_array:
     row, column, value = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return sparse.csr_array((value, (row.astype(np.int32), column.astype(np.int32))), shape=shape)
+    matrix = sparse.csr_array((value, (row.astype(np.int32), column.astype(np.int32))), shape=shape)
+    matrix.eliminate_zeros()  # Entries in one place are added up, and may cancel.
+    return matrix
 
 
 def _name_columns(

@@ -96,6 +96,8 @@ def screen_case(name: str, levels: Sequence[object]) -> None:
 def screen_identifier(name: str, typed: str, values: pd.Series, counts: Ints) -> None:
     """Refuse a column that ``.`` caught and that names rows rather than describing them."""
     is_text = isinstance(values.dtype, pd.CategoricalDtype)
+    if is_text and len(values.cat.categories) < _ROWS_TO_TELL_AN_IDENTIFIER:
+        return
     codes = values.cat.codes.to_numpy() if is_text else values.to_numpy()
     has_value = codes >= 0 if is_text else ~np.isnan(codes)
     present = codes[has_value]
