@@ -149,3 +149,15 @@ def test_the_secondary_data_get_silhouettes_close_to_exact(secondary):
         within, between = means[labels[row]], means.drop(labels[row]).min()
         exact = (between - within) / max(within, between)
         assert found.silhouettes(6).iloc[row] == pytest.approx(exact, abs=0.02)
+
+
+def test_a_factor_with_many_levels_is_clustered_as_its_dense_dummies_are(monkeypatch):
+    random = np.random.default_rng(0)
+    x = random.normal(size=400) + 10 * (np.arange(400) % 3)
+    data = pd.DataFrame({"x": x, "site": [f"s{i}" for i in random.integers(150, size=400)]})
+    as_sparse = ms.cluster("~ .", data, k=3, scale=False)
+    monkeypatch.setattr(centres, "SPARSE_SHARE", 0)
+
+    pd.testing.assert_frame_equal(
+        as_sparse.scores, ms.cluster("~ .", data, k=3, scale=False).scores
+    )

@@ -11,6 +11,8 @@ import mushstat as ms
 from tests.benchmarks import tables
 from tests.benchmarks.measuring import print_table
 
+# Profile intervals refit the model some ten times for each coefficient.
+MOST_PROFILED = 300
 # Calls may use what earlier ones named: m is the default fit, and g the glm.
 CALLS = [
     "m = ms.fit('y ~ .', train)",
@@ -57,6 +59,9 @@ def time_calls(data, folder):
     names = {**locals(), "ms": ms, "one_row": test[:1], "factor": factors[-1]}
     seconds = {}
     for call in CALLS:
+        if "profile" in call and "g" in names and names["g"].coef().size > MOST_PROFILED:
+            seconds[call] = "not run"
+            continue
         start = time.perf_counter()
         try:
             exec(call, names)
