@@ -7,7 +7,14 @@ import pandas as pd
 
 from mushstat.api.base import Verbs
 from mushstat.arrays import Ints
-from mushstat.design.columns import is_factor, read_column, to_factor, used_levels
+from mushstat.design.columns import (
+    filled_rows,
+    is_factor,
+    levels_of,
+    read_column,
+    to_factor,
+    used_levels,
+)
 from mushstat.design.frames import as_frame, get_column
 from mushstat.design.missing import count_cases
 from mushstat.design.remote import collect_counts, is_remote, read_header
@@ -171,7 +178,7 @@ def _read_cases(
     names = [name for name in raw.columns if name != weights]
     columns = {name: read_column(get_column(raw, name), screen and name != by) for name in names}
     frame = pd.DataFrame({name: values.array for name, values in columns.items()}, copy=False)
-    used = frame.notna().any(axis="columns").to_numpy()
+    used = filled_rows(frame)
     if not used.any():
         raise MushstatError(f"The data have nothing to describe: their shape is {raw.shape}.")
     counts = used.astype(np.int64) if weights is None else read_weights(raw[weights], used)
@@ -179,9 +186,9 @@ def _read_cases(
         raise MushstatError(f"Every weight in {weights!r} is 0, so there are no cases.")
     if not counts.all():
         frame, counts = frame[counts > 0], counts[counts > 0]
-    for name, values in frame.items():
+    for name, values in columns.items():
         if screen and is_factor(values):
-            screen_case(str(name), used_levels(values).cat.categories.tolist())
+            screen_case(name, levels_of(used_levels(values)).tolist())
     return frame if by is None else frame.assign(**{by: _as_groups(frame[by])}), counts
 
 
@@ -206,8 +213,8 @@ def _with_groups(frame: pd.DataFrame, counts: Ints, by: str) -> tuple[pd.DataFra
 
 
 def _refuse_infinite(frame: pd.DataFrame) -> None:
-    for name, values in frame.items():
-        if not is_factor(values) and (extreme := np.abs(values.to_numpy()) > _LARGEST).any():
+    for name, values in frame.select_dtypes(float).items():
+        if (extreme := np.abs(values.to_numpy()) > _LARGEST).any():
             raise MushstatError(
                 f"Column {name!r} holds {values[extreme].iloc[0]}, which is infinite or too large "
                 "to summarise. Correct it, or replace it with NaN."

@@ -21,7 +21,7 @@ def used_levels(values: pd.Series) -> pd.Series:
     """A factor with only the levels that occur in it; a number as it is."""
     if not is_factor(values):
         return values
-    levels = values.cat.categories
+    levels = levels_of(values)
     used = np.bincount(codes_of(values) + np.int64(1), minlength=len(levels) + 1)[1:] > 0
     return values if used.all() else values.cat.set_categories(levels[used])
 
@@ -61,7 +61,7 @@ def read_labels(values: pd.Series) -> pd.Series:
     if not is_factor(values):
         codes, distinct = _factorize(values)
         return _from_labels(values, codes, [_clean(value) for value in distinct])
-    declared = values.cat.categories.tolist()
+    declared = levels_of(values).tolist()
     labels = [_clean(level) for level in declared]
     if labels == declared:
         return values
@@ -73,9 +73,11 @@ def filled_rows(frame: pd.DataFrame) -> Bools:
     """Which rows have a value that is neither missing nor blank."""
     empty = np.arange(len(frame))
     for _, values in frame.items():
+        if not len(empty):
+            break
         cells = values.iloc[empty]
         empty = empty[(cells if holds_numbers(cells) else read_labels(cells)).isna().to_numpy()]
-    return ~np.isin(np.arange(len(frame)), empty)
+    return np.bincount(empty, minlength=len(frame)) == 0
 
 
 def is_factor(values: pd.Series) -> bool:
@@ -92,6 +94,13 @@ def codes_of(factor: pd.Series) -> Ints:
     """A categorical's codes, -1 where it is missing."""
     categorical: Any = factor.array
     return np.asarray(categorical.codes)
+
+
+def levels_of(factor: pd.Series) -> pd.Index:
+    """A categorical's levels. ``.cat`` builds an accessor first, which adds up on wide tables."""
+    categorical: Any = factor.array
+    levels: pd.Index = categorical.categories
+    return levels
 
 
 def to_factor(values: pd.Series) -> pd.Series:

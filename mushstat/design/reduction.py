@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Array, Ints
-from mushstat.design.columns import codes_of, is_factor
+from mushstat.design.columns import codes_of, is_factor, levels_of
 
 _MAX_KEY = 2**62
 
@@ -48,7 +48,7 @@ def distinct_rows(columns: Iterable[pd.Series | Array], n_rows: int) -> Distinct
 
 def _sorted_codes(column: pd.Series | Array) -> tuple[Ints, int]:
     if isinstance(column, pd.Series) and is_factor(column):
-        return codes_of(column), len(column.cat.categories)
+        return codes_of(column), len(levels_of(column))
     return _renumber(np.asarray(column))
 
 

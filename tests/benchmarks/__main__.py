@@ -6,6 +6,7 @@ from tests.benchmarks import accuracy, peers, scale, verbs
 
 PARTS = {
     "peers": peers.on_real_data,
+    "process": peers.as_whole_processes,
     "shapes": peers.on_other_shapes,
     "scale": scale.on_one_machine,
     "dask": scale.on_a_cluster,

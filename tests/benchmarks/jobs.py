@@ -31,7 +31,7 @@ def time_job(job, path, runs):
         return globals()[job](rows.drop(columns=["fold", "score"]), rows["fold"], rows["score"])
 
     # Loads libraries and compiled code, as the R side does before its clock starts.
-    run(table.groupby(["y", "fold"], observed=True).head(20))
+    run(table.groupby(["y", "fold"], observed=True).head(200))
     return repeat(lambda: run(table), runs)
 
 

@@ -46,12 +46,13 @@ import mushstat as ms
 warnings.simplefilter("ignore")
 data = ms.datasets.fetch_mushroom()
 x, y = pd.get_dummies(data[["odor", "gill_size"]]).to_numpy(float), data["edibility"].cat.codes
-for model, grid in [
-    (LogisticRegression(solver="saga"), {"C": [0.01, 0.1, 1, 10, 100], "l1_ratio": [0.1, 0.55, 1]}),
-    (DecisionTreeClassifier(), {"ccp_alpha": [0, 1e-4, 1e-3, 1e-2, 1e-1]}),
-    (RandomForestClassifier(500), {"max_features": [0.5, 1.0]}),
-    (KNeighborsClassifier(), {"n_neighbors": [1, 3, 5, 7, 9, 15, 21]}),
-]:
+models = [
+    LogisticRegression(solver="saga"),
+    DecisionTreeClassifier(),
+    RandomForestClassifier(500),
+    KNeighborsClassifier(),
+]
+for model, grid in zip(models, {grids}):
     GridSearchCV(model, grid, scoring="roc_auc", cv=StratifiedKFold(5, shuffle=True)).fit(x, y)
 """
 
@@ -110,12 +111,37 @@ def race(name, data, peers, runs):
     return rows
 
 
+def default_grids():
+    """The candidates of OUR_SCRIPT, in scikit-learn's terms."""
+    fitted = ms.fit("edibility ~ odor + gill_size", ms.datasets.fetch_mushroom())
+
+    def tried(method, parameter, kind=float):
+        return [kind(value) for value in fitted[method].tuning[parameter].unique()]
+
+    strengths = [1 / (fitted.nobs * penalty) for penalty in tried("elastic_net", "penalty")]
+    return [
+        {"C": strengths, "l1_ratio": tried("elastic_net", "mixture")},
+        {
+            "ccp_alpha": tried("tree", "ccp_alpha"),
+            "min_samples_leaf": tried("tree", "min_leaf", int),
+        },
+        {
+            "max_features": [mtry / 2 for mtry in tried("forest", "mtry")],
+            "min_samples_leaf": tried("forest", "min_leaf", int),
+        },
+        {"n_neighbors": tried("knn", "k", int)},
+    ]
+
+
 def on_real_data(runs):
     for name, load in tables.REAL.items():
         peers = {**TUNING, **OTHERS, "bootstrap": BOOTSTRAP[name]}
         print_table(f"The {name} data", race(name, load(), peers, runs))
-    ms.fit("y ~ .", tables.simulated(100, [2, 3], 1))
-    whole = (measure_script(script, runs) for script in (OUR_SCRIPT, GRID_SEARCH_SCRIPT))
+
+
+def as_whole_processes(runs):
+    scripts = OUR_SCRIPT, GRID_SEARCH_SCRIPT.format(grids=default_grids())
+    whole = (measure_script(script, runs) for script in scripts)
     print_table("A whole process", [row("odor + gill_size", "1987", *whole)])
 
 

@@ -22,17 +22,18 @@ def association_table(
             f"bias_correction is Bergsma's, for measure='cramers_v'; got measure={measure!r}."
         )
     chosen = corrected_cramers_v if bias_correction else _MEASURES[measure]
-    factors = [name for name, values in frame.items() if is_factor(values)]
-    numbers = [name for name, values in frame.items() if not is_factor(values)]
-    patterns = distinct_rows((frame[name] for name in factors), len(frame))
+    columns = [values for _, values in frame.items()]
+    factors = [values for values in columns if is_factor(values)]
+    numbers = [values for values in columns if not is_factor(values)]
+    patterns = distinct_rows(factors, len(frame))
     matrix = association_matrix(
-        [codes_of(frame[name])[patterns.example] for name in factors],
-        [frame[name].to_numpy(float) for name in numbers],
+        [codes_of(values)[patterns.example] for values in factors],
+        [values.to_numpy(float) for values in numbers],
         patterns.position,
         counts,
         chosen,
     )
-    place = pd.Index(factors + numbers).get_indexer(frame.columns)
+    place = pd.Index([values.name for values in factors + numbers]).get_indexer(frame.columns)
     table = pd.DataFrame(matrix[np.ix_(place, place)], frame.columns.copy(), frame.columns.copy())
     table.attrs.update(measure=measure, bias_correction=bool(bias_correction))
     return table
