@@ -77,7 +77,7 @@ def filled_rows(frame: pd.DataFrame) -> Bools:
             break
         cells = values.iloc[empty]
         empty = empty[(cells if holds_numbers(cells) else read_labels(cells)).isna().to_numpy()]
-    return np.bincount(empty, minlength=len(frame)) == 0
+    return np.asarray(np.bincount(empty, minlength=len(frame)) == 0)
 
 
 def is_factor(values: pd.Series) -> bool:
