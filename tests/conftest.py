@@ -14,6 +14,8 @@ settings.register_profile(
     max_examples=40,
     suppress_health_check=[HealthCheck.too_slow],
 )
+# For a deeper search now and then: pytest --hypothesis-profile=thorough -m hypothesis
+settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=1_000)
 settings.load_profile("seeded")
 
 REAL_FILES = ("agaricus-lepiota.data", "primary_data_edited.csv", "secondary_data_generated.csv")

@@ -103,8 +103,10 @@ class Limit:
             return False
         from scipy.optimize import nnls
 
-        _, distance = nnls(self._rays.T, drift / np.linalg.norm(drift), maxiter=MAX_SIGN_SEARCH)
-        return bool(distance < CANCELLED)
+        target = drift / np.linalg.norm(drift)
+        weights, _ = nnls(self._rays.T, target, maxiter=MAX_SIGN_SEARCH)
+        # The distance that SciPy 1.15 reports can be 0 where the true one is not.
+        return bool(np.linalg.norm(weights @ self._rays - target) < CANCELLED)
 
 
 def find_limit(whole: Likelihood, start: Floats) -> Limit:

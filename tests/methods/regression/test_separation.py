@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
@@ -84,6 +84,7 @@ def check_against_programme(seed, family, formula):
     st.sampled_from([Baseline(2), Baseline(3), Cumulative(3), Cumulative(4)]),
     st.sampled_from(FORMULAS),
 )
+@example(5008, Baseline(2), "g + h + x + z")  # One sign is open by a narrow margin.
 def test_separated_margins_and_infinite_coefficients_are_exactly_the_programmes(
     seed, family, formula
 ):
