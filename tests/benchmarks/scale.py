@@ -79,7 +79,7 @@ def hundred_million_rows(folder):
     import joblib
     from dask.distributed import Client
 
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with Client(host="127.0.0.1", **options) as client:
         client.gather([client.submit(write_part, folder, part) for part in range(50)])
         with joblib.parallel_config(backend="dask"):
