@@ -1,4 +1,4 @@
-"""The one decorator that compiles kernels, and the notice that compiling has begun."""
+"""How kernels are compiled, and the notice that compiling has begun."""
 
 import sys
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -32,6 +33,13 @@ def step(function: F) -> F:
     """
     options = {**_OPTIONS, "no_cpython_wrapper": True}
     return cast("F", numba.njit(forceinline=True, **options)(function))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add_in_any_order(context: Any, total: Any, term: Any) -> Any:
+    """An addition that the compiler may regroup, so that a sum compiles to vector code."""
+    signature = numba.float64(numba.float64, numba.float64)
+    return signature, lambda context, builder, _, terms: builder.fadd(*terms, flags=["reassoc"])
 
 
 class _Notice(event.Listener):  # type: ignore[misc]

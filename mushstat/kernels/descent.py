@@ -5,24 +5,14 @@ which sweeps alone do slowly where columns are correlated.
 """
 
 import math
-from typing import Any, NamedTuple
-
-from numba import types
-from numba.extending import intrinsic
+from typing import NamedTuple
 
 from mushstat.arrays import Floats, Ints
-from mushstat.kernels.compiling import kernel, step
+from mushstat.kernels.compiling import add_in_any_order, kernel, step
+from mushstat.kernels.sparse import Sparse
 
 # Keeps a step finite along aliased or separating columns. It does not move the optimum.
 DAMPING = 1e-12
-
-
-class Sparse(NamedTuple):
-    """CSR rows with sorted columns. Positions are uint32: numba need not check their sign."""
-
-    starts: Ints
-    columns: Ints
-    values: Floats
 
 
 class Hessian(NamedTuple):
@@ -30,6 +20,7 @@ class Hessian(NamedTuple):
 
     Only the first ``len(signs)`` columns of `updates` count. A vector's *image* is its product
     with `push`, then with the signed `updates`. From it, any entry of the whole product is cheap.
+    The columns in each sparse row are sorted.
     """
 
     push: Sparse
@@ -58,13 +49,6 @@ class Scratch(NamedTuple):
     residual: Floats
     direction: Floats
     product: Floats
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _add_in_any_order(context: Any, total: Any, term: Any) -> Any:
-    """An addition that the compiler may regroup, so that a sum compiles to vector code."""
-    signature = types.float64(types.float64, types.float64)
-    return signature, lambda context, builder, _, terms: builder.fadd(*terms, flags=["reassoc"])
 
 
 @step
@@ -97,13 +81,13 @@ def _pull(hessian: Hessian, coordinate: int, image: Floats) -> float:
     updates, tail = hessian.updates[coordinate], image[len(image) - hessian.updates.shape[1] :]
     total = 0.0
     for update in range(len(hessian.signs)):
-        total = _add_in_any_order(total, updates[update] * tail[update])
+        total = add_in_any_order(total, updates[update] * tail[update])
     starts, columns, values = hessian.pull
     start, stop = starts[coordinate], starts[coordinate + 1]
     if _is_run(columns, start, stop):
         run, line = image[columns[start] :], values[start:stop]
         for entry in range(len(line)):
-            total = _add_in_any_order(total, line[entry] * run[entry])
+            total = add_in_any_order(total, line[entry] * run[entry])
     else:
         for entry in range(start, stop):
             total += values[entry] * image[columns[entry]]

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from mushstat.arrays import Floats
-from mushstat.kernels.gram import add_row_products
+from mushstat.kernels.sparse import add_row_products, as_rows
 
 # In products of two non-zeros: what BLAS pays for a product, and what writing out a cell costs.
 BLAS_COST = 1 / 16
@@ -24,13 +24,11 @@ def weighted_gram(basis: sparse.csr_array | Floats, weights: Floats) -> Floats:
 
 def _sparse_gram(basis: sparse.csr_array, weights: Floats) -> Floats:
     n_rows, width = basis.shape
-    starts = np.asarray(basis.indptr, dtype=np.int32).view(np.uint32)
-    columns = np.asarray(basis.indices, dtype=np.int32).view(np.uint32)
-    half = np.zeros((width, width))
+    rows, half = as_rows(basis), np.zeros((width, width))
     size = 1 + BLOCK_PRODUCTS // (1 + basis.nnz // max(n_rows, 1)) ** 2
     for first in range(0, n_rows, size):
         block = weights[first : first + size]
-        add_row_products(starts[first:], columns, basis.data, block, half)
+        add_row_products(rows._replace(starts=rows.starts[first:]), block, half)
     gram = half + half.T
     np.fill_diagonal(gram, half.diagonal())
     return gram

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from mushstat.arrays import Array, Floats
-from mushstat.kernels.descent import Sparse
-from mushstat.methods.penalised.standardising import Matrix, Standardised
+from mushstat.kernels.sparse import Sparse
+from mushstat.methods.penalised.operands import Matrix
+from mushstat.methods.penalised.standardising import Standardised
 
 # The whole Hessian takes a Gram matrix for each pair of classes.
 MAX_EXACT_CLASSES = 7
@@ -87,7 +88,7 @@ def _factored(x: Standardised, probabilities: Floats) -> Parts:
 
     A vector's image is its change to each class's logits, then their mean under the probabilities.
     """
-    columns, shares = x.coding @ x.basis.backward, x.shares
+    columns, shares = x.coding @ x.basis.columns, x.shares
     weights = shares * probabilities * (1 - probabilities)
     diagonal = np.ravel((columns**2 @ weights.T).T)
     nothing = np.empty((len(diagonal), 0))

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mushstat.arrays import Floats
-from mushstat.methods.penalised.standardising import Matrix, Standardised
+from mushstat.methods.penalised.operands import Matrix
+from mushstat.methods.penalised.standardising import Standardised
 
 # exp() of more than this would overflow, and a probability is long since 0 or 1.
 LARGEST_LOGIT = 700
@@ -38,7 +39,7 @@ class Likelihood:
     def at(self, coefficients: Floats) -> Point:
         """The loss and its gradient."""
         on_basis = self._decoding @ coefficients.reshape(len(self.observed), -1).T
-        logits = np.ascontiguousarray((self.x.basis.forward @ on_basis).T)
+        logits = self.x.basis.combine(on_basis.T)
         probabilities, normaliser = (_logistic if len(logits) == 1 else softmax)(logits)
         loss = float(normaliser @ self.x.shares - coefficients @ self._observed_sums)
         gradient = self._sums(probabilities * self.x.shares) - self._observed_sums
@@ -67,7 +68,7 @@ class Likelihood:
         return self._sums(self.observed)
 
     def _sums(self, values: Floats) -> Floats:
-        return np.asarray(self.x.coding @ (self.x.basis.backward @ values.T)).T.ravel()
+        return np.asarray(self.x.coding @ self.x.basis.total(values).T).T.ravel()
 
 
 def _logistic(logits: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """Proximal quasi-Newton steps down a sequence of penalties, each starting from the last."""
 
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -67,17 +68,22 @@ class _Solver:
         self.n_lines = len(likelihood.observed)
         self.is_slope = np.ones_like(self.point.coefficients)
         self.is_slope.reshape(self.n_lines, -1)[:, 0] = 0
+        self.solved: deque[tuple[float, Floats]] = deque(maxlen=2)
 
     def solve(self, strength: float, tolerance: float) -> Solution:
         lasso, ridge = strength * self.mixture, strength * (1 - self.mixture)
         penalty = _Penalty(lasso * self.is_slope, ridge * self.is_slope)
         floor, last_gain = max(1e-6 * tolerance, 1e-20), math.inf
         self.objective = self.point.loss + penalty.of(self.point.coefficients)
+        # A guess costs a gradient and saves a descent, which is the dearer only on wide data.
+        if len(self.solved) == 2 and self.likelihood.x.basis.form != "dense":
+            self._extrapolate(strength, penalty)
         for _ in range(MAX_STEPS):
             start = self.point
             best, gain, longest = self.curvature.minimise(start, *penalty, floor)
             is_last = _is_negligible(abs(gain) - tolerance, start.coefficients)
             if is_last and longest < SAFE_MOVE:
+                self.solved.append((strength, best))
                 return Solution(best.reshape(self.n_lines, -1), converged=True)
             went_well = self._search(best, gain, penalty)
             if is_last:
@@ -88,6 +94,19 @@ class _Solver:
             else:
                 self.curvature, last_gain = Curvature(self.likelihood, self.point), math.inf
         return Solution(self.point.coefficients.reshape(self.n_lines, -1), converged=is_last)
+
+    def _extrapolate(self, strength: float, penalty: _Penalty) -> None:
+        """Carry on in a straight line in the penalty's logarithm, if that is a better start."""
+        (highest, earlier), (higher, last) = self.solved
+        if not highest > higher > strength > 0:
+            return
+        reach = math.log(higher / strength) / math.log(highest / higher)
+        guess = last + min(reach, 2) * (last - earlier)
+        guess[self.is_slope * guess * last < 0] = 0
+        trial = self.likelihood.at(guess)
+        objective = trial.loss + penalty.of(guess)
+        if objective < self.objective:
+            self.point, self.objective = trial, objective
 
     def _search(self, best: Floats, gain: float, penalty: _Penalty) -> bool:
         """Step towards `best`, halving until the objective falls; whether it got half way."""

@@ -1,55 +1,17 @@
 """A model matrix's columns at unit variance, without writing them out."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from mushstat.arrays import Bools, Floats
 from mushstat.design.matrix import ModelMatrix
-from mushstat.methods.gram import weighted_gram
+from mushstat.methods.penalised.operands import NARROW, Matrix, Operands, arrange
 
-Matrix: TypeAlias = Floats | sparse.csr_array | sparse.csc_array
-Form: TypeAlias = Literal["dense", "sparse", "factored"]
-
-# Up to this width a dense Gram matrix is the quickest, whatever the rows are like.
-NARROW = 250
-# A matrix this small multiplies sooner when it is written out.
-SMALL_CELLS = 2**15
 # The least mean, in SDs, of a column that is centred. A sparse Gram matrix has a nearly full line
 # for a common level anyway.
 CENTRED_FROM = {"dense": 0.0, "sparse": 0.25, "factored": 1.0}
-
-
-@dataclass(frozen=True, eq=False)
-class Operands:
-    """A model matrix's basis, stored as each of its products wants it.
-
-    Attributes
-    ----------
-    rows
-        For Gram matrices. Each column is divided by its `magnitude`, so no square overflows.
-    forward, backward
-        The same matrix and its transpose, for products with vectors.
-    form
-        The cheapest way to hold the cross-products: as a dense matrix, as a sparse one, or as
-        the columns themselves.
-    """
-
-    rows: Matrix
-    forward: Matrix
-    backward: Matrix
-    magnitude: Floats
-    form: Form
-
-    def gram(self, weights: Floats) -> Matrix:
-        """``rows.T @ diag(weights) @ rows``."""
-        if self.form == "dense":
-            return weighted_gram(self.rows, weights)
-        weighted = sparse.csr_array(self.backward)
-        weighted.data = weighted.data * weights.take(weighted.indices)
-        return weighted @ self.rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,12 +45,12 @@ class Standardised:
 
 def standardise(x: ModelMatrix, shares: Floats, n_lines: int) -> Standardised:
     """Standardise the columns by each row's share of the cases, for `n_lines` linear predictors."""
-    basis = _arrange(x.basis, n_lines)
+    basis = arrange(x.basis, n_lines)
     coding, unit = _rescale_coding(x.coding, basis)
-    mean = coding @ (basis.backward @ shares)
+    mean = coding @ (basis.columns @ shares)
     plain: Matrix = np.empty((0, 0))
     if basis.form == "factored":
-        square = (coding @ basis.backward) ** 2 @ shares
+        square = (coding @ basis.columns) ** 2 @ shares
     else:
         plain = basis.gram(shares)
         square = ((coding @ plain) * coding).sum(axis=1)
@@ -98,31 +60,6 @@ def standardise(x: ModelMatrix, shares: Floats, n_lines: int) -> Standardised:
     shift = np.where(np.abs(mean) >= CENTRED_FROM[basis.form] * sd, -mean / sd, 0)
     coding = _add_intercept(coding[varies] * (1 / sd)[:, None], shift)
     return Standardised(basis, coding, varies, sd * unit[varies], shares, plain)
-
-
-def _arrange(basis: sparse.csr_array, n_lines: int) -> Operands:
-    n_rows, width = basis.shape
-    magnitude = np.zeros(width)
-    np.maximum.at(magnitude, basis.indices, np.abs(basis.data))
-    magnitude[magnitude == 0] = 1
-    values = basis.data / magnitude.take(basis.indices)
-    rows = sparse.csr_array((values, basis.indices, basis.indptr), shape=basis.shape)
-    form = _choose_form(basis)
-    # It is written out only where that takes about the room of the non-zeros or the predictions.
-    if n_rows * width <= max(SMALL_CELLS, 3 * basis.nnz, 3 * n_rows * n_lines) and form != "sparse":
-        written = rows.toarray(order="F")
-        return Operands(written, written, written.T, magnitude, form)
-    by_column = rows.tocsc()
-    return Operands(rows, by_column, by_column.T, magnitude, form)
-
-
-def _choose_form(basis: sparse.csr_array) -> Form:
-    n_rows, width = basis.shape
-    if width <= NARROW:
-        return "dense"
-    if n_rows < width:
-        return "factored"
-    return "sparse" if basis.nnz < n_rows * width / 20 else "dense"
 
 
 def _rescale_coding(coding: sparse.csr_array, basis: Operands) -> tuple[Matrix, Floats]:
