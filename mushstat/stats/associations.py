@@ -78,8 +78,8 @@ def association_matrix(
     n_factors = len(factors)
     matrix = np.empty((n_factors + len(numbers),) * 2)
     cases = np.bincount(pattern, counts).astype(np.int64)
-    for first, run, tables in pairwise_crosstabs(factors, cases):
-        matrix[first, run], matrix[run, first] = measure(tables)
+    for first, second, tables in pairwise_crosstabs(factors, cases):
+        matrix[first, second], matrix[second, first] = measure(tables)
     if numbers:
         powers = _powers(numbers)
         matrix[n_factors:, n_factors:] = _pearson(powers, counts)

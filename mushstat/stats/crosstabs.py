@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from mushstat.arrays import Array, Floats, Ints
 
-# The keys counted in one call: enough to hide the call's cost, and few enough to stay in cache.
-_KEYS_AT_ONCE = 1 << 17
+# The work of one call: enough to hide the call's cost, and few enough to stay in cache.
+_KEYS_AT_ONCE = 1 << 16
+_CELLS_AT_ONCE = 1 << 14
 
 
 def crosstab(first: Ints, second: Ints, counts: Ints, shape: tuple[int, int]) -> Ints:
@@ -62,40 +65,62 @@ class Crosstabs:
         return np.asarray(np.bincount(self.table, by_cell, len(self.n_cases)), dtype=float)
 
 
+class _Run(NamedTuple):
+    """One factor's tables with the factors from `start` to `stop`, as keys that have cases."""
+
+    first: int
+    start: int
+    stop: int
+    keys: Ints
+    count: Array
+
+
 def as_crosstabs(table: Ints) -> Crosstabs:
     """One dense table in the form of several."""
     row, column = np.nonzero(table)
-    return _gather(row, column, table[row, column], len(table), np.zeros(table.shape[1], np.intp))
+    count, only = table[row, column].astype(float), np.zeros_like(row)
+    n_rows, n_columns = np.array(table.shape)[:, None]
+    return Crosstabs(
+        count, _margin(n_rows, only, row, count), _margin(n_columns, only, column, count)
+    )
 
 
 def pairwise_crosstabs(
     factors: Sequence[Ints], counts: Ints
-) -> Iterator[tuple[int, slice, Crosstabs]]:
+) -> Iterator[tuple[Ints, Ints, Crosstabs]]:
     """The table of each pair of factors, on the pair's complete rows; a code of -1 is missing.
 
-    It yields a factor's position, the positions of a run of factors from it onwards, and its
-    tables with those. One `numpy.bincount` counts a whole run.
+    It yields them in batches: the positions of each table's two factors, and the tables.
     """
     # Every level of every factor gets a slot. A factor's first slot is for its missing values.
-    sizes = np.array([int(codes.max(initial=-1)) + 2 for codes in factors], dtype=np.intp)
-    starts = np.concatenate([[0], sizes.cumsum()])
-    slots = np.empty((len(factors), len(counts)), np.min_scalar_type(-int(starts[-1]) - 1))
+    sizes = [int(codes.max(initial=-1)) + 2 for codes in factors]
+    starts = [0, *accumulate(sizes)]
+    batch, n_cells = [], 0
+    for run in _count_runs(factors, counts, starts):
+        batch.append(run)
+        n_cells += len(run.keys)
+        if n_cells > _CELLS_AT_ONCE or run.first == len(factors) - 1:
+            yield _gather(batch, np.array(starts))
+            batch, n_cells = [], 0
+
+
+def _count_runs(factors: Sequence[Ints], counts: Ints, starts: list[int]) -> Iterator[_Run]:
+    """Count each factor against itself and those after it, a run of them in each call.
+
+    A key is the first factor's level times the run's number of slots, plus the slot in the run.
+    """
+    slots = np.empty((len(factors), len(counts)), np.min_scalar_type(-starts[-1] - 1))
     for position, codes in enumerate(factors):
-        slots[position] = codes + (starts[position] + 1)
-    owner = np.arange(len(factors)).repeat(sizes)
-    run_length = max(1, min(len(factors), _KEYS_AT_ONCE // max(1, len(counts))))
-    weights = None if (counts == 1).all() else np.tile(counts.astype(float), run_length)
-    for first, size in enumerate(sizes):
-        own = slots[first] - starts[first]
-        for start in range(first, len(factors), run_length):
-            stop = min(start + run_length, len(factors))
-            owners = owner[starts[start] : starts[stop]] - start
-            keys = slots[start:stop] + (own * len(owners) - starts[start])
-            key, count = _tally(keys.ravel(), weights, size * len(owners))
-            row, column = np.divmod(key, len(owners))
-            complete = (row > 0) & (column + starts[start] > starts[owners[column] + start])
-            tables = _gather(row[complete], column[complete], count[complete], size, owners)
-            yield first, slice(start, stop), tables
+        slots[position] = codes.astype(slots.dtype) + (starts[position] + 1)
+    length = max(1, min(len(factors), _KEYS_AT_ONCE // max(1, len(counts))))
+    weights = None if (counts == 1).all() else np.tile(counts.astype(float), length)
+    for first, codes in enumerate(factors):
+        level, n_levels = codes.astype(np.intp) + 1, starts[first + 1] - starts[first]
+        for start in range(first, len(factors), length):
+            stop = min(start + length, len(factors))
+            width = starts[stop] - starts[start]
+            keys = slots[start:stop] + (level * width - starts[start])
+            yield _Run(first, start, stop, *_tally(keys.ravel(), weights, n_levels * width))
 
 
 def _tally(keys: Ints, weights: Floats | None, n_keys: int) -> tuple[Ints, Array]:
@@ -112,14 +137,30 @@ def _tally(keys: Ints, weights: Floats | None, n_keys: int) -> tuple[Ints, Array
     return distinct[count > 0], count[count > 0]
 
 
-def _gather(row: Ints, column: Ints, count: Array, n_rows: int, owners: Ints) -> Crosstabs:
-    """Cells as tables that share their rows; `owners` gives the table of each column."""
-    count = count.astype(float)
+def _gather(runs: list[_Run], starts: Ints) -> tuple[Ints, Ints, Crosstabs]:
+    """Decode the runs' keys into tables, leaving out the missing values."""
+    first, start, stop = np.array([(run.first, run.start, run.stop) for run in runs]).T
+    source = np.arange(len(runs)).repeat([len(run.keys) for run in runs])
+    keys = np.concatenate([run.keys for run in runs])
+    row, slot = np.divmod(keys, (starts[stop] - starts[start])[source])
+    slot += starts[start][source]
+    second = np.searchsorted(starts, slot, side="right") - 1
+    column = slot - starts[second]
+    # Within a run, a table's place is its second factor's position plus this.
+    shift = (stop - start).cumsum() - stop
+    firsts = first.repeat(stop - start)
+    seconds = np.arange(len(firsts)) - shift.repeat(stop - start)
 
-    def margin(table: Ints, of_cell: Ints) -> Margin:
-        return Margin(table, np.bincount(of_cell, count, len(table)).astype(float), of_cell)
+    complete = (row > 0) & (column > 0)
+    count = np.concatenate([run.count for run in runs])[complete].astype(float)
+    table, sizes = (second + shift[source])[complete], np.diff(starts)
+    rows = _margin(sizes[firsts], table, row[complete], count)
+    columns = _margin(sizes[seconds], table, column[complete], count)
+    return firsts, seconds, Crosstabs(count, rows, columns)
 
-    row_owners = np.arange(owners[-1] + 1).repeat(n_rows)
-    return Crosstabs(
-        count, margin(row_owners, owners[column] * n_rows + row), margin(owners, column)
-    )
+
+def _margin(n_levels: Ints, table: Ints, level: Ints, count: Floats) -> Margin:
+    """One side of tables that have so many levels there, from each cell's table and level."""
+    owner = np.arange(len(n_levels)).repeat(n_levels)
+    of_cell = (n_levels.cumsum() - n_levels)[table] + level
+    return Margin(owner, np.bincount(of_cell, count, len(owner)).astype(float), of_cell)
