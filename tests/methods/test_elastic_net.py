@@ -132,6 +132,17 @@ def test_wide_fits_are_optimal(form, shape, mixture, n_classes):
     assert worst_violation(training, 0.005, mixture) < 1e-6
 
 
+@pytest.mark.parametrize("mixture", [0.1, 1])
+@pytest.mark.parametrize("shape", [(2_000, 300, 2, 2), (2_000, 300, 2, 3), (40, 3, 300, 2)])
+def test_a_wide_path_that_extrapolates_passes_through_the_single_fits(shape, mixture):
+    _, training = training_for("y ~ .", simulated(*shape))
+    penalties = np.geomspace(0.3, 0.002, 12)
+    stack = fit_path(training, penalties, mixture).predict(training.x)
+    for penalty, found in zip(penalties[2::3], stack[2::3], strict=True):
+        expected = fit_path(training, [penalty], mixture).predict(training.x)[0]
+        np.testing.assert_allclose(found, expected, atol=5e-4)
+
+
 def test_the_approximate_hessian_of_many_classes_reaches_the_same_fit(monkeypatch):
     _, training = training_for("y ~ .", irises())
     exact = fit_path(training, [1e-3], 0.5).predict(training.x)
