@@ -40,6 +40,12 @@ def redraw(cell_of_case: Array, state: Array, weights: Ints) -> None:
 
 
 @step
+def _bin(bins: Array, first: np.uint64, width: np.uint64, cell: np.uint32) -> np.uint64:
+    bit = first + cell * width
+    return U(bins[bit >> U(5)] >> (bit & U(31))) & ((U(1) << width) - U(1))
+
+
+@step
 def _mark(marks: Array, level: np.uint64) -> None:
     """Put a level in a set: a bit for each level, and at the far end a bit for each used word."""
     word = level >> U(6)
@@ -69,14 +75,15 @@ def _tally(sample: Sample, scratch: Scratch, tally: Tally, task: Record, column:
     """Count the node's cases by bin, list the levels that have any, and say how many do."""
     n_levels = sample.first_value[column + 1] - sample.first_value[column]
     shift, span = U(sample.shift), range(U(task.start), U(task.end))
+    first, width = sample.places[column, 0], sample.places[column, 1]
     if n_levels << sample.shift > 4 * (task.end - task.start):
         for i in span:
-            slot = sample.bins[U(column), scratch.cells[i]]
+            slot = _bin(sample.bins, first, width, scratch.cells[i])
             tally.counts[slot] += scratch.weights[i]
             _mark(tally.marks, slot >> shift)
         return _drain(tally.marks, n_levels, tally.levels)
     for i in span:
-        tally.counts[sample.bins[U(column), scratch.cells[i]]] += scratch.weights[i]
+        tally.counts[_bin(sample.bins, first, width, scratch.cells[i])] += scratch.weights[i]
     found = 0
     for level in range(U(n_levels)):
         cases = tally.counts[(level << shift) + tally.classes[0]]
@@ -274,10 +281,11 @@ def _partition(sample: Sample, scratch: Scratch, task: Record) -> int:
     split, cells, weights = scratch.split[0], scratch.cells, scratch.weights
     column, shift, last_left = U(split.column), U(sample.shift), scratch.chosen[split.n_left - 1]
     is_cut, spare = sample.kinds[column] == CUT, U(len(sample.labels))
+    first, width = sample.places[column, 0], sample.places[column, 1]
     left, right = U(task.start), spare
     for i in range(U(task.start), U(task.end)):
         cell, weight = cells[i], weights[i]
-        level = sample.bins[column, cell] >> shift
+        level = _bin(sample.bins, first, width, cell) >> shift
         goes_right = U(level > last_left) if is_cut else U(scratch.goes_right[level])
         cells[left], weights[left], cells[right], weights[right] = cell, weight, cell, weight
         left, right = left + U(1) - goes_right, right + goes_right

@@ -23,11 +23,14 @@ STATE = np.dtype([("random", np.uint64), ("nodes", int), ("levels", int), ("shar
 class Sample(NamedTuple):
     """The cells (pairs of a row and a class) that trees are grown on.
 
-    `bins[column, cell]` is ``level << shift | label``. A column's levels stand for the `values`
-    from `first_value[column]` on, and a predictor owns the columns from `first_column[predictor]`.
+    A cell's *bin* in a column is ``level << shift | label``. Bins are packed, since memory is what
+    slows large trees: `places[column]` holds the column's first bit in `bins`, and the bits that
+    each bin takes. A column's levels stand for the `values` from `first_value[column]` on, and a
+    predictor owns the columns from `first_column[predictor]`.
     """
 
     bins: Array
+    places: Array
     labels: Array
     shift: int
     kinds: Array

@@ -71,16 +71,17 @@ def make_sample(x: Features, counts: Ints) -> tuple[Sample, Ints]:
     """The cells that have cases, and how many each has."""
     rows, labels = np.nonzero(counts)
     shift = (counts.shape[1] - 1).bit_length()
-    bins, values = np.empty((len(x.values), len(rows)), np.uint32), [np.empty(0)]
+    bins, values = [], [np.empty(0)]
     for i, column in enumerate(x.layout.columns):
         if column.kind == "numeric":
             distinct, codes = np.unique(x.values[i], return_inverse=True)
         else:
             distinct, codes = np.arange(len(column.levels), dtype=float), x.values[i]
-        bins[i] = codes[rows] << shift | labels
+        narrowest = np.min_scalar_type((len(distinct) << shift) - 1)
+        bins.append((codes[rows] << shift | labels).astype(narrowest))
         values.append(distinct)
     sample = Sample(
-        bins=bins,
+        *_pack(bins),
         labels=labels.astype(np.uint32),
         shift=shift,
         kinds=split_kinds(x.layout),
@@ -89,6 +90,16 @@ def make_sample(x: Features, counts: Ints) -> tuple[Sample, Ints]:
         first_column=np.searchsorted(_owners(x.layout), np.arange(len(x.layout.predictors) + 1)),
     )
     return sample, counts[rows, labels]
+
+
+def _pack(columns: list[Array]) -> tuple[Array, Array]:
+    """Columns of unsigned integers in one array of 32-bit words, and each one's place there."""
+    starts = np.cumsum([0, *((column.nbytes + 3) // 4 for column in columns)])
+    words, places = np.zeros(starts[-1], np.uint32), np.empty((len(columns), 2), np.uint64)
+    for column, start, place in zip(columns, starts, places, strict=False):
+        words[start:].view(column.dtype)[: len(column)] = column
+        place[:] = 32 * start, 8 * column.itemsize
+    return words, places
 
 
 def grow_trees(sample: Sample, n_classes: int, limits: Limits, weights: Ints, seed: int) -> Grown:

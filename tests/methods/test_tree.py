@@ -152,6 +152,18 @@ def test_leaf_limits_and_importances_equal_scikit_learns(min_leaf, ccp_alpha):
     )
 
 
+def test_columns_of_few_and_of_very_many_values_split_as_in_scikit_learn():
+    random = np.random.default_rng(0)
+    # Either side of the most values that fit 8 bits and 16 bits, with a bit for the class.
+    x = np.column_stack([random.permutation(40_001) % n for n in (128, 129, 32_768, 32_769)])
+    y = (x / x.max(axis=0)).sum(axis=1) + random.normal(size=len(x)) / 4 > 2
+    data = pd.DataFrame(x, columns=list("abcd")).assign(y=y)
+    model = fit_one("y ~ .", data, "tree", ccp_alpha=0, min_leaf=1, max_depth=5)
+    peer = DecisionTreeClassifier(max_depth=5, random_state=0).fit(x, y)
+    assert set(peer.tree_.feature) >= {0, 1, 2, 3}
+    np.testing.assert_allclose(model.predict_proba(data), peer.predict_proba(x))
+
+
 def test_a_stump_separates_alternating_levels_unless_they_are_ordered():
     data = pd.DataFrame({"g": list("abcd") * 3, "y": [1, 0, 1, 0] * 3})
     assert risk(fit_one("y ~ g", data, "tree", **STUMP), data).tolist() == data.y.tolist()
