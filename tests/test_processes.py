@@ -66,7 +66,7 @@ def test_an_install_with_nowhere_to_cache_still_works(tmp_path):
 
     output, notice = finish(start(FIT, cwd=tmp_path, **homes))
 
-    assert "compiling" in notice
+    assert "compiling for this machine; set NUMBA_CACHE_DIR" in notice
     assert output == finish(start(FIT))[0]
     assert not list(tmp_path.rglob("*.nbi"))
 

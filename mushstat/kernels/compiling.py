@@ -48,9 +48,12 @@ class _Notice(event.Listener):  # type: ignore[misc]
     given = False
 
     def on_start(self, started: Any) -> None:
-        if not self.given and started.data["dispatcher"].__module__.startswith(__package__):
+        compiled = started.data["dispatcher"]
+        if not self.given and compiled.__module__.startswith(__package__):
             self.given = True
-            print("mushstat: compiling for this machine; later runs skip this.", file=sys.stderr)
+            is_kept = compiled.stats.cache_path is not None
+            sequel = "later runs skip this" if is_kept else "set NUMBA_CACHE_DIR to keep the result"
+            print(f"mushstat: compiling for this machine; {sequel}.", file=sys.stderr)
 
     def on_end(self, ended: Any) -> None:
         pass
