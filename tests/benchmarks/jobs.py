@@ -88,7 +88,7 @@ def sklearn_knn(data, fold, _):
 
     label = data["y"].cat.codes.to_numpy()
     numbers = data.select_dtypes("number")
-    dummies = pd.get_dummies(data.select_dtypes("category").drop(columns="y")) / np.sqrt(2)
+    dummies = pd.get_dummies(data.drop(columns="y")).drop(columns=numbers.columns) / np.sqrt(2)
     x = np.hstack([dummies, (numbers - numbers.mean()) / numbers.std()]).astype(np.float32)
     scores = []
     for held_out in (fold.to_numpy() == number for number in fold.unique()):

@@ -28,6 +28,17 @@ OTHERS = {
     "associations": "scipy_associations",
 }
 BOOTSTRAP = {"1987": ("pROC",), "secondary": "scipy_bootstrap"}
+TITLES = {
+    "elastic_net": "Elastic net",
+    "tree": "Tree",
+    "forest": "Forest",
+    "knn": "k-NN",
+    "one_forest": "One forest",
+    "glm": "Logistic regression",
+    "associations": "Associations",
+    "bootstrap": "Bootstrap",
+    "process": "Whole process",
+}
 
 OUR_SCRIPT = """
 import mushstat as ms
@@ -78,16 +89,15 @@ def measure_peer(job, peer, folder, runs):
 
 
 def row(job, name, ours, theirs):
+    start = {"Data": name, "Job": TITLES[job], "mushstat (s)": str(ours)}
     if theirs is None:
-        return {"job": job, "data": name, "mushstat (s)": str(ours), "peer (s)": "missing"}
+        return {**start, "Peer (s)": "missing"}
     has_auc = ours.value is not None
     return {
-        "job": job,
-        "data": name,
-        "mushstat (s)": str(ours),
-        "peer (s)": str(theirs),
-        "ratio": f"{theirs.median / ours.median:.1f}",
-        "peak MB": f"{ours.megabytes:.0f} / {theirs.megabytes:.0f}",
+        **start,
+        "Peer (s)": str(theirs),
+        "Ratio": f"{theirs.median / ours.median:.1f}",
+        "Peak MB": f"{ours.megabytes:.0f} / {theirs.megabytes:.0f}",
         "AUC": f"{ours.value:.4f} / {theirs.value:.4f}" if has_auc else "",
     }
 
@@ -106,8 +116,9 @@ def race(name, data, peers, runs):
     rows = [row(job, name, *pair) for job, pair in pairs.items()]
     if all(job in pairs and pairs[job][1] for job in TUNING):
         ours, theirs = (sum(pairs[job][side].median for job in TUNING) for side in (0, 1))
-        total = {"mushstat (s)": f"{ours:.3g}", "peer (s)": f"{theirs:.3g}"}
-        rows.append({"job": "the four", "data": name, **total, "ratio": f"{theirs / ours:.1f}"})
+        total = {"mushstat (s)": f"{ours:.3g}", "Peer (s)": f"{theirs:.3g}"}
+        ratio = f"**{theirs / ours:.1f}**"
+        rows.insert(len(TUNING), {"Data": name, "Job": "**The four**", **total, "Ratio": ratio})
     return rows
 
 
@@ -134,17 +145,18 @@ def default_grids():
 
 
 def on_real_data(runs):
+    rows = []
     for name, load in tables.REAL.items():
-        peers = {**TUNING, **OTHERS, "bootstrap": BOOTSTRAP[name]}
-        print_table(f"The {name} data", race(name, load(), peers, runs))
+        rows += race(name, load(), {**TUNING, **OTHERS, "bootstrap": BOOTSTRAP[name]}, runs)
+    print_table("The mushroom data", rows)
 
 
 def as_whole_processes(runs):
     scripts = OUR_SCRIPT, GRID_SEARCH_SCRIPT.format(grids=default_grids())
     whole = (measure_script(script, runs) for script in scripts)
-    print_table("A whole process", [row("odor + gill_size", "1987", *whole)])
+    print_table("A whole process", [row("process", "1987", *whole)])
 
 
 def on_other_shapes(runs):
-    for name, load in tables.SHAPES.items():
-        print_table(name, race(name, load(), TUNING, runs))
+    races = (race(name, load(), TUNING, runs) for name, load in tables.SHAPES.items())
+    print_table("Other shapes", [row for rows in races for row in rows])

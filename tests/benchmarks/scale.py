@@ -7,6 +7,7 @@ from pathlib import Path
 import mushstat as ms
 from tests.benchmarks import jobs, tables
 from tests.benchmarks.measuring import measure_python, measure_script, print_table, repeat
+from tests.benchmarks.peers import TITLES, TUNING
 
 FIRST_FIT = "import mushstat as ms; ms.fit('edibility ~ .', ms.datasets.make_mushrooms(3))"
 
@@ -45,26 +46,32 @@ def default_fit(n_jobs, runs):
 
 def line(case, measured, against, note=""):
     ratio = f"{measured.median / against.median:.2f}"
-    return {"case": case, "s": str(measured), "against (s)": str(against), "ratio": ratio, "": note}
+    return {
+        "Case": case,
+        "Seconds": str(measured),
+        "Against": str(against),
+        "Ratio": ratio,
+        "Memory": note,
+    }
 
 
 def on_one_machine(runs):
     fit = measure_python("scale", "ten_million_rows", runs)
     grouped = measure_python("scale", "ten_million_grouped", runs)
     rows = [line("10 million rows, against groupby", fit, grouped, f"{fit.value:.0f} bytes a row")]
-    for job in ("elastic_net", "tree", "forest", "knn"):
+    for job in TUNING:
         small, large = (measure_python("scale", "simulated_job", job, n, runs) for n in (1, 10))
         memory = f"{large.megabytes:.0f} against {small.megabytes:.0f} MB"
-        rows.append(line(f"{job}, ten times the secondary data", large, small, memory))
+        rows.append(line(f"{TITLES[job]}, ten times the secondary data", large, small, memory))
     one, two = (measure_python("scale", "default_fit", n_jobs, runs) for n_jobs in (1, 2))
-    rows.append(line("default fit of the secondary data, one core against two", one, two))
+    rows.append(line("Default fit of the secondary data, one core against two", one, two))
     pandas = measure_script("import pandas", 5)
     for script in ("import mushstat", "from mushstat import fit"):
         rows.append(line(f"`{script}`, against pandas", measure_script(script, 5), pandas))
     with tempfile.TemporaryDirectory() as cache:
         first, later = (measure_script(FIRST_FIT, n, NUMBA_CACHE_DIR=cache) for n in (1, 3))
     compiling = type(first)([first.seconds[0] - later.median], first.megabytes)
-    rows.append(line("compiling on the first run, against importing pandas", compiling, pandas))
+    rows.append(line("Compiling on the first run, against importing pandas", compiling, pandas))
     print_table("Scale", rows)
 
 
@@ -92,4 +99,6 @@ def on_a_cluster(_runs):
     with tempfile.TemporaryDirectory() as folder:
         fit = measure_python("scale", "hundred_million_rows", folder)
     case = "100 million rows from Parquet, two workers"
-    print_table("Dask", [{"case": case, "s": str(fit), "client's peak MB": f"{fit.value:.0f}"}])
+    print_table(
+        "Dask", [{"Case": case, "Seconds": str(fit), "Client's peak MB": f"{fit.value:.0f}"}]
+    )

@@ -78,5 +78,5 @@ def on_every_shape(_runs):
         time_calls(tables.simulated(100, [2, 3], 1), Path(folder))
         shapes = {**tables.REAL, **tables.SHAPES}
         columns = {name: time_calls(load(), Path(folder)) for name, load in shapes.items()}
-    rows = [{"call": f"`{c}`", **{name: s[c] for name, s in columns.items()}} for c in CALLS]
+    rows = [{"Call": f"`{c}`", **{name: s[c] for name, s in columns.items()}} for c in CALLS]
     print_table("Seconds for each call, on every core", rows)
