@@ -72,7 +72,7 @@ class _Run(NamedTuple):
     start: int
     stop: int
     keys: Ints
-    count: Array
+    cases: Array
 
 
 def as_crosstabs(table: Ints) -> Crosstabs:
@@ -152,7 +152,7 @@ def _gather(runs: list[_Run], starts: Ints) -> tuple[Ints, Ints, Crosstabs]:
     seconds = np.arange(len(firsts)) - shift.repeat(stop - start)
 
     complete = (row > 0) & (column > 0)
-    count = np.concatenate([run.count for run in runs])[complete].astype(float)
+    count = np.concatenate([run.cases for run in runs])[complete].astype(float)
     table, sizes = (second + shift[source])[complete], np.diff(starts)
     rows = _margin(sizes[firsts], table, row[complete], count)
     columns = _margin(sizes[seconds], table, column[complete], count)

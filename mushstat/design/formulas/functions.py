@@ -1,5 +1,6 @@
 """The functions that a formula can call."""
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -93,7 +94,7 @@ def _contrasted(
     return x if contrast is None else Evaluated(x, contrast)
 
 
-def _log(x: Any, base: Any = np.e) -> Any:
+def _log(x: Any, base: Any = math.e) -> Any:
     return np.log(as_numbers(x)) / np.log(as_numbers(base))
 
 
