@@ -6,6 +6,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 
 AWKWARD = ["<b>&", "$5-$10", "_x", r"$\frac$"]
 LONG = "A label that goes on and on about the colour of the stalk above the ring"
+WIDE = ["毒キノコの傘の色はとても赤く白い斑点がありますのでご注意", "WOMAN WHO WORKS FROM HOME"]
 
 
 class _Recorder(RendererAgg):

@@ -11,10 +11,14 @@ import pandas as pd
 from mushstat.api.result import Fit
 from mushstat.errors import check_share
 from mushstat.inference.descriptive.breakdown import level_shares
+from mushstat.inference.performance.classes import class_areas
 from mushstat.inference.regression.odds import odds_ratios
 from mushstat.report.findings import Search
 from mushstat.report.wording import method_name
+from mushstat.stats.bootstrap import Bootstrap
 from mushstat.tuning.result import Study, Tuned
+
+N_BOOT = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +77,12 @@ class Evidence:
             curves[str(label)] = curve
         return curves
 
-    def areas(self, curves: dict[str, pd.DataFrame]) -> pd.DataFrame:
-        """The AUC of each of the ROC `curves`. A single class's has no interval."""
+    def areas(self) -> pd.DataFrame:
+        """The AUC of each of the ROC `curves`, with its interval."""
         if self.fit.positive is not None:
             return self.rivals("auc")
-        areas = [curve.attrs["auc"] for curve in curves.values()]
-        return pd.DataFrame({"estimate": areas, "conf_low": np.nan, "conf_high": np.nan})
+        bootstrap = Bootstrap(N_BOOT, self.level, self.study.seed)
+        return class_areas(self.fit._held_out(self.new, self.unseen), bootstrap)
 
     def calibration(self) -> pd.DataFrame:
         """Observed against predicted risk."""
@@ -119,4 +123,4 @@ class Evidence:
         return {name: self._evaluate(self.fit[name]) for name in self.fit}
 
     def _evaluate(self, fit: Fit) -> pd.DataFrame:
-        return fit.evaluate(self.new, **self.options)
+        return fit.evaluate(self.new, n_boot=N_BOOT, **self.options)

@@ -70,18 +70,20 @@ def _comparison(evidence: Evidence, ax: Target, metric: str | None = None) -> Ax
 
 
 def _roc(evidence: Evidence, ax: Target) -> Axes:
-    curves = evidence.curves(Fit.roc)
-    axes = curve_plots.roc(curves, evidence.areas(curves), ax)
-    is_binary = evidence.fit.positive is not None
-    by_method = f"ROC curves, with AUC ({wording.interval(evidence.level)})"
-    return entitle(axes, by_method if is_binary else _of(evidence, "ROC and AUC"), _basis(evidence))
+    axes = curve_plots.roc(evidence.curves(Fit.roc), evidence.areas(), ax)
+    return _entitle_curves(
+        axes, evidence, f"ROC curves, with AUC ({wording.interval(evidence.level)})"
+    )
 
 
 def _precision_recall(evidence: Evidence, ax: Target) -> Axes:
     axes = curve_plots.precision_recall(evidence.curves(Fit.precision_recall), ax)
-    title = "Precision and recall, with average precision"
-    is_binary = evidence.fit.positive is not None
-    return entitle(axes, title if is_binary else _of(evidence, title), _basis(evidence))
+    return _entitle_curves(axes, evidence, "Precision and recall, with average precision")
+
+
+def _entitle_curves(axes: Axes, evidence: Evidence, title: str) -> Axes:
+    whose = _of(evidence, "Each class against the rest") if evidence.fit.positive is None else ""
+    return entitle(axes, title, whose, _basis(evidence))
 
 
 def _calibration(evidence: Evidence, ax: Target) -> Axes:
@@ -115,10 +117,11 @@ def _associations(evidence: Evidence, ax: Target, measure: str = "theils_u") -> 
 
 def _coefficients(evidence: Evidence, ax: Target, variables: Any = None) -> Axes:
     _require_predictors(evidence)
-    table = evidence.odds_ratios(evidence.fit._linear("coefficients"))
+    tuned = evidence.fit._linear("coefficients")
+    table = evidence.odds_ratios(tuned)
     table = table[table["variable"].isin(_chosen(variables, table["variable"]))]
     odds = f"Odds of {wording.outcome(evidence.study.table.response, 'class' in table)}"
-    spans = f", {wording.interval(evidence.level)}" * evidence.study.selected.method.likelihood
+    spans = f", {wording.interval(evidence.level)}" if tuned.method.likelihood else ""
     return entitle(row_plots.odds_ratios(table, ax), odds, _of(evidence, "Model") + spans)
 
 
@@ -128,7 +131,7 @@ def _proportions(evidence: Evidence, ax: Target, variables: Any = None) -> Axes:
     names = counts.index.get_level_values(0)
     counts = counts[names.isin(_chosen(variables, names))]
     axes = row_plots.proportions(counts, response.positive, evidence.level, ax)
-    spans = f", with {wording.interval(evidence.level)}" * (response.positive is not None)
+    spans = "" if response.positive is None else f", with {wording.interval(evidence.level)}"
     return entitle(axes, f"{response.name} by level{spans}")
 
 

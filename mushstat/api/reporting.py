@@ -114,7 +114,7 @@ def _sample(evidence: Evidence) -> Sample:
 
 
 def _performance(evidence: Evidence) -> Performance:
-    fit, curves = evidence.fit, evidence.curves(Fit.roc)
+    fit = evidence.fit
     has_rivals = len(evidence.study.tuned) > 1
     return Performance(
         on_test=evidence.new is not None,
@@ -123,8 +123,8 @@ def _performance(evidence: Evidence) -> Performance:
         calibration=evidence.calibration(),
         rivals=evidence.rivals(evidence.study.metric),
         differences=fit.compare(evidence.new, **evidence.options) if has_rivals else None,
-        curves=curves,
-        areas=evidence.areas(curves),
+        curves=evidence.curves(Fit.roc),
+        areas=evidence.areas(),
     )
 
 

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from sklearn.metrics import roc_auc_score
 
 import mushstat as ms
+from mushstat.api.evidence import Evidence
 from mushstat.api.plotting import KINDS
 from mushstat.report import wording
-from tests.figures import AWKWARD, LONG, faults, lines_of
+from tests.figures import AWKWARD, LONG, WIDE, faults, lines_of
 
 ANSWERED_BY = {"tuning": "tree", "coefficients": "elastic_net", "tree": "tree", "history": "mlp"}
 GRID = {"elastic_net": {"penalty": [0.1, 0.01], "mixture": [0.5, 1]}, "mlp": {"epochs": 3}}
@@ -51,6 +53,34 @@ def test_roc_overlays_each_method_with_its_auc_and_interval(two, data):
         figures = two[method].evaluate(data, level=0.8).loc["auc"].map(wording.score)
         assert key.get_text().endswith("{} ({} to {})".format(*figures))
     assert len(ax.get_legend().texts) == 3
+
+
+def test_each_class_has_the_auc_and_interval_of_a_binary_response(many, data):
+    areas = Evidence(many, data, level=0.8).areas()
+    key = many.plot("roc", Figure(), new=data, level=0.8).get_legend().texts
+    for (label, risk), text in zip(many.predict_proba(data).items(), key, strict=True):
+        is_event = data["odor"] == label
+        alone = ms.evaluate(is_event, risk, level=0.8).loc["auc"]
+        assert areas.loc[label, "estimate"] == pytest.approx(roc_auc_score(is_event, risk))
+        # The two bootstraps draw different replicates.
+        np.testing.assert_allclose(areas.loc[label], alone, atol=0.005)
+        assert text.get_text().endswith(wording.with_span(areas.loc[label]))
+
+
+def test_out_of_fold_the_classes_aucs_average_to_the_models(data):
+    fit = ms.fit("habitat ~ cap_diameter", data, "glm", cv=3)
+    mean = Evidence(fit).areas()["estimate"].mean()
+    assert mean == pytest.approx(fit.evaluate().loc["auc", "estimate"])
+
+
+@pytest.mark.filterwarnings("ignore:Glyph .* missing from")
+@pytest.mark.parametrize("level", WIDE)
+def test_the_trees_words_stay_in_their_boxes(level):
+    rows = {"g": [level, "b"] * 5, "y": [0, 1] * 5}
+    ax = ms.fit("y ~ g", rows, "tree", grid={"min_leaf": 1}).plot("tree", Figure())
+    assert faults(ax) == []
+    for box, text in zip(ax.patches, ax.texts, strict=True):
+        assert text.get_window_extent().x1 <= box.get_window_extent().x1
 
 
 def test_the_threshold_reaches_the_comparison_and_the_confusion_table(two, data):

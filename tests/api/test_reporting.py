@@ -242,8 +242,8 @@ def test_the_report_on_the_1987_data_is_under_two_megabytes(mushroom, tmp_path):
     assert ms.fit("edibility ~ .", train).report(tmp_path / "r.html", test).stat().st_size < 2e6
 
 
-def test_figures_that_pool_the_folds_say_so(data):
-    fit = ms.fit("habitat ~ bruises", data, "tree")
-    for test, is_pooled in [(None, True), (data[::2], False)]:
+def test_figures_that_lack_the_correction_for_tuning_say_so(data):
+    fit = ms.fit("habitat ~ bruises + cap_diameter", data, "tree")
+    for test, is_flattered in [(None, True), (data[::2], False)]:
         by_class = [b for b in sections(fit, test)["Performance"] if isinstance(b, Table)][1]
-        assert ("pool the folds" in by_class.note) == is_pooled
+        assert ("not corrected" in by_class.note) == is_flattered

@@ -17,9 +17,12 @@ from mushstat.report.plots import (
     style,
     tuning_plots,
 )
-from tests.figures import AWKWARD, LONG, faults, lines_of
+from tests.figures import AWKWARD, LONG, WIDE, faults, lines_of
 
-NAMES = [*AWKWARD, LONG, *(f"stalk_surface_below_ring_{i}" for i in range(18))]
+# Few machines have a font for Japanese, but matplotlib still leaves room for each character.
+pytestmark = pytest.mark.filterwarnings("ignore:Glyph .* missing from")
+
+NAMES = [*AWKWARD, LONG, *WIDE, *(f"stalk_surface_below_ring_{i}" for i in range(16))]
 
 
 def spans(index):
@@ -52,7 +55,7 @@ def roc(figure):
 
 def calibration(figure):
     bins = spans(range(20)).rename(columns={"estimate": "observed"})
-    return curve_plots.calibration(bins.assign(predicted=0.5, **{"class": NAMES[:20]}), figure)
+    return curve_plots.calibration(bins.assign(predicted=0.5, n=9, **{"class": NAMES[:20]}), figure)
 
 
 def comparison(figure):
@@ -124,8 +127,13 @@ def test_shortened_labels_keep_the_end_that_tells_them_apart():
     )
 
 
-def test_twenty_series_all_look_different():
-    assert len({tuple(style.line_style(position).values()) for position in range(20)}) == 20
+def test_a_wide_character_counts_twice():
+    assert style.label("毒" * 8, 10) == "毒毒毒毒毒\n毒毒毒"
+
+
+@pytest.mark.parametrize("look", [style.line_style, style.point_style])
+def test_twenty_series_all_look_different(look):
+    assert len({tuple(look(position).values()) for position in range(20)}) == 20
 
 
 def test_penalty_by_mixture_is_a_heat_map_with_the_choice_outlined(figure):

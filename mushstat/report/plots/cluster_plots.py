@@ -33,7 +33,8 @@ def silhouette_diagram(silhouettes: ArrayLike, labels: ArrayLike, ax: Target = N
     rows = pd.DataFrame({"width": np.asarray(silhouettes, float), "cluster": np.asarray(labels)})
     rows = rows.dropna()
     clusters = list(rows.groupby("cluster")["width"])
-    axes = canvas(ax, 5, max(4, 3.4 + 0.17 * len(clusters)))
+    names = [f"{style.label(name, lines=1)} (n = {len(widths):,})" for name, widths in clusters]
+    axes = canvas(ax, 4 + style.text_width(names), max(4, 3.4 + 0.17 * len(clusters)))
     # The gap alone keeps the labels of two small clusters apart.
     gap = len(rows) * 0.06
     start, middles = 0.0, []
@@ -44,7 +45,6 @@ def silhouette_diagram(silhouettes: ArrayLike, labels: ArrayLike, ax: Target = N
         axes.fill_betweenx(edges, np.append(ranked, ranked[-1]), step="post", color=colour, lw=0)
         middles.append(edges.mean())
         start = edges[-1] + gap
-    names = [f"{style.label(name, lines=1)} (n = {len(widths):,})" for name, widths in clusters]
     axes.set_yticks(middles, names)
     axes.tick_params(axis="y", length=0)
     axes.invert_yaxis()
@@ -64,8 +64,7 @@ def projection(coordinates: pd.DataFrame, labels: ArrayLike, ax: Target = None) 
     size = float(np.clip(12_000 / max(len(points), 1), 3, 20))
     handles = []
     for position, (_, members) in enumerate(clusters):
-        colour = style.line_style(position)["color"]
-        look = {"color": colour, "marker": style.MARKERS[position % len(style.MARKERS)]}
+        look = style.point_style(position)
         distinct = members.drop_duplicates()
         axes.scatter(distinct["x"], distinct["y"], size, alpha=0.6, linewidths=0, **look)
         handles += axes.plot([], [], linestyle="none", **look)

@@ -12,6 +12,7 @@ from mushstat.report import wording
 from mushstat.report.plots import style
 from mushstat.report.plots.style import Target, canvas, styled
 
+# More classes than this would make a tangle of their lines and intervals.
 MOST_WITH_INTERVALS = 4
 
 
@@ -55,20 +56,27 @@ def calibration(bins: pd.DataFrame, ax: Target = None) -> Axes:
     """The ``observed`` share of each bin against its ``predicted`` risk, for each ``class``."""
     curves = list(bins.groupby("class", sort=False)) if "class" in bins else [("", bins)]
     names = [style.label(name, 22, 1) for name, _ in curves] if "class" in bins else []
-    axes = canvas(ax, 4.6, 4.1 + style.legend_height(names, columns=2))
+    width = max(4.6, style.legend_width(names, columns=2))
+    axes = canvas(ax, width, width - 0.5 + style.legend_height(names, columns=2))
     handles = []
     for position, (_, curve) in enumerate(curves):
-        look = style.line_style(position)
-        x = curve["predicted"].to_numpy()
-        handles += axes.plot(x, curve["observed"].to_numpy(), marker="o", ms=4, lw=0.9, **look)
+        look = style.point_style(position)
+        x, y = curve["predicted"].to_numpy(), curve["observed"].to_numpy()
         if len(curves) <= MOST_WITH_INTERVALS:
-            axes.vlines(x, curve["conf_low"], curve["conf_high"], lw=0.9, **look)
+            handles += axes.plot(x, y, ms=4, lw=0.9, **look)
+            axes.vlines(x, curve["conf_low"], curve["conf_high"], lw=0.9, color=look["color"])
+        else:
+            sizes = 6 + 70 * np.sqrt(curve["n"] / bins["n"].max())
+            axes.scatter(x, y, sizes, alpha=0.75, linewidths=0, **look)
+            handles += axes.plot([], [], linestyle="none", **look)
     # Rare events would otherwise huddle in one corner.
     _square(axes, min(1.0, 1.1 * float(np.nanmax(bins[["predicted", "conf_high"]]))))
     _diagonal(axes)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(xlabel="Predicted probability", ylabel="Observed share")
+    if len(curves) > MOST_WITH_INTERVALS:
+        axes.set_xlabel("Predicted probability (larger marks: more cases)")
     if names:
         style.legend_below(axes, handles, names, columns=2)
     return axes
@@ -96,7 +104,7 @@ def _overlay(
     joining: str = "default",
 ) -> Axes:
     """Lines in the unit square, the first on top, with their key below."""
-    width = max(4.6, style.text_width(names) + 1.1)
+    width = max(4.6, style.legend_width(names))
     ax = canvas(target, width, width - 0.4 + style.legend_height(names))
     handles = []
     for position, (x, y) in enumerate(lines):

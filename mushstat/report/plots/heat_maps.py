@@ -90,7 +90,8 @@ def column_labels(names: Iterable[object], cell: float) -> tuple[list[str], bool
     """Labels for columns `cell` inches wide, and whether they must be turned upright to fit."""
     names = list(names)
     room = int(cell / style.CHARACTER)
-    if all(len(word) <= room for name in names for word in str(name).split()) and room > 1:
+    words = [word for name in names for word in style.label(name, 100, 1).split()]
+    if max(map(len, words), default=0) <= room and style.text_width(words) <= cell and room > 1:
         return [style.label(name, room, 3) for name in names], False
     return [style.label(name, lines=2 if cell > 0.36 else 1) for name in names], True
 

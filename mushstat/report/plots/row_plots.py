@@ -18,6 +18,8 @@ from mushstat.report.plots.style import Target, canvas, styled
 from mushstat.stats.intervals import clopper_pearson
 
 MOST_LEVELS = 20
+# Odds ratios beyond this, or below its inverse, are off the scale.
+GREATEST_RATIO = 1e8
 
 
 class _Rows(NamedTuple):
@@ -61,7 +63,7 @@ def importance(table: pd.DataFrame, ax: Target = None) -> Axes:
 def odds_ratios(table: pd.DataFrame, ax: Target = None) -> Axes:
     """A forest plot of ``odds_ratio`` by ``variable`` and ``level``, on a logarithmic axis.
 
-    A ``reference`` level is a hollow dot at 1. A ratio of 0 or infinity is an arrowhead.
+    A ``reference`` level is a hollow dot at 1. A ratio off the scale is an arrowhead.
     """
     rows = _grouped_rows(wording.ratio_headings(table), table["level"])
     axes = _row_axes(ax, rows, margin=0.8)
@@ -172,7 +174,8 @@ def _row_axes(
 ) -> Axes:
     """Axes `width` inches wide, with `margin` at their right and rows `least` inches apart."""
     step = max(least, style.text_height(rows.labels))
-    beside = 0.3 + max(style.text_width(rows.labels) * (1.1 if rows.bold else 1), 0.8) + margin
+    headings = style.text_width((rows.labels[row] for row in rows.bold), weight="bold")
+    beside = 0.3 + max(style.text_width(rows.labels), headings, 0.8) + margin
     ax = canvas(target, beside + width, 1.2 + below + step * len(rows.labels))
     ax.set_yticks(range(len(rows.labels)), rows.labels)
     ax.set_ylim(len(rows.labels) - 0.4, -0.6)
@@ -218,8 +221,9 @@ def _ratio_tick(value: float, _position: int) -> str:
 
 def _ratio_axis(ax: Axes, values: Floats) -> tuple[float, float]:
     """Make the x axis logarithmic, wide enough for the finite ratios within reason."""
-    finite = np.log10(np.append(values[np.isfinite(values) & (values > 0)], [0.8, 1.25]))
-    first, last = max(finite.min(), -8), min(finite.max(), 8)
+    finite = np.append(values[np.isfinite(values) & (values > 0)], [0.8, 1.25])
+    powers = np.log10(finite.clip(1 / GREATEST_RATIO, GREATEST_RATIO))
+    first, last = powers.min(), powers.max()
     low, high = 10 ** (first - 0.07 * (last - first)), 10 ** (last + 0.07 * (last - first))
     ax.set(xscale="log", xlim=(low, high))
     if last - first < 0.7:
@@ -228,8 +232,8 @@ def _ratio_axis(ax: Axes, values: Floats) -> tuple[float, float]:
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     else:
         every = int(np.ceil((last - first) / 4))
-        powers = np.arange(np.ceil(first / every), np.floor(last / every) + 1) * every
-        ax.set_xticks(10**powers)
+        steps = np.arange(np.ceil(first / every), np.floor(last / every) + 1)
+        ax.set_xticks(10 ** (every * steps))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_formatter(FuncFormatter(_ratio_tick))
     ax.axvline(1, color=style.MUTED, linewidth=0.8)

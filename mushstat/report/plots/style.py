@@ -1,8 +1,10 @@
 """The one look of every plot: colours, sizes, and labels that show users' text as typed."""
 
 import functools
+import math
 import re
 import textwrap
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
@@ -11,6 +13,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.transforms import ScaledTranslation
 
 from mushstat.errors import MushstatError, show
@@ -35,6 +39,9 @@ DIVERGING = LinearSegmentedColormap.from_list(
 # In inches, at the font size below.
 CHARACTER, LINE = 0.073, 0.165
 LABEL_CHARACTERS = 27
+# Text drawn at a low resolution comes out a little wider than its outlines.
+SLACK = 1.05
+_FILLER = "\0"
 
 # The font family is left alone, so that a user can choose one that has their script.
 SETTINGS: dict[Any, Any] = {
@@ -89,17 +96,22 @@ def canvas(target: Target, width: float, height: float) -> Axes:
 def label(value: object, width: int = LABEL_CHARACTERS, lines: int = 2) -> str:
     """A value as text that fits a box. The middle gives way, since labels differ at their ends."""
     text = re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", str(value))
+    # Chinese, Japanese and Korean characters are twice as wide, so each is counted twice.
+    text = "".join(_FILLER + c if unicodedata.east_asian_width(c) in "WF" else c for c in text)
     wrapped = textwrap.wrap(text, width) or [text]
-    if len(wrapped) <= lines:
-        return "\n".join(wrapped)
-    if lines == 1:
-        return f"{text[: width // 2]}…{text[-((width - 1) // 2) :]}"
-    return "\n".join([*wrapped[: lines - 1], "…" + text[1 - width :]])
+    if len(wrapped) > lines == 1:
+        wrapped = [f"{text[: width // 2]}…{text[-((width - 1) // 2) :]}"]
+    elif len(wrapped) > lines:
+        wrapped = [*wrapped[: lines - 1], "…" + text[1 - width :]]
+    return "\n".join(wrapped).replace(_FILLER, "")
 
 
-def text_width(labels: Iterable[str]) -> float:
-    """About how many inches the longest line of these labels takes."""
-    return CHARACTER * max((len(line) for text in labels for line in text.split("\n")), default=0)
+def text_width(labels: Iterable[str], size: float = 9, weight: str = "normal") -> float:
+    """The inches that the longest line of these labels takes."""
+    font = FontProperties(size=size, weight=weight)
+    lines = {line for text in labels for line in text.split("\n")}
+    points = (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines)
+    return SLACK * max(points, default=0) / 72
 
 
 def text_height(labels: Iterable[str]) -> float:
@@ -113,9 +125,19 @@ def line_style(position: int) -> dict[str, Any]:
     return {"color": PALETTE[colour], "linestyle": DASHES[round_ % len(DASHES)]}
 
 
+def point_style(position: int) -> dict[str, Any]:
+    """A colour and a marker, in a pairing that 35 series do not repeat."""
+    return {"color": PALETTE[position % len(PALETTE)], "marker": MARKERS[position % len(MARKERS)]}
+
+
+def legend_width(labels: Sequence[str], columns: int = 1) -> float:
+    """The inches that a figure needs for `legend_below` to stay inside it."""
+    return 0.6 + columns * (text_width(labels) + 0.55)
+
+
 def legend_height(labels: Sequence[str], columns: int = 1) -> float:
     """The inches to leave for `legend_below`."""
-    return 0.1 + -(-len(labels) // columns) * (text_height(labels) + 0.03) if labels else 0
+    return 0.1 + math.ceil(len(labels) / columns) * (text_height(labels) + 0.03) if labels else 0
 
 
 def legend_below(

@@ -1,6 +1,5 @@
 """A decision tree drawn from left to right, which leaves room for its conditions in words."""
 
-import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,10 +13,10 @@ from mushstat.report.plots import style
 from mushstat.report.plots.style import Target, canvas, styled
 
 BOX_CHARACTERS = 24
-MOST_LEVELS = 12
+MOST_LEVELS, MOST_LINES = 12, 30
 FONT_SIZE = 8.5
-# In inches: a box, the gap in which branches fork, and a line of text.
-BOX_WIDTH, GAP, LINE = 1.8, 0.3, 0.15
+# In inches: the space beside a box's text, the gap in which branches fork, and a line of text.
+PADDING, GAP, LINE = 0.07, 0.3, 0.15
 
 
 @styled
@@ -30,16 +29,19 @@ def tree(nodes: Sequence[Node], response: Response, ax: Target = None) -> Axes:
     heights = np.array([LINE * (text.count("\n") + 1) + 0.12 for text in texts])
     middles = np.zeros(len(nodes))
     height = _place(0, 0, children, heights + 0.1, middles)
-    lefts = np.array([node.depth * (BOX_WIDTH + GAP) for node in nodes])
-    width = lefts.max() + BOX_WIDTH
+    box_width = style.text_width(texts, FONT_SIZE) + 2 * PADDING
+    lefts = np.array([node.depth * (box_width + GAP) for node in nodes])
+    width = lefts.max() + box_width
     axes = canvas(ax, max(width + 0.3, 4), height + 0.7)
     axes.set(xlim=(-0.05, width + 0.05), ylim=(height, 0))
     axes.set_axis_off()
     for node, text in zip(nodes, texts, strict=True):
         left, middle = lefts[node.id], middles[node.id]
-        _box(axes, node, response, text, (left, middle), heights[node.id])
+        fill = _fill(node, response)
+        axes.barh(middle, box_width, heights[node.id], left, color=fill, ec=style.MUTED, lw=0.6)
+        axes.text(left + PADDING, middle, text, va="center", size=FONT_SIZE, in_layout=False)
         for child in children[node.id]:
-            x = left + BOX_WIDTH + np.array([0, GAP / 2, GAP / 2, GAP])
+            x = left + box_width + np.array([0, GAP / 2, GAP / 2, GAP])
             axes.plot(x, np.repeat([middle, middles[child]], 2), color=style.MUTED, linewidth=0.9)
     return axes
 
@@ -56,23 +58,18 @@ def _place(
     return float(max(bottom, middles[node] + heights[node] / 2))
 
 
-def _box(
-    ax: Axes, node: Node, response: Response, text: str, at: tuple[float, float], height: float
-) -> None:
-    """A box that is bluer or redder as its cases are purer."""
+def _fill(node: Node, response: Response) -> tuple[float, ...]:
+    """A box's colour: bluer or redder as its cases are purer."""
     shares = np.array(node.cases) / sum(node.cases)
     tint = shares.max() if response.positive is None else 1 - 2 * shares[response.positive]
-    fill = style.DIVERGING(0.5 + 0.19 * tint)
-    left, middle = at
-    ax.barh(middle, BOX_WIDTH, height, left, color=fill, edgecolor=style.MUTED, linewidth=0.6)
-    ax.text(left + 0.07, middle, text, va="center", size=FONT_SIZE, in_layout=False)
+    return style.DIVERGING(0.5 + 0.19 * tint)
 
 
 def _describe(node: Node, response: Response, is_end: bool) -> str:
     cases = sum(node.cases)
     shown = int(np.argmax(node.cases)) if response.positive is None else response.positive
     share = f"{wording.percent(node.cases[shown] / cases)} {response.classes[shown]}"
-    goes_on = "; continues" if is_end and node.predictor else ""
+    goes_on = "; splits further" if is_end and node.predictor else ""
     lines = [
         _condition(node.condition) if node.condition else "All cases",
         "→ " + style.label(share, BOX_CHARACTERS - 2),
@@ -87,4 +84,6 @@ def _condition(condition: Condition) -> str:
     levels = [style.label(level, 2 * BOX_CHARACTERS, 1) for level in condition.levels]
     more = f" and {len(levels) - MOST_LEVELS:,} more" if len(levels) > MOST_LEVELS else ""
     name = style.label(condition.predictor, 2 * BOX_CHARACTERS, 1)
-    return textwrap.fill(f"{name}: {', '.join(levels[:MOST_LEVELS])}{more}", BOX_CHARACTERS)
+    return style.label(
+        f"{name}: {', '.join(levels[:MOST_LEVELS])}{more}", BOX_CHARACTERS, MOST_LINES
+    )

@@ -3,6 +3,7 @@
 Grids are seldom evenly spaced and need not be numbers, so each value tried gets an equal step.
 """
 
+import math
 from numbers import Real
 from typing import Any
 
@@ -65,7 +66,7 @@ def _surface(
     mesh = shade(ax, grid, colours, Normalize(low - pad, high + pad * (not rising)))
     bar = ax.figure.colorbar(mesh, ax=ax, label=name, extend="min" if rising else "max")
     bar.ax.ticklabel_format(useOffset=False)
-    bar.ax.spines[:].set_visible(False)
+    bar.ax.spines[:].set(color=style.MUTED, linewidth=0.5)
     corner = (across.codes[chosen] - 0.5, down.codes[chosen] - 0.5)
     ax.add_patch(Rectangle(corner, 1, 1, fill=False, color=style.RED, lw=2, clip_on=False))
     ax.set_yticks(range(len(grid)), list(down.categories))
@@ -112,5 +113,5 @@ def _label_steps(ax: Axes, values: pd.Index) -> None:
     """Label as many of the steps as fit side by side."""
     labels = [style.label(value, 14, 1) for value in values]
     most = min(MOST_TICKS, int(3.2 / (style.text_width(labels) + 0.1)))
-    every = -(-len(labels) // most)
+    every = math.ceil(len(labels) / most)
     ax.set_xticks(range(0, len(labels), every), labels[::every])

@@ -27,10 +27,6 @@ MEANINGS = {
     "brier": "Their squared error; lower is better",
 }
 MOST_CLASSES_DRAWN = 28
-POOLED = (
-    "These figures pool the folds and are not corrected for any choice of model, so their means "
-    "can differ from the measures above, whose AUC compares cases within each fold."
-)
 
 
 def assessment(findings: Findings) -> list[Block]:
@@ -40,7 +36,7 @@ def assessment(findings: Findings) -> list[Block]:
         return []
     blocks: list[Block] = [Paragraph(_basis(findings, scored)), _metrics(findings, scored)]
     if findings.sample.response.positive is None:
-        blocks.append(_by_class(scored))
+        blocks.append(_by_class(scored, findings.level))
     if len(scored.confusion) > MOST_CLASSES_DRAWN:
         return blocks
     curves = [] if scored.areas["estimate"].isna().all() else [_roc(findings, scored)]
@@ -84,39 +80,52 @@ def _metric_row(metric: str, row: pd.Series) -> Row:
     return Row(cells, hint=MEANINGS[metric])
 
 
-def _by_class(scored: Performance) -> Table:
+def _by_class(scored: Performance, level: float) -> Table:
     counts = scored.confusion
     hits = pd.Series(np.diag(counts), counts.index)
-    recall, precision = hits / counts.sum(axis=1), hits / counts.sum(axis=0).to_numpy()
-    areas = dict(zip(scored.curves, scored.areas["estimate"], strict=True))
+    sizes, calls = counts.sum(axis=1), counts.sum(axis=0).to_numpy()
+    table = scored.areas.reindex(counts.index).assign(recall=hits / sizes, precision=hits / calls)
     rows = [
-        Row([str(label), f"{n:,}", *map(score, [areas.get(str(label), np.nan), *shares])])
-        for label, n, *shares in zip(
-            counts.index, counts.sum(axis=1), recall, precision, strict=True
+        Row(
+            [
+                str(label),
+                f"{n:,}",
+                wording.with_span(row),
+                *map(score, row[["recall", "precision"]]),
+            ]
         )
+        for n, (label, row) in zip(sizes, table.iterrows(), strict=True)
     ]
-    header = ["Class", "Cases", "AUC", "Recall", "Precision"]
-    note = "" if scored.on_test else POOLED
-    return Table("Performance for each class against the rest.", header, rows, note)
+    header = ["Class", "Cases", f"AUC ({wording.interval(level)})", "Recall", "Precision"]
+    return Table("Performance for each class against the rest.", header, rows, _optimism(scored))
+
+
+def _optimism(scored: Performance) -> str:
+    """A word on figures that lack the correction which the table of measures has."""
+    is_flattered = not scored.on_test and scored.metrics.attrs["optimism"]
+    return "These figures are not corrected for the choice of model." if is_flattered else ""
 
 
 def _confusion(scored: Performance) -> Picture:
     counts = scored.confusion.to_numpy()
     right = f"{np.trace(counts):,} of {counted(counts.sum(), 'case')} were classified correctly"
-    caption = f"Confusion table, shaded by the share of each true class: {right}."
-    if not scored.on_test and scored.metrics.attrs["optimism"]:
-        caption += " These counts are not corrected for the choice of model."
+    caption = f"Confusion table, shaded by the share of each true class: {right}. "
+    caption = (caption + _optimism(scored)).strip()
     alt = f"Table of true against predicted classes. {right}."
     return Picture(caption, alt, partial(heat_maps.confusion, scored.confusion))
 
 
 def _roc(findings: Findings, scored: Performance) -> Picture:
-    key = f"with the AUC and its {wording.interval(findings.level)}"
-    if findings.sample.response.positive is None:
-        key = "for each class against the rest, with the AUC"
-    name = "ROC curve" + "s" * (len(scored.curves) > 1)
-    caption = f"{name}, {key}. Nearer the top left is better; the diagonal is guessing."
-    if not scored.on_test and findings.sample.response.positive is not None:
+    is_binary = findings.sample.response.positive is not None
+    name = "ROC curves" if len(scored.curves) > 1 else "ROC curve"
+    caption = (
+        f"{name}{'' if is_binary else ' for each class against the rest'}, with the AUC and its "
+        f"{wording.interval(findings.level)}. Nearer the top left is better; the diagonal is "
+        "guessing."
+    )
+    if scored.areas["estimate"].round(3).duplicated().any():
+        caption += " Curves that coincide hide each other."
+    if not scored.on_test:
         caption += " A curve pools the folds, while its AUC compares cases within each fold."
     if not scored.on_test and scored.differences is not None:
         caption += " These AUCs are not corrected for the choice among methods."

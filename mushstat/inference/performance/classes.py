@@ -1,0 +1,39 @@
+"""How well each of several classes is told from the rest."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mushstat.inference.performance.evaluation import resampled
+from mushstat.inference.performance.heldout import HeldOut
+from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance, replicate
+from mushstat.stats.intervals import intervals
+from mushstat.stats.optimism import CROSS_VALIDATION_SPREAD
+from mushstat.stats.predictions import Predictions
+
+
+def class_areas(held: HeldOut, bootstrap: Bootstrap) -> pd.DataFrame:
+    """The AUC of each class that is present, with the interval that a binary response would get."""
+    predictions = resampled(held.predictions)
+    present = np.flatnonzero(predictions.class_sizes)
+    scorers = [Scorer(_against_the_rest(predictions, event), ["auc"]) for event in present]
+    replicates = replicate(scorers, bootstrap)
+    spread = 1 if predictions.fold is None else CROSS_VALIDATION_SPREAD
+    variances = spread * covariance(replicates, replicates)
+    rows = [
+        np.append(scorer.estimates, intervals(scorer, scorer.estimates, variance, bootstrap.level))
+        for scorer, variance in zip(scorers, variances[:, None], strict=True)
+    ]
+    labels = pd.Index([held.response.classes[event] for event in present], tupleize_cols=False)
+    return pd.DataFrame(rows, labels, ["estimate", "conf_low", "conf_high"])
+
+
+def _against_the_rest(predictions: Predictions, event: int) -> Predictions:
+    risk = predictions.probability[:, :, event]
+    return replace(
+        predictions,
+        probability=np.stack([1 - risk, risk], axis=-1),
+        label=(predictions.label == event).astype(np.int64),
+        positive=1,
+    )
