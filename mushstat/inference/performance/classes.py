@@ -16,7 +16,7 @@ from mushstat.stats.predictions import Predictions
 def class_areas(held: HeldOut, bootstrap: Bootstrap) -> pd.DataFrame:
     """The AUC of each class that is present, with the interval that a binary response would get."""
     predictions = resampled(held.predictions)
-    present = np.flatnonzero(predictions.class_sizes)
+    present = np.flatnonzero(predictions.class_sizes).tolist()
     scorers = [Scorer(_against_the_rest(predictions, event), ["auc"]) for event in present]
     replicates = replicate(scorers, bootstrap)
     spread = 1 if predictions.fold is None else CROSS_VALIDATION_SPREAD

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 
 from mushstat.arrays import Floats
 from mushstat.design.response import Response
@@ -58,11 +59,11 @@ def _place(
     return float(max(bottom, middles[node] + heights[node] / 2))
 
 
-def _fill(node: Node, response: Response) -> tuple[float, ...]:
+def _fill(node: Node, response: Response) -> str:
     """A box's colour: bluer or redder as its cases are purer."""
     shares = np.array(node.cases) / sum(node.cases)
     tint = shares.max() if response.positive is None else 1 - 2 * shares[response.positive]
-    return style.DIVERGING(0.5 + 0.19 * tint)
+    return to_hex(style.DIVERGING(0.5 + 0.19 * tint))
 
 
 def _describe(node: Node, response: Response, is_end: bool) -> str:
