@@ -145,6 +145,11 @@ class Findings:
         return self.searches[0]
 
     @property
+    def n_candidates(self) -> int:
+        """The settings tried, over all methods."""
+        return sum(len(search.candidates) for search in self.searches)
+
+    @property
     def needed(self) -> list[str]:
         """The predictors whose shuffling does clear harm that is not trivial, worst first."""
         if self.permutation is None:

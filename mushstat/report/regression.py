@@ -31,7 +31,7 @@ def likelihood_text(
     notes
         Lines to print under the table.
     """
-    undefined = f" ({len(aliased)} not defined because of singularities)" * bool(aliased)
+    undefined = f" ({len(aliased)} not defined because of singularities)" if aliased else ""
     rows = [HEADER]
     for label, row in table.iterrows():
         mark = "aliased" if label in aliased else _mark(row["estimate"], row["p_value"])

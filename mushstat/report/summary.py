@@ -85,7 +85,7 @@ def performance(evaluation: pd.DataFrame) -> TextTable:
             str(name),
             wording.score(row["estimate"]),
             wording.span(row),
-            baseline * (name == "accuracy"),
+            baseline if name == "accuracy" else "",
         )
         for name, row in evaluation.iterrows()
     ]

@@ -178,21 +178,30 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
-def series(items: Iterable[str], most: int = 20) -> str:
+def series(items: Iterable[str], most: int = 20, conjunction: str = "and") -> str:
     """``a, b and c``, or ``a, b and 4 more``."""
     items = list(items)
     if len(items) > most:
         items = [*items[:most], f"{len(items) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def prose(*sentences: str) -> str:
+    """The sentences that are not empty, as one paragraph."""
+    return " ".join(filter(None, sentences))
 
 
 def outcome(response: Response, by_class: bool) -> str:
     """What a model's odds are the odds of."""
     if by_class:
         return f"each class against {quoted(response.classes[0])}"
-    return f"a higher {response.name}" if response.positive is None else event(response)
+    return (
+        f"a higher class of {quoted(response.name)}"
+        if response.positive is None
+        else event(response)
+    )
 
 
 def event(response: Response) -> str:
     """The positive class, with its variable: a bare 1 or “yes” would say nothing."""
-    return f"{response.name} = {quoted(response.event)}"
+    return f"{response.name}\xa0=\xa0{quoted(response.event)}"

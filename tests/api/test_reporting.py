@@ -110,7 +110,7 @@ def test_the_summary_quotes_the_test_set_at_the_threshold_and_level_given(fit, d
 
 def test_without_a_test_set_the_summary_quotes_the_corrected_score(fit):
     report = sections(fit)
-    assert f"AUC was {fit.evaluate().loc['auc', 'estimate']:.3f}" in prose(report["Summary"])
+    assert f"(AUC) was {fit.evaluate().loc['auc', 'estimate']:.3f}" in prose(report["Summary"])
     assert "correction for the optimism" in prose(report["Methods"])
 
 
@@ -166,7 +166,7 @@ def test_predictors_that_stand_in_for_each_other_are_not_called_needed():
     y = random.random(300) < 0.5
     copies = pd.DataFrame(dict.fromkeys("yabcde", y))
     summary = prose(sections(ms.fit("y ~ .", copies, "knn", grid={"k": 3}))["Summary"])
-    assert "No one predictor is clearly needed" in summary
+    assert "No single predictor is clearly needed" in summary
     lone = copies[["y", "a"]].assign(noise=random.random(300) < 0.5)
     assert "rest most on a." in prose(sections(ms.fit("y ~ .", lone, "firth"))["Summary"])
 
@@ -240,6 +240,26 @@ def test_unusual_fits_and_test_sets_give_a_clean_report(data, tmp_path, formula,
 def test_the_report_on_the_1987_data_is_under_two_megabytes(mushroom, tmp_path):
     train, test = ms.split(mushroom, strata="edibility")
     assert ms.fit("edibility ~ .", train).report(tmp_path / "r.html", test).stat().st_size < 2e6
+
+
+def test_an_association_among_few_cases_says_how_few(data):
+    text = prose(
+        sections(ms.fit("edibility ~ stem_root + stem_height", data, "tree"))["Associations"]
+    )
+    assert f"in the {data['stem_root'].count()} cases that have it" in text
+    assert "The one numeric predictor is stem_height (η" in text
+
+
+def test_a_ratio_that_the_lasso_set_to_one_is_not_read_as_no_effect(data):
+    for mixture, is_removed in [(1, True), (0, False)]:
+        grid = {"penalty": 0.1, "mixture": mixture}
+        fit = ms.fit("edibility ~ odor", data, "elastic_net", grid=grid, cv=None)
+        assert ("exactly 1" in prose(sections(fit)["Odds ratios"])) == is_removed
+
+
+def test_the_methods_paragraph_names_a_multinomial_model(data):
+    fit = ms.fit("habitat ~ cap_diameter", data, "glm", cv=None)
+    assert "was multinomial" in prose(sections(fit)["Methods"])
 
 
 def test_figures_that_lack_the_correction_for_tuning_say_so(data):

@@ -127,6 +127,14 @@ def test_shortened_labels_keep_the_end_that_tells_them_apart():
     )
 
 
+def test_labels_that_differ_only_in_the_middle_are_told_apart(figure):
+    names = [f"How satisfied are you with the {what} that you received today?" for what in "AB"]
+    ax = heat_maps.associations(pd.DataFrame(np.eye(12), *[[*names, *range(10)]] * 2), figure)
+    assert faults(ax) == []
+    for labels in (ax.get_xticklabels(), ax.get_yticklabels()):
+        assert labels[0].get_text() != labels[1].get_text()
+
+
 def test_a_wide_character_counts_twice():
     assert style.label("毒" * 8, 10) == "毒毒毒毒毒\n毒毒毒"
 

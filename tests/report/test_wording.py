@@ -45,6 +45,10 @@ def test_values_that_are_not_numbers_are_named():
     assert wording.p_value(math.nan) == wording.score(math.nan) == wording.UNDEFINED
 
 
+def test_a_series_can_offer_alternatives():
+    assert wording.series("abc", conjunction="or") == "a, b or c"
+
+
 def test_a_long_series_counts_the_rest():
     assert [wording.series("abcde"[:n], most=3) for n in (1, 2, 3, 5)] == [
         "a",

@@ -20,8 +20,10 @@ MOST_WITH_INTERVALS = 4
 def roc(curves: Mapping[str, pd.DataFrame], areas: pd.DataFrame, ax: Target = None) -> Axes:
     """ROC curves (``fpr``, ``tpr``), each keyed with its row of `areas`, the AUC and interval."""
     names = [
-        f"{style.label(name, lines=1)}: {wording.with_span(row)}"
-        for name, (_, row) in zip(curves, areas.iterrows(), strict=True)
+        f"{name}: {wording.with_span(row)}"
+        for name, (_, row) in zip(
+            style.distinct_labels(curves, lines=1), areas.iterrows(), strict=True
+        )
     ]
     axes = _overlay(ax, [(curve["fpr"], curve["tpr"]) for curve in curves.values()], names)
     _diagonal(axes)
@@ -34,8 +36,8 @@ def roc(curves: Mapping[str, pd.DataFrame], areas: pd.DataFrame, ax: Target = No
 def precision_recall(curves: Mapping[str, pd.DataFrame], ax: Target = None) -> Axes:
     """Curves of ``precision`` on ``recall``, over the precision of guessing if they share one."""
     names = [
-        f"{style.label(name, lines=1)}: {wording.score(curve.attrs['average_precision'])}"
-        for name, curve in curves.items()
+        f"{name}: {wording.score(curve.attrs['average_precision'])}"
+        for name, curve in zip(style.distinct_labels(curves, lines=1), curves.values(), strict=True)
     ]
     # Precision does not vary linearly between two thresholds, so the points are joined by steps.
     lines = [
@@ -55,7 +57,7 @@ def precision_recall(curves: Mapping[str, pd.DataFrame], ax: Target = None) -> A
 def calibration(bins: pd.DataFrame, ax: Target = None) -> Axes:
     """The ``observed`` share of each bin against its ``predicted`` risk, for each ``class``."""
     curves = list(bins.groupby("class", sort=False)) if "class" in bins else [("", bins)]
-    names = [style.label(name, 22, 1) for name, _ in curves] if "class" in bins else []
+    names = style.distinct_labels(dict(curves), 22, 1) if "class" in bins else []
     width = max(4.6, style.legend_width(names, columns=2))
     axes = canvas(ax, width, width - 0.5 + style.legend_height(names, columns=2))
     handles = []

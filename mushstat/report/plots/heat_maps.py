@@ -46,7 +46,7 @@ def confusion(counts: pd.DataFrame, ax: Target = None) -> Axes:
     values = counts.to_numpy()
     shares = values / np.maximum(values.sum(axis=1, keepdims=True), 1)
     needed = 0.1 + 0.068 * len(f"{values.max():,}")
-    roomy = 2.6 / len(values)
+    roomy = 2.4 / len(values)
     axes = _labelled_grid(ax, counts.index, counts.columns, max(roomy, needed), max(roomy, 0.27))
     mesh = shade(axes, shares, style.SEQUENTIAL, Normalize(0, 1))
     if len(values) <= 4:
@@ -90,17 +90,19 @@ def column_labels(names: Iterable[object], cell: float) -> tuple[list[str], bool
     """Labels for columns `cell` inches wide, and whether they must be turned upright to fit."""
     names = list(names)
     room = int(cell / style.CHARACTER)
-    words = [word for name in names for word in style.label(name, 100, 1).split()]
-    if max(map(len, words), default=0) <= room and style.text_width(words) <= cell and room > 1:
-        return [style.label(name, room, 3) for name in names], False
-    return [style.label(name, lines=2 if cell > 0.36 else 1) for name in names], True
+    words = [word for name in names for word in str(name).split()]
+    if room > 1 and all(len(word) <= room for word in words):
+        across = style.distinct_labels(names, room, 3)
+        if style.text_width(across) <= cell:
+            return across, False
+    return style.distinct_labels(names, lines=_lines_in(cell)), True
 
 
 def _labelled_grid(
     target: Target, rows: pd.Index, columns: pd.Index, width: float, height: float
 ) -> Axes:
     """Axes with a labelled row and column for each name, and cells of the given inches."""
-    down = [style.label(name, lines=2 if height > 0.36 else 1) for name in rows]
+    down = style.distinct_labels(rows, lines=_lines_in(height))
     across, upright = column_labels(columns, width)
     below = style.text_width(across) if upright else style.text_height(across)
     ax = canvas(
@@ -111,6 +113,10 @@ def _labelled_grid(
     ax.set_yticks(range(len(down)), down)
     ax.set_xticks(range(len(across)), across, rotation=90 if upright else 0)
     return ax
+
+
+def _lines_in(inches: float) -> int:
+    return 2 if inches > 0.36 else 1
 
 
 def _two_digits(value: float) -> str:

@@ -145,7 +145,7 @@ def _class_shares(counts: pd.DataFrame, rows: _Rows, target: Target) -> Axes:
 
 
 def _plain_rows(names: pd.Index) -> _Rows:
-    return _Rows([style.label(name) for name in names], np.arange(len(names)), [])
+    return _Rows(style.distinct_labels(names), np.arange(len(names)), [])
 
 
 def _grouped_rows(variables: Iterable[str], levels: Iterable[str]) -> _Rows:
@@ -155,12 +155,12 @@ def _grouped_rows(variables: Iterable[str], levels: Iterable[str]) -> _Rows:
     for variable, level in zip(variables, levels, strict=True):
         if variable != previous:
             bold.append(len(labels))
-            labels.append(style.label(variable, style.LABEL_CHARACTERS - 2))
+            labels.append(variable)
         if variable == previous or level != "":
-            labels.append(style.label(level))
+            labels.append(level)
         positions.append(len(labels) - 1)
         previous = variable
-    return _Rows(labels, np.array(positions, dtype=int), bold)
+    return _Rows(style.distinct_labels(labels), np.array(positions, dtype=int), bold)
 
 
 def _row_axes(

@@ -106,6 +106,18 @@ def label(value: object, width: int = LABEL_CHARACTERS, lines: int = 2) -> str:
     return "\n".join(wrapped).replace(_FILLER, "")
 
 
+def distinct_labels(
+    values: Iterable[object], width: int = LABEL_CHARACTERS, lines: int = 2
+) -> list[str]:
+    """A `label` for each value, up to three times as wide if two would otherwise read alike."""
+    texts = [str(value) for value in values]
+    for wider in range(width, 3 * width + 1, width // 2):
+        labels = [label(text, wider, lines) for text in texts]
+        if len(set(labels)) == len(set(texts)):
+            break
+    return labels
+
+
 def text_width(labels: Iterable[str], size: float = 9, weight: str = "normal") -> float:
     """The inches that the longest line of these labels takes."""
     font = FontProperties(size=size, weight=weight)

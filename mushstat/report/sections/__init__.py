@@ -32,4 +32,5 @@ def compose(findings: Findings, title: str | None) -> Document:
         f"{today.day}\xa0{today:%B}\xa0{today.year}",
     ]
     subtitle = " · ".join(about)
-    return Document(title or f"Predicting {findings.sample.response.name}", subtitle, sections)
+    title = title or f"Predicting {wording.quoted(findings.sample.response.name)}"
+    return Document(title, subtitle, sections)

@@ -97,8 +97,8 @@ def _missed_bins(bins: pd.DataFrame) -> str:
     worst = bins[is_off].iloc[int(gap[is_off].argmax())]
     of = f" of {quoted(worst['class'])}" if "class" in bins else ""
     return (
-        f"where the model predicted a risk{of} of about {percent(worst['predicted'])}, the "
-        f"observed share was {percent(worst['observed'])}"
+        f"in {counted(int(worst['n']), 'case')} whose predicted risk{of} averaged "
+        f"{percent(worst['predicted'])}, the observed share was {percent(worst['observed'])}"
     )
 
 

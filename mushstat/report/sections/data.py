@@ -9,7 +9,7 @@ import pandas as pd
 from mushstat.design.features import Column
 from mushstat.design.predictors import MISSING_LEVEL
 from mushstat.report import wording
-from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
+from mushstat.report.document import Block, Bullets, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings, Sample
 from mushstat.report.plots import heat_maps
 from mushstat.report.wording import counted, percent, quoted, series
@@ -18,13 +18,15 @@ MOST_CLASS_COLUMNS = 4
 MOST_LEVEL_ROWS = 20
 MOST_IN_MATRIX = 24
 MARKS = "ᵃᵇᶜᵈᵉᶠᵍʰ"
-KINDS = {"unordered": "factor", "ordered": "ordered factor", "numeric": "number"}
+KINDS = {"unordered": "categorical", "ordered": "ordered", "numeric": "numeric"}
 
 
 def cases(findings: Findings) -> list[Block]:
     """The cases used and left out, the classes' balance, Table 1, and how predictors were read."""
     sample = findings.sample
-    blocks: list[Block] = [Paragraph(_accounting(sample))]
+    blocks: list[Block] = [Paragraph(_accounting(findings))]
+    if sample.notes:
+        blocks.append(Bullets(sample.notes))
     if sample.predictors:
         blocks += [_table_one(findings), _predictors(sample)]
     return blocks
@@ -32,74 +34,81 @@ def cases(findings: Findings) -> list[Block]:
 
 def associations(findings: Findings) -> list[Block]:
     """The association matrix, and what goes most with the response."""
-    name, whole, strengths = (
-        findings.sample.response.name,
-        findings.associations,
-        findings.strengths,
-    )
+    sample, strengths = findings.sample, findings.strengths
     if strengths.empty:
         return []
     # Theil's U and the correlation ratio are on different scales, so each is ranked apart.
-    is_number = strengths.index.isin([c.name for c in findings.sample.predictors if not c.levels])
-    text = " ".join(
-        f"Among the {kind}, {name} goes most closely with "
-        f"{series(f'{of} ({measure}{wording.score(value, 2)})' for of, value in top.items())}."
-        for kind, measure, top in (
-            ("factors", "U\xa0=\xa0", strengths[~is_number].nlargest(3)),
-            ("numbers", "η\xa0=\xa0", strengths[is_number].nlargest(3)),
-        )
-        if len(top)
+    is_number = strengths.index.isin([c.name for c in sample.predictors if not c.levels])
+    text = wording.prose(
+        _closest(strengths[~is_number], "categorical", "U", sample),
+        _closest(strengths[is_number], "numeric", "η", sample),
     )
-    scope = "These figures take one predictor at a time"
-    scope += (
-        ", in the cases where it has a value." if any(findings.sample.missing.values()) else "."
-    )
-    shown = [name, *strengths.index[:MOST_IN_MATRIX]]
     caption = (
-        "Associations between pairs of variables, from 0 (none) to 1 (complete). For two factors "
-        "it is Theil's U: the share of the uncertainty about the row's variable that knowing the "
-        "column's removes."
+        "Associations between pairs of variables, from 0 (none) to 1 (complete). For two "
+        "categorical variables it is Theil's U: the share of the uncertainty about the row's "
+        "variable that knowing the column's removes."
     )
     if is_number.any():
-        caption += " A number and a factor have the correlation ratio η, two numbers Pearson's r."
+        caption += " A numeric and a categorical variable have the correlation ratio η."
+    if is_number.sum() > 1:
+        caption += f" Two numeric variables have Pearson's r, from {wording.MINUS}1 to 1."
+    if any(sample.missing.values()):
+        caption += " Each pair uses the cases that have both values."
     if len(strengths) > MOST_IN_MATRIX:
-        caption += f" The {MOST_IN_MATRIX} predictors closest to {name} are shown."
-    draw = partial(heat_maps.associations, whole.loc[shown, shown])
-    picture = Picture(
-        caption, f"Heat map of associations among {len(shown)} variables. {text}", draw
-    )
-    return [Paragraph(f"{text} {scope}"), Gallery([picture])]
+        caption += f" The {MOST_IN_MATRIX} predictors closest to the outcome are shown."
+    shown = [sample.response.name, *strengths.index[:MOST_IN_MATRIX]]
+    alt = f"Heat map of associations among {len(shown)} variables. {text}"
+    draw = partial(heat_maps.associations, findings.associations.loc[shown, shown])
+    paragraph = Paragraph(f"{text} These figures take one predictor at a time.")
+    return [paragraph, Gallery([Picture(caption, alt, draw)])]
+
+
+def _closest(strengths: pd.Series, kind: str, symbol: str, sample: Sample) -> str:
+    """A sentence on the predictors of one kind that go most closely with the outcome."""
+    listed = []
+    for name, strength in strengths.nlargest(3).items():
+        n_missing = sample.missing[str(name)]
+        scope = f", in the {sample.n_cases - n_missing:,} cases that have it" if n_missing else ""
+        listed.append(f"{name} ({symbol}\xa0=\xa0{wording.score(strength, 2)}{scope})")
+    if len(listed) > 1:
+        return f"The {kind} predictors most associated with the outcome are {series(listed)}."
+    return f"The one {kind} predictor is {listed[0]}." if listed else ""
 
 
 def _balance(sample: Sample) -> str:
-    name, sizes = sample.response.name, sample.class_sizes
+    sizes = sample.class_sizes
     if len(sizes) > MOST_CLASS_COLUMNS:
         spread = f"{min(sizes):,} to {max(sizes):,}" if min(sizes) < max(sizes) else f"{sizes[0]:,}"
-        return f"The {len(sizes):,} classes of {name} have {spread} cases each."
+        return f"The {len(sizes):,} classes have {spread} cases each."
     classes = (
         f"{quoted(label)} in {_count(size, sample.n_cases)}"
         for label, size in zip(sample.response.classes, sizes, strict=True)
     )
-    return f"Among them, {name} is {series(classes)}."
+    return f"Among them, the outcome is {series(classes)}."
 
 
-def _accounting(sample: Sample) -> str:
+def _accounting(findings: Findings) -> str:
+    sample, scored = findings.sample, findings.performance
     sentences = [
         f"The analysis used {counted(sample.n_cases, 'case')} for fitting.",
         _balance(sample),
-        *(sample.notes or ["No case was left out, and no value was missing."]),
     ]
+    if not sample.notes:
+        sentences.append("No case was left out, and no value was missing.")
     if sample.weights:
         sentences.append(f"Each row counts for as many cases as its value of {sample.weights}.")
     if sample.groups:
         sentences.append(f"The cases come from {sample.n_groups:,} groups, by {sample.groups}.")
+    if scored is not None and scored.on_test:
+        n_tested = counted(scored.metrics.attrs["n_cases"], "case")
+        sentences.append(f"The test set, of {n_tested}, is not described here.")
     return " ".join(sentences)
 
 
 def _table_one(findings: Findings) -> Table:
     table, sample = findings.table_one, findings.sample
     n_classes = len(sample.response.classes)
-    n_shown = 1 + n_classes * (n_classes <= MOST_CLASS_COLUMNS)
+    n_shown = 1 + n_classes if n_classes <= MOST_CLASS_COLUMNS else 1
     names = ["All", *map(str, sample.response.classes)]
     header = [f"{name}\nn={n}" for name, n in zip(names, table.iloc[0, :n_shown], strict=False)]
     # Tests that take the cases as independent would overstate the evidence from groups.
@@ -113,12 +122,15 @@ def _table_one(findings: Findings) -> Table:
             mark = MARKS[tests.index(first["test"])]
             cells.append(f"{wording.p_value(first['p_adjusted'])}\xa0{mark}")
         rows += [Row(cells, "group"), *_level_rows(lines.iloc[:, :n_shown])]
-    note = "Factors: cases (per cent of those with a value)."
+    note = "Counts are cases, with their share of the column."
+    if any(sample.missing.values()):
+        note += " A level's share is among the cases that have a value."
     if tests:
         named = "; ".join(f"{mark}\xa0{test}" for mark, test in zip(MARKS, tests, strict=False))
         note += f" P-values compare the classes, with Holm's adjustment. Tests: {named}."
-    caption = "The cases" + f", by {sample.response.name}" * (n_shown > 1) + "."
-    return Table(caption, ["Variable", *header, *["p"] * bool(tests)], rows, note)
+        header.append("p")
+    caption = f"The cases, by {quoted(sample.response.name)}." if n_shown > 1 else "The cases."
+    return Table(caption, ["Variable", *header], rows, note)
 
 
 def _class_rows(sample: Sample) -> list[Row]:
@@ -143,16 +155,15 @@ def _predictors(sample: Sample) -> Table:
         Row([c.name, KINDS[c.kind], _levels(c), _count(sample.missing[c.name], sample.n_cases)])
         for c in sample.predictors
     ]
-    header = ["Predictor", "Read as", "Levels", "Missing"]
+    header = ["Predictor", "Read as", "Levels"]
+    if any(sample.missing.values()):
+        header.append("Missing")
     return Table("How the predictors were read.", header, rows)
 
 
 def _levels(column: Column) -> str:
-    return (
-        f"{sum(level != MISSING_LEVEL for level in column.levels):,}"
-        if column.levels
-        else wording.UNDEFINED
-    )
+    n_levels = sum(level != MISSING_LEVEL for level in column.levels)
+    return f"{n_levels:,}" if n_levels else wording.UNDEFINED
 
 
 def _count(part: int, n_cases: int) -> str:

@@ -7,8 +7,8 @@ from mushstat.report.sections.models import SELECTION
 from mushstat.report.wording import counted, metric_name, series, the_method
 
 MISSING_VALUES = {
-    "keep": "A missing value was a level of its own in an unordered factor, and otherwise was "
-    "replaced by the median and marked by an indicator.",
+    "keep": "Missing values formed a level of their own in unordered categorical predictors; in "
+    "any others they were replaced by the median and marked by an indicator.",
     "impute": "Missing values were replaced by the mode or median, and predictors that were over "
     "half missing were dropped.",
     "omit": "Only complete cases were used.",
@@ -31,7 +31,7 @@ def account(findings: Findings) -> list[Block]:
         ("Seed", str(findings.seed)),
         ("Versions", ", ".join(f"{name} {number}" for name, number in versions.items())),
     ]
-    return [Paragraph(" ".join(filter(None, sentences))), Facts(facts)]
+    return [Paragraph(wording.prose(*sentences)), Facts(facts)]
 
 
 def _data(sample: Sample) -> list[str]:
@@ -42,25 +42,29 @@ def _data(sample: Sample) -> list[str]:
     names = [column.name for column in sample.predictors]
     predictors = series(names) if 0 < len(names) <= 8 else counted(len(names), "predictor")
     had_gaps = any(sample.missing.values()) or any("missing" in note for note in sample.notes)
+    interactions = ", with interactions," if sample.has_interactions else ""
     return [
-        f"We modelled {response.name} ({classes}) on {predictors}"
-        + ", with interactions," * sample.has_interactions
-        + f" in {counted(sample.n_cases, 'case')}.",
-        MISSING_VALUES[sample.na_action] * had_gaps,
+        f"We modelled {wording.quoted(response.name)} ({classes}) on {predictors}{interactions} "
+        f"in {counted(sample.n_cases, 'case')}.",
+        MISSING_VALUES[sample.na_action] if had_gaps else "",
     ]
 
 
 def _fitting(findings: Findings) -> list[str]:
-    chosen, searches = findings.selected, findings.searches
+    chosen, names = findings.selected, [search.method for search in findings.searches]
     settings = wording.settings(chosen.settings)
-    model = the_method(chosen.method) + f" ({settings})" * bool(settings)
-    n_candidates = sum(len(search.candidates) for search in searches)
-    if n_candidates == 1:
-        return [f"We used {model}."]
+    model = the_method(chosen.method) + (f" ({settings})" if settings else "")
+    is_multinomial = findings.sample.response.positive is None and "glm" in names
+    multinomial = "The logistic regression was multinomial." if is_multinomial else ""
+    if findings.n_candidates == 1:
+        return [f"We used {model}.", multinomial]
+    metric = (
+        "area under the ROC curve (AUC)" if chosen.metric == "auc" else metric_name(chosen.metric)
+    )
     return [
-        f"We compared {n_candidates:,} candidate models from "
-        f"{series(the_method(search.method) for search in searches)} by their mean "
-        f"{metric_name(chosen.metric)} in {_resampling(findings)}.",
+        f"We fitted {series(map(the_method, names))}, and compared {findings.n_candidates:,} "
+        f"candidate models by their mean {metric} in {_resampling(findings)}.",
+        multinomial,
         SELECTION[findings.select],
         f"The selected model, {model}, was refitted to all of these cases.",
     ]
@@ -68,7 +72,8 @@ def _fitting(findings: Findings) -> list[str]:
 
 def _resampling(findings: Findings) -> str:
     groups = findings.sample.groups
-    return findings.resampling + f", with the cases of each {groups} kept together" * bool(groups)
+    together = f", with the cases of each {groups} kept together" if groups else ""
+    return findings.resampling + together
 
 
 def _assessment(findings: Findings) -> list[str]:
@@ -77,7 +82,7 @@ def _assessment(findings: Findings) -> list[str]:
         return []
     facts = scored.metrics.attrs
     basis = f"on a separate test set of {counted(facts['n_cases'], 'case')}"
-    if not scored.on_test and sum(len(search.candidates) for search in findings.searches) > 1:
+    if not scored.on_test and findings.n_candidates > 1:
         basis = (
             "from the out-of-fold predictions, with a bootstrap correction for the optimism of "
             "having chosen the model on them"
@@ -86,7 +91,7 @@ def _assessment(findings: Findings) -> list[str]:
         basis = f"by {_resampling(findings)}"
     rule = "measures were averaged over classes, each against the rest"
     if facts["threshold"] is not None:
-        rule = f"cases were classified at a probability of {facts['threshold']:.3g}"
+        rule = f"a case was called positive at a probability of {facts['threshold']:.3g} or more"
     sentences = [
         f"Performance was estimated {basis}; {rule}.",
         f"The {wording.confidence(findings.level)} confidence intervals (CI) rest on "
@@ -106,7 +111,7 @@ def _interpretation(findings: Findings) -> list[str]:
             "were permuted."
         )
     if (regression := findings.regression) is not None:
-        intervals = "Wald intervals" + " from cluster-robust errors" * bool(findings.sample.groups)
-        kind = "are penalised" if regression.glance is None else f"have {intervals}"
+        robust = " from cluster-robust standard errors" if findings.sample.groups else ""
+        kind = "are penalised" if regression.glance is None else f"have Wald intervals{robust}"
         sentences.append(f"Odds ratios are from {the_method(regression.method)}, and {kind}.")
     return sentences

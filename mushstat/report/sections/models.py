@@ -18,24 +18,28 @@ SELECTION = {
     "tied, and ties went to the lower log loss.",
     "one_se": "Each method's simplest candidate within one standard error of its best was chosen.",
 }
+NO_VERDICT = "not clearly different from"
 PARAMETERS = {
     "penalty": "strength of shrinkage",
     "mixture": "the lasso's share of the penalty",
     "mtry": "predictors tried at each split",
     "min_leaf": "fewest cases in a leaf",
     "ccp_alpha": "strength of pruning",
-    "k": "number of neighbours or clusters",
+    "max_depth": "most splits on the way to a leaf",
+    "laplace": "cases added to every count",
+    "hidden": "units in each hidden layer",
+    "scale": "whether predictors are standardised",
 }
+K_COUNTS = {"knn": "neighbours", "kmeans": "clusters"}
 
 
 def tuning(findings: Findings) -> list[Block]:
     """Each method's chosen settings, and its scores over the grid."""
     searches, metric = findings.searches, metric_name(findings.selected.metric)
-    n_candidates = sum(len(search.candidates) for search in searches)
-    if n_candidates == 1:
+    if findings.n_candidates == 1:
         return []
     text = (
-        f"In all, {n_candidates:,} candidates were scored by their {metric} in "
+        f"In all, {findings.n_candidates:,} candidates were scored by their {metric} in "
         f"{findings.resampling}, on the same folds. {SELECTION[findings.select]} These scores "
         "chose the model, so they flatter it a little: the ones to quote are under Performance."
     )
@@ -68,14 +72,17 @@ def comparison(findings: Findings) -> list[Block]:
         f"{verdict(findings)} The methods were scored on the same cases, so a difference can be "
         "clear even where their intervals overlap."
     )
+    note = (
+        f"By {wording.test_name(table.attrs['test'])}. P-values have Holm's adjustment for "
+        "all pairs of methods, and decide what is called clear; the intervals have none."
+    )
+    if not scored.on_test:
+        note += " The differences are between the uncorrected means under Tuning."
     differences = Table(
-        f"The {metric} of {name}, less that of each other method.",
+        f"The {metric} of {name}, minus that of each other method.",
         ["Against", "Difference", wording.interval(findings.level), "p"],
         [_lead_row(row) for _, row in table.iterrows()],
-        f"By {wording.test_name(table.attrs['test'])}. P-values have Holm's adjustment for "
-        "all pairs of methods; the intervals have none."
-        + " The differences are between the uncorrected means under Tuning."
-        * (not scored.on_test),
+        note,
     )
     picture = Picture(caption, alt, partial(row_plots.comparison, scored.rivals))
     return [Paragraph(text.strip()), Gallery([picture]), differences]
@@ -87,7 +94,7 @@ def verdict(findings: Findings) -> str:
     if table is None or table["p_adjusted"].isna().all():
         return ""
     phrases = [
-        f"{phrase} {series(map(the_method, others), 4)}"
+        f"{phrase} {series(map(the_method, others), 4, 'or' if phrase == NO_VERDICT else 'and')}"
         for phrase, others in table.groupby("verdict")["second"]
     ]
     metric, name = metric_name(findings.selected.metric), the_method(findings.selected.method)
@@ -101,13 +108,15 @@ def _leads(findings: Findings) -> pd.DataFrame | None:
     table = table[table["first"] == findings.selected.method]
     lead = table["difference"] * METRICS[findings.selected.metric].sign
     is_clear = table["p_adjusted"] < 1 - findings.level
-    phrases = ["not clearly different from", "clearly better than"]
+    phrases = [NO_VERDICT, "clearly better than"]
     return table.assign(verdict=np.select([~is_clear, lead > 0], phrases, "clearly worse than"))
 
 
 def _glossary(findings: Findings) -> str:
     used = {name for search in findings.searches for name in search.settings}
-    terms = (f"{name}: {meaning}" for name, meaning in PARAMETERS.items() if name in used)
+    terms = [f"{name}: {meaning}" for name, meaning in PARAMETERS.items() if name in used]
+    if counts := [K_COUNTS[s.method] for s in findings.searches if s.method in K_COUNTS]:
+        terms.append(f"k: number of {' or '.join(counts)}")
     return "; ".join(["SE: standard error over the folds", *terms]) + "."
 
 
@@ -130,8 +139,8 @@ def _tuning_picture(search: Search) -> Picture:
     name, metric = method_name(search.method), metric_name(search.metric)
     low, high = (wording.score(search.scores["mean"].agg(end)) for end in ("min", "max"))
     alt = (
-        f"The mean {metric} of {len(search.candidates)} settings of {name}, from {low} to {high}. "
-        f"Chosen: {wording.settings(search.settings)}."
+        f"The mean {metric} of {len(search.candidates)} settings of {the_method(search.method)}, "
+        f"from {low} to {high}. Chosen: {wording.settings(search.settings)}."
     )
     caption = f"{capital(name)}: {metric} by setting."
     return Picture(caption, alt, partial(tuning_plots.tuning, search))

@@ -21,20 +21,19 @@ def summary(findings: Findings, cautions: Sequence[Caveat]) -> list[Block]:
         [verdict(findings), _drivers(findings), _clearest_ratio(findings)],
         [_beware(cautions)],
     ]
-    texts = (" ".join(filter(None, sentences)) for sentences in paragraphs)
-    return [Paragraph(text) for text in texts if text]
+    return [Paragraph(wording.prose(*sentences)) for sentences in paragraphs if any(sentences)]
 
 
 def _task(findings: Findings) -> str:
     sample, response = findings.sample, findings.sample.response
     task = (
-        f"We predicted {response.name} from {counted(len(sample.predictors), 'predictor')} in "
-        f"{counted(sample.n_cases, 'case')}"
+        f"We predicted the outcome {quoted(response.name)} from "
+        f"{counted(len(sample.predictors), 'predictor')} in {counted(sample.n_cases, 'case')}"
     )
     if response.positive is None:
         return f"{task}, which fall into {len(response.classes):,} classes."
     share = percent(sample.class_sizes[response.positive] / sample.n_cases)
-    return f"{task}, of which {share} have {wording.event(response)} (the positive class)."
+    return f"{task}, of which {share} are in the positive class, {quoted(response.event)}."
 
 
 def _choice(findings: Findings) -> str:
@@ -52,9 +51,12 @@ def _discrimination(findings: Findings, scored: Performance) -> str:
         where = f"On {unit} held out from fitting"
     if np.isnan(auc["estimate"]):
         return f"{where}, the AUC is undefined, as only one class occurs."
-    name = "mean AUC over classes" if findings.sample.response.positive is None else "AUC"
+    mean = ", averaged over classes," if findings.sample.response.positive is None else ""
     figure = wording.with_span(auc, lead=f"{wording.interval(findings.level)} ")
-    return f"{where}, its {name} was {figure}, where 0.5 is guessing and 1 is perfect."
+    return (
+        f"{where}, its area under the ROC curve (AUC){mean} was {figure}, where 0.5 is guessing "
+        "and 1 is perfect."
+    )
 
 
 def _errors(findings: Findings, scored: Performance) -> str:
@@ -79,11 +81,10 @@ def _drivers(findings: Findings) -> str:
         return ""
     if findings.needed:
         return f"The predictions rest most on {series(findings.needed[:3])}."
-    closest = "".join(
-        f"; taken alone, {name} goes most closely with {findings.sample.response.name}"
-        for name in findings.strengths.index[:1]
-    )
-    return f"No one predictor is clearly needed, given the others{closest}."
+    text = "No single predictor is clearly needed for prediction, given the others."
+    if findings.strengths.empty:
+        return text
+    return f"{text} Taken alone, {findings.strengths.index[0]} tells most about the outcome."
 
 
 def _clearest_ratio(findings: Findings) -> str:
@@ -98,12 +99,12 @@ def _clearest_ratio(findings: Findings) -> str:
     if tested.empty or tested["p_value"].min() * len(tested) > 1 - findings.level:
         return ""
     row = tested.sort_values("p_value", kind="stable").iloc[0].rename({"odds_ratio": "estimate"})
-    contrast = f"for each unit of {row['variable']}"
+    contrast = f"for a rise of one unit in {row['variable']}"
     if row["level"]:
         contrast = f"for {row['variable']} {quoted(row['level'])} against "
         contrast += quoted(references[row["variable"]])
     figure = wording.with_span(row, wording.ratio, f"{wording.interval(findings.level)} ")
-    adjusted = ", adjusted for the other predictors" * (len(sample.predictors) > 1)
+    adjusted = ", adjusted for the other predictors" if len(sample.predictors) > 1 else ""
     return (
         f"The clearest association in {the_method(regression.method)} was an odds ratio of "
         f"{figure} {contrast}{adjusted}."

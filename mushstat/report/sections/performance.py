@@ -109,8 +109,8 @@ def _optimism(scored: Performance) -> str:
 def _confusion(scored: Performance) -> Picture:
     counts = scored.confusion.to_numpy()
     right = f"{np.trace(counts):,} of {counted(counts.sum(), 'case')} were classified correctly"
-    caption = f"Confusion table, shaded by the share of each true class: {right}. "
-    caption = (caption + _optimism(scored)).strip()
+    caption = f"Confusion table, shaded by the share of each true class: {right}."
+    caption = wording.prose(caption, _optimism(scored))
     alt = f"Table of true against predicted classes. {right}."
     return Picture(caption, alt, partial(heat_maps.confusion, scored.confusion))
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
-from mushstat.report.findings import Findings, Regression
+from mushstat.report.findings import Findings, Regression, Sample
 from mushstat.report.plots import heat_maps, row_plots
 from mushstat.report.wording import series, the_method
 
@@ -53,18 +53,25 @@ def odds_ratios(findings: Findings) -> list[Block]:
         return [
             Paragraph(f"In {the_method(regression.method)}, the penalty removed every predictor.")
         ]
-    text = _reading(findings, regression)
+    text = " ".join(_reading(findings.sample, regression))
+    if regression.method != findings.selected.method:
+        name = the_method(regression.method)
+        text = f"These come from {name}, which was not the selected method. {text}"
     if len(unused):
         text += f" The penalty removed {series(unused, 12)} altogether."
     shown = _leading(ratios, findings, MOST_RATIO_ROWS)
-    header = ["Predictor", "Odds ratio", *[wording.interval(findings.level), "p"] * is_tested]
+    header = ["Predictor", "Odds ratio"]
+    if is_tested:
+        header += [wording.interval(findings.level), "p"]
     caption = f"Odds ratios from {the_method(regression.method)}.{_extent(shown, ratios)}"
     table = Table(caption, header, list(_ratio_rows(shown)), _footnote(findings, regression))
     return [Paragraph(text), *_forest_plot(findings, regression, ratios), table]
 
 
 def _ranking(table: pd.DataFrame, caption: str) -> Picture:
-    part = f": the top {MOST_RANKED} of {len(table):,} predictors" * (len(table) > MOST_RANKED)
+    part = (
+        f": the top {MOST_RANKED} of {len(table):,} predictors" if len(table) > MOST_RANKED else ""
+    )
     alt = f"Bars of {table.attrs['kind']} importance, led by {series(table.index[:3])}."
     return Picture(f"{caption}{part}.", alt, partial(row_plots.importance, table.head(MOST_RANKED)))
 
@@ -76,7 +83,7 @@ def _leading_shares(findings: Findings) -> list[Block]:
     counts = row_plots.commonest_levels(findings.shares.loc[findings.leading[:4]])
     heights = (counts.groupby(level=0, sort=False).size() + 1).cumsum()
     names = list(heights.index[heights <= MOST_FIGURE_ROWS])
-    what = f"The classes of {response.name}"
+    what = "The share of each class"
     if response.positive is not None:
         what = f"The share of cases with {wording.event(response)}"
     caption = (
@@ -91,31 +98,40 @@ def _leading_shares(findings: Findings) -> list[Block]:
     return [Gallery([Picture(caption, f"{what} at each level of {series(names)}.", draw)])]
 
 
-def _reading(findings: Findings, regression: Regression) -> str:
-    sample, name = findings.sample, the_method(regression.method)
-    is_penalised = regression.glance is None
-    outcome = wording.outcome(sample.response, "class" in regression.ratios)
-    sentences = [
-        f"These come from {name}, which was not the selected method."
-        * (regression.method != findings.selected.method),
-        f"A ratio above 1 means greater odds of {outcome}, and one below 1 smaller odds"
-        + ", with the other predictors held fixed" * (len(sample.predictors) > 1)
-        + ".",
-        "Each level is set against its factor's reference level."
-        * bool(regression.ratios["reference"].any()),
-        "A number's ratio is for a rise of one unit."
-        * any(not column.levels and not column.coding for column in sample.predictors),
-        "The numbered parts of a curve have no meaning one by one."
-        * any(not column.levels and bool(column.coding) for column in sample.predictors),
-        "Where predictors interact, a predictor's own ratio holds at the other's reference level "
-        "(for a number, at zero), and the interaction's row multiplies it."
-        * sample.has_interactions,
-        "The penalty pulls these ratios towards 1, so they have no valid intervals or p-values."
-        * is_penalised,
-        "An extreme ratio says only that the class is all but settled; the penalty sets its size."
-        * (is_penalised and not regression.ratios["odds_ratio"].between(1e-3, 1e3).all()),
-    ]
-    return " ".join(filter(None, sentences))
+def _reading(sample: Sample, regression: Regression) -> Iterator[str]:
+    """The sentences that a reader needs to interpret these ratios."""
+    ratios = regression.ratios
+    outcome = wording.outcome(sample.response, "class" in ratios)
+    adjusted = ", with the other predictors held fixed" if len(sample.predictors) > 1 else ""
+    yield f"A ratio above 1 means greater odds of {outcome}{adjusted}; below 1, smaller odds."
+    numbers = [column for column in sample.predictors if not column.levels]
+    if ratios["reference"].any():
+        yield "Each level is set against its predictor's reference level."
+    if any(not column.coding for column in numbers):
+        yield "A numeric predictor's ratio is for a rise of one unit."
+    if any(column.coding for column in numbers):
+        yield "The numbered parts of a curve have no meaning one by one."
+    if sample.has_interactions:
+        yield (
+            "Where predictors interact, a predictor's own ratio holds at the other's reference "
+            "level (or at zero, if it is numeric), and the interaction's row multiplies it."
+        )
+    if regression.glance is None:
+        yield from _penalty_effects(ratios["odds_ratio"][~ratios["reference"]])
+
+
+def _penalty_effects(ratios: pd.Series) -> Iterator[str]:
+    yield "The penalty pulls these ratios towards 1, so they have no valid intervals or p-values."
+    if ratios.eq(1).any():
+        yield (
+            "A ratio of exactly 1 is a term that the penalty removed, perhaps because others "
+            "stand in for it; it is no evidence that the term has no effect."
+        )
+    if not ratios.between(1e-3, 1e3).all():
+        yield (
+            "An extreme ratio says only that the class is all but settled; the penalty sets its "
+            "size."
+        )
 
 
 def _leading(ratios: pd.DataFrame, findings: Findings, most: int) -> pd.DataFrame:
@@ -138,11 +154,17 @@ def _forest_plot(findings: Findings, regression: Regression, ratios: pd.DataFram
     has_dots = (shown["note"].eq("") & ~shown["reference"]).any()
     if not has_dots or ("class" in ratios and len(shown) < len(ratios)):
         return []
-    is_tested = regression.glance is not None
-    caption = "Odds ratios" + f", each with its {wording.interval(findings.level)}" * is_tested
-    caption += "." if len(shown) == len(ratios) else ", for the leading predictors."
-    if shown["note"].eq("separated").any():
-        caption += " An arrowhead marks a ratio of zero or infinity, and a dash an undefined one."
+    caption = (
+        "Odds ratios" if len(shown) == len(ratios) else "Odds ratios of the leading predictors"
+    )
+    if regression.glance is not None:
+        caption += f", each with its {wording.interval(findings.level)}"
+    caption += "."
+    values = shown["odds_ratio"]
+    if (values.gt(row_plots.GREATEST_RATIO) | values.lt(1 / row_plots.GREATEST_RATIO)).any():
+        caption += " An arrowhead marks a ratio that is off the scale."
+    if values.isna().any():
+        caption += " A dash marks a ratio that is undefined."
     alt = f"Forest plot of the odds ratios for {series(shown['variable'].unique(), 6)}."
     return [Gallery([Picture(caption, alt, partial(row_plots.odds_ratios, shown))])]
 
@@ -164,14 +186,15 @@ def _footnote(findings: Findings, regression: Regression) -> str:
     if regression.glance is None:
         return ""
     notes = set(regression.ratios["note"])
-    sentences = [
-        "Wald intervals and tests, not adjusted for multiplicity"
-        + f"; standard errors are cluster-robust by {findings.sample.groups}"
-        * bool(findings.sample.groups)
-        + ".",
-        "Separated: no finite estimate exists (see Cautions)." * ("separated" in notes),
-        "Redundant: other terms already account for it, or it rests on a combination of levels "
-        "that no case has." * ("aliased" in notes),
-        f"Deviance {regression.glance['deviance']:,.1f}; AIC {regression.glance['aic']:,.1f}.",
-    ]
-    return " ".join(filter(None, sentences))
+    sentences = ["Wald intervals and tests, not adjusted for multiplicity."]
+    if groups := findings.sample.groups:
+        sentences.append(f"Standard errors are cluster-robust by {groups}.")
+    if "separated" in notes:
+        sentences.append("Separated: no finite estimate exists (see Cautions).")
+    if "aliased" in notes:
+        sentences.append(
+            "Redundant: other terms already account for it, or it rests on a combination of "
+            "levels that no case has."
+        )
+    fit = f"Deviance {regression.glance['deviance']:,.1f}; AIC {regression.glance['aic']:,.1f}."
+    return wording.prose(*sentences, fit)
