@@ -144,6 +144,16 @@ class TestFormulas:
         with refused("'xx'", "Did you mean 'x'"):
             ms.cluster("~ . - xx", data)
 
+    def test_as_factor_keeps_an_order_as_in_r(self, data):
+        data["size"] = ms.ordered(data["odor"], ["none", "spicy", "foul"])
+        model = glm("as.factor(y) ~ as.factor(k) + as.factor(size)", data)
+
+        np.testing.assert_allclose(model.coef(), glm("y ~ factor(k) + size", data).coef())
+        assert model.coef().index[[1, 3]].tolist() == [
+            "as.factor(k)[T.2]",
+            "as.factor(size).Linear",
+        ]
+
     def test_a_caret_is_a_power(self, data):
         expected = glm("y ~ square", data.assign(square=data["k"].map({1: 1, 2: 4, 3: 9})))
         np.testing.assert_allclose(glm("y ~ I(k^2)", data).coef(), expected.coef())
@@ -281,8 +291,8 @@ class TestColumns:
 
     def test_a_missing_value_is_not_the_level_called_none(self, data):
         model = glm("y ~ odor", data.replace({"odor": {"foul": "None", "none": "nan"}}))
-        new = {"odor": ["None", None, "nan", np.nan]}
-        assert model.predict(new).isna().tolist() == [False, True, False, True]
+        new = {"odor": ["None", None, "nan", np.nan, " "]}
+        assert model.predict(new).isna().tolist() == [False, True, False, True, True]
 
     @readers
     @pytest.mark.parametrize(
@@ -362,6 +372,14 @@ class TestPrediction:
         assert omitting.index.tolist() == [0, 0, 1]
         assert omitting.fillna("none").tolist() == ["edible", "none", "poisonous"]
         assert four("y ~ x", data).predict_proba(new).index.tolist() == [0, 0, 1]
+
+    @pytest.mark.parametrize(("kind", "dtype"), [(int, "Int64"), (bool, "boolean")])
+    def test_an_unscorable_row_leaves_the_others_their_labels(self, kind, dtype):
+        model = glm("y ~ g", D.astype({"y": kind}))
+        expected = pd.Series([0, None, 1], dtype=dtype, name="y")
+
+        assert_series_equal(model.predict({"g": ["a", None, "b"]}), expected)
+        assert model.predict(D).dtype == kind
 
     @pytest.mark.parametrize("verb", ["predict", "predict_proba", "evaluate", "confusion", "roc"])
     @pytest.mark.parametrize("term", ["odor", "C(odor, Sum)", "odor:x"])

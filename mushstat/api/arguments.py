@@ -21,6 +21,8 @@ def read_methods(method: Any, grid: object) -> list[tuple[Method[Any], Grid]]:
 
 
 def _find_all(method: Any) -> list[Method[Any]]:
+    if isinstance(method, Mapping):
+        raise MushstatError(f"method takes names only. Give parameters in grid={show(method)}.")
     is_several = types.is_list_like(method) and not hasattr(method, "fit")
     found = [find_method(each) for each in (method if is_several else [method])]
     if not found:
@@ -41,6 +43,8 @@ def _divide_grid(grid: object, methods: list[Method[Any]]) -> Mapping[str, objec
     if not isinstance(grid, Mapping):
         return dict.fromkeys(names, grid)
     by_method = {ALIASES.get(str(key), str(key)): part for key, part in grid.items()}
+    if len(by_method) < len(grid):
+        raise MushstatError(f"grid names a method twice, among {listing(grid)}. Give it one entry.")
     if len(names) == 1 and not by_method.keys() & {*names, *MODULES}:
         return {names[0]: grid}
     for key in by_method:

@@ -15,7 +15,7 @@ from mushstat.design.columns import (
     to_factor,
     used_levels,
 )
-from mushstat.design.frames import as_frame, get_column
+from mushstat.design.frames import as_cases, get_column
 from mushstat.design.missing import count_cases
 from mushstat.design.remote import collect_counts, is_remote, read_header
 from mushstat.design.screening import FEW_LEVELS, screen_case
@@ -164,7 +164,7 @@ def _name_of(raw: pd.DataFrame, name: object, argument: str) -> str | None:
 
 def _in_memory(data: Any, weights: str | None) -> tuple[pd.DataFrame, str | None]:
     """The table and the name of its counts. A Dask frame sends only its distinct rows."""
-    header = read_header(data) if is_remote(data) else as_frame(data)
+    header = read_header(data) if is_remote(data) else as_cases(data)
     weights = _name_of(header, weights, "weights")
     if not is_remote(data):
         return header, weights

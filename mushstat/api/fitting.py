@@ -6,6 +6,8 @@ from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
+from joblib import cpu_count
+
 from mushstat.api.arguments import read_methods
 from mushstat.api.result import Fit
 from mushstat.design.blueprint import Blueprint
@@ -85,7 +87,7 @@ def fit(
     seed
         With a number of folds, it decides the result, whatever `n_jobs` and the rows' order.
     n_jobs
-        How many fits run at once; -1 uses every core.
+        How many fits run at once, up to one for each core; -1 uses every core.
     progress
         Whether to show a progress bar. By default long work does, in a terminal or notebook.
 
@@ -132,7 +134,7 @@ def _check_n_jobs(n_jobs: object) -> int:
         raise MushstatError(
             f"n_jobs must be a number of workers, or -1 for every core; got {show(n_jobs)}."
         )
-    return int(n_jobs)
+    return min(int(n_jobs), cpu_count())
 
 
 def _check_resampling(cv: object, repeats: object) -> int | None:

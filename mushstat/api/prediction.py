@@ -55,5 +55,7 @@ class PredictionVerbs(Verbs):
         rows = read_rows(self._study.blueprint, new, unseen)
         probability = self._study.selected.predict(rows.features)
         chosen = np.append(classify(probability, response.positive, threshold), -1)[rows.position]
-        labels = pd.Series(response.classes, name=response.name).reindex(chosen)
-        return self._signed(labels.set_axis(rows.index))
+        labels = pd.Series(response.classes, name=response.name)
+        if labels.dtype.kind in "bi" and (chosen < 0).any():
+            labels = labels.convert_dtypes()  # NaN would turn 0 and 1 into floats.
+        return self._signed(labels.reindex(chosen).set_axis(rows.index))

@@ -10,6 +10,7 @@ from mushstat.design.cases import read_groups
 from mushstat.design.columns import codes_of, filled_rows, holds_numbers, read_column, read_labels
 from mushstat.design.frames import as_frame, get_column
 from mushstat.design.screening import FEW_LEVELS
+from mushstat.design.sheets import clear_extras
 from mushstat.errors import MushstatError, check_seed, check_share
 from mushstat.tuning.holdout import draw_test_rows
 
@@ -40,24 +41,27 @@ def split(
     Returns
     -------
     train, test : pandas.DataFrame
-        Copies, with the rows in their order and with their index.
+        Copies, with the rows in their order and with their index. Empty rows go to `train`.
     """
-    frame = as_frame(data)
     share, seed = check_share("test_size", test_size), check_seed(seed)
+    rows = clear_extras(data if isinstance(data, pd.DataFrame) else as_frame(data))
+    frame = as_frame(rows)
+    filled = filled_rows(frame)
+    frame = frame if filled.all() else frame[filled]
     if len(frame) < 2:
         raise MushstatError(f"A split needs two rows or more; the data have {len(frame)}.")
     stratum = np.zeros(len(frame), dtype=np.int64) if strata is None else _strata(frame, strata)
     group = None
     if groups is not None:
-        codes = read_groups(frame, groups, used=filled_rows(frame))
+        codes = read_groups(frame, groups, used=filled[filled])
         group = np.unique(codes, return_inverse=True)[1]
-    in_test = draw_test_rows(stratum, group, share, seed)
+    in_test = np.zeros(len(rows), dtype=bool)
+    in_test[filled] = draw_test_rows(stratum, group, share, seed)
     if not in_test.any():
         raise MushstatError(
             f"test_size={share:g} leaves the test set empty. Raise it, or use fewer strata or "
             "smaller groups."
         )
-    rows = data if isinstance(data, pd.DataFrame) else frame
     return rows[~in_test].copy(), rows[in_test].copy()
 
 

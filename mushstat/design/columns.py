@@ -23,7 +23,10 @@ def used_levels(values: pd.Series) -> pd.Series:
         return values
     levels = levels_of(values)
     used = np.bincount(codes_of(values) + np.int64(1), minlength=len(levels) + 1)[1:] > 0
-    return values if used.all() else values.cat.set_categories(levels[used])
+    if used.all():
+        return values
+    dtype = pd.CategoricalDtype(levels[used], is_ordered(values))
+    return _from_codes(values, codes_of(values), np.cumsum(used) - 1, dtype)
 
 
 def read_column(values: pd.Series, screen: bool = True) -> pd.Series:
@@ -50,7 +53,7 @@ def read_column(values: pd.Series, screen: bool = True) -> pd.Series:
             return pd.Series(np.array(numbers)[codes], index=values.index, name=values.name)
     factor = _from_labels(values, codes, labels)
     if screen:
-        screen_text(str(values.name), factor.cat.categories.tolist(), len(values))
+        screen_text(str(values.name), levels_of(factor).tolist(), len(values))
     return factor
 
 
@@ -58,15 +61,21 @@ def read_labels(values: pd.Series) -> pd.Series:
     """Any column as a categorical: text trimmed and sorted, a blank missing."""
     if _is_dictionary(values):
         values = _from_dictionary(values)
+    codes, distinct = _factorize(values)
+    labels = [_clean(value) for value in distinct]
     if not is_factor(values):
-        codes, distinct = _factorize(values)
-        return _from_labels(values, codes, [_clean(value) for value in distinct])
-    declared = levels_of(values).tolist()
-    labels = [_clean(level) for level in declared]
-    if labels == declared:
+        return _from_labels(values, codes, labels)
+    if labels == distinct:
         return values
     levels = [label for label in dict.fromkeys(labels) if label is not None]
-    return recode(values, codes_of(values), labels, levels, bool(values.cat.ordered))
+    return recode(values, codes, labels, levels, is_ordered(values))
+
+
+def read_as(values: pd.Series, dtype: pd.CategoricalDtype) -> pd.Series | None:
+    """A column as a categorical of a known type; None if it has a label that this lacks."""
+    codes, distinct = _factorize(_from_dictionary(values) if _is_dictionary(values) else values)
+    found = find_levels(distinct, dtype.categories.tolist())
+    return None if -1 in found else _from_codes(values, codes, found, dtype)
 
 
 def filled_rows(frame: pd.DataFrame) -> Bools:
@@ -103,6 +112,17 @@ def levels_of(factor: pd.Series) -> pd.Index:
     return levels
 
 
+def is_ordered(factor: pd.Series) -> bool:
+    """Whether a categorical's levels run from low to high."""
+    categorical: Any = factor.array
+    return bool(categorical.ordered)
+
+
+def where_missing(values: pd.Series) -> Bools:
+    """Which rows have no value, in a column that has been read."""
+    return codes_of(values) < 0 if is_factor(values) else np.isnan(values.to_numpy())
+
+
 def to_factor(values: pd.Series) -> pd.Series:
     """A column that has been read, as a categorical. Whole numbers become int labels."""
     return values if is_factor(values) else read_labels(values)
@@ -113,7 +133,8 @@ def find_levels(labels: Iterable[object], levels: Sequence[Hashable]) -> Ints:
     by_value: dict[object, int] = {level: position for position, level in enumerate(levels)}
     by_text = {str(level): position for position, level in enumerate(levels)}
     cleaned = (_clean(label) if isinstance(label, Hashable) else str(label) for label in labels)
-    return np.array([by_value.get(c, by_text.get(str(c), -1)) for c in cleaned], dtype=np.int32)
+    found = [-1 if c is None else by_value.get(c, by_text.get(str(c), -1)) for c in cleaned]
+    return np.array(found, dtype=np.int32)
 
 
 def recode(
@@ -121,10 +142,16 @@ def recode(
 ) -> pd.Series:
     """The factor over `levels` whose rows hold ``labels[codes]``; a label of None is missing."""
     position = {level: code for code, level in enumerate(levels)}
-    lookup = np.array([position.get(label, -1) for label in labels] + [-1], dtype=np.int32)
     dtype = pd.CategoricalDtype(pd.Index(levels, tupleize_cols=False), ordered)
+    return _from_codes(like, codes, [position.get(label, -1) for label in labels], dtype)
+
+
+def _from_codes(
+    like: pd.Series, codes: Ints, new_codes: Iterable[int], dtype: pd.CategoricalDtype
+) -> pd.Series:
+    lookup = np.array([*new_codes, -1], dtype=np.int32)
     factor = pd.Categorical.from_codes(lookup[codes], dtype=dtype, validate=False)
-    return pd.Series(factor, index=like.index, name=like.name)
+    return pd.Series(factor, index=like.index, name=like.name, copy=False)
 
 
 def _is_dictionary(values: pd.Series) -> bool:
@@ -160,8 +187,10 @@ def _as_floats(values: pd.Series) -> pd.Series:
 
 
 def _factorize(values: pd.Series) -> tuple[Ints, list[Any]]:
+    if is_factor(values):
+        return codes_of(values), levels_of(values).tolist()
     try:
-        codes, distinct = pd.factorize(values)
+        codes, distinct = values.array.factorize()
     except (TypeError, NotImplementedError):
         nested = next(filter(types.is_list_like, values), values.dtype)
         raise MushstatError(
@@ -171,10 +200,15 @@ def _factorize(values: pd.Series) -> tuple[Ints, list[Any]]:
     return codes, distinct.tolist()
 
 
+def trim(text: str) -> str:
+    """Text without outer spaces, or the invisible marks that come with pasting."""
+    return text.strip().strip("\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}").strip()
+
+
 def _clean(value: Any) -> Any:
     """A label in its plainest form, or None for a blank."""
     if isinstance(value, str):
-        return str(value).strip() or None
+        return trim(value) or None
     if isinstance(value, np.number | np.bool_):
         value = value.item()
     if isinstance(value, float) and not value.is_integer():

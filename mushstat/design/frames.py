@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
-from mushstat.design.columns import with_signed_codes
+from mushstat.design.columns import trim, with_signed_codes
+from mushstat.design.sheets import NO_HEADER, clear_extras
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 
 
@@ -30,6 +31,11 @@ def as_frame(data: Any, argument: str = "data") -> pd.DataFrame:
     return frame
 
 
+def as_cases(data: Any, argument: str = "data") -> pd.DataFrame:
+    """`as_frame`, for a table whose rows are counted together rather than answered one by one."""
+    return clear_extras(as_frame(data, argument))
+
+
 def _remedy(data: object) -> str:
     if hasattr(data, "__dask_graph__"):
         return "This needs the rows in memory: call .compute(), or use map_partitions."
@@ -41,17 +47,24 @@ def _remedy(data: object) -> str:
 def _as_name(label: object) -> str:
     """A column's label as text. A MultiIndex's ``("size", "mean")`` is ``size_mean``."""
     parts = label if isinstance(label, tuple) else [label]
-    return "_".join(filter(None, (str(part).strip() for part in parts)))
+    return "_".join(filter(None, (trim(str(part)) for part in parts)))
 
 
 def _from_columns(columns: Mapping[Any, Any], argument: str) -> pd.DataFrame:
     is_one_row = not any(map(types.is_list_like, columns.values()))
     try:
-        return pd.DataFrame([dict(columns)] if is_one_row else dict(columns))
+        frame = pd.DataFrame([dict(columns)] if is_one_row else dict(columns))
     except (TypeError, ValueError) as error:
         raise MushstatError(
             f"{argument} is not a table ({error}). Give every column one value for each row."
         ) from None
+    for name, values in columns.items():
+        if isinstance(values, pd.Series) and len(values) < len(frame):
+            raise MushstatError(
+                f"The Series in {argument} have different indexes, so {show(name)} fills only "
+                f"{len(values):,} of {len(frame):,} rows. Give them one index, or use .to_numpy()."
+            )
+    return frame
 
 
 def _from_arrow(data: Any) -> pd.DataFrame:
@@ -94,8 +107,14 @@ def _index_hint(frame: pd.DataFrame, name: str) -> str:
 def no_such_column(name: str, columns: Iterable[str], role: str = "Column") -> str:
     """The message for a name that is not among `columns`."""
     columns = list(columns)
+    nearest = did_you_mean(name, columns)
     if len(columns) == 1 and name in columns[0]:
         hint = f" Its only column is {show(columns[0])}: was the file read with the right sep=?"
+    elif not nearest and 2 * sum(bool(NO_HEADER.fullmatch(c)) for c in columns) > len(columns):
+        hint = (
+            f" Its columns are {listing(columns, 3)}: is there a title above the file's header? "
+            "Pass over it with skiprows=."
+        )
     else:
-        hint = did_you_mean(name, columns) or f" Its columns are {listing(columns) or 'none'}."
+        hint = nearest or f" Its columns are {listing(columns) or 'none'}."
     return f"{role} {name!r} is not in the data.{hint}"

@@ -6,7 +6,7 @@ import pandas as pd
 
 from mushstat.arrays import Bools, Ints
 from mushstat.design.blueprint import Blueprint
-from mushstat.design.columns import codes_of, is_factor
+from mushstat.design.columns import codes_of, is_factor, levels_of, where_missing
 from mushstat.design.formulas.expressions import Interpreter
 from mushstat.design.formulas.formula import Formula
 from mushstat.design.formulas.functions import Evaluated
@@ -27,7 +27,7 @@ def learn_blueprint(
     """
     interpreter = Interpreter(frame, {}, counts)
     evaluated = _evaluate(formula, interpreter, counts)
-    missing = {variable.name: e.values.isna().to_numpy() for variable, e in evaluated.items()}
+    missing = {variable.name: where_missing(e.values) for variable, e in evaluated.items()}
     ruling = apply_policy(missing, counts, na_action)
     kept = {
         variable: Evaluated(e.values if ruling.rows.all() else e.values[ruling.rows], e.coding)
@@ -77,7 +77,7 @@ def _refuse_identifiers(columns: Mapping[str, pd.Series], counts: Ints) -> None:
 
 
 def _is_constant(values: pd.Series, na_action: NaAction) -> bool:
-    missing = values.isna().to_numpy()
+    missing = where_missing(values)
     present = (codes_of(values) if is_factor(values) else values.to_numpy())[~missing]
     if not len(present):
         return True
@@ -90,7 +90,7 @@ def _unused_levels(
     unused = []
     for predictor in predictors:
         values, used = evaluated[predictor.variable].values, set(predictor.column.levels)
-        if used and (levels := [level for level in values.cat.categories if level not in used]):
+        if used and (levels := [x for x in levels_of(values).tolist() if x not in used]):
             unused.append(f"{predictor.variable.name} ({listing(levels, 4)})")
     more = f" and {len(unused) - 8} more predictors" * (len(unused) > 8)
     return [f"Levels without cases left out: {', '.join(unused[:8])}{more}."] if unused else []

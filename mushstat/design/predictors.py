@@ -9,7 +9,15 @@ import pandas as pd
 
 from mushstat.arrays import Array, Bools, Ints
 from mushstat.design.bases import LARGEST
-from mushstat.design.columns import codes_of, find_levels, is_factor, used_levels
+from mushstat.design.columns import (
+    codes_of,
+    find_levels,
+    is_factor,
+    is_ordered,
+    levels_of,
+    used_levels,
+    where_missing,
+)
 from mushstat.design.contrasts import Contrast
 from mushstat.design.factors import led_by, locate_level
 from mushstat.design.features import Column
@@ -63,11 +71,12 @@ class Predictor:
     def encode(self, values: pd.Series) -> Encoded:
         """Codes or numbers for the variable's values. A row that has none gets the origin."""
         stand_in = self.column.origin if self.fill is None else self.fill
-        missing = values.isna().to_numpy()
+        missing = where_missing(values)
         coded: Array
         if self.column.levels:
             factor = as_factor(values)
-            lookup = np.append(find_levels(factor.cat.categories, self.column.levels), stand_in)
+            found = find_levels(levels_of(factor).tolist(), self.column.levels)
+            lookup = np.append(found, stand_in)
             unseen = (lookup < 0)[codes_of(factor)]
             coded = np.where(lookup < 0, stand_in, lookup).astype(np.int32)[codes_of(factor)]
         else:
@@ -89,7 +98,7 @@ def learn_predictor(
 ) -> Predictor:
     """Learn from the training cases. `position` is its place among the predictors."""
     values = used_levels(evaluated.values)
-    present = values.notna().to_numpy()
+    present = ~where_missing(values)
     keeps_missing = na_action == "keep" and not present.all()
     fills = na_action in ("keep", "impute")
     if not is_factor(values):
@@ -98,23 +107,23 @@ def learn_predictor(
         column = Column(variable.name, "numeric", position, origin=median, coding=basis)
         return Predictor(variable, column, median if fills else None, keeps_missing)
 
-    levels = _check_levels(variable.name, values.cat.categories.tolist())
+    levels = _check_levels(variable.name, levels_of(values).tolist())
     cases = np.bincount(codes_of(values)[present], counts[present])
     commonest = int(cases.argmax())
-    is_ordered = bool(values.cat.ordered) and len(levels) > 1
+    has_order = is_ordered(values) and len(levels) > 1
     fill = commonest if na_action == "impute" else None
-    if is_ordered and fills:
+    if has_order and fills:
         fill = int(np.searchsorted(np.cumsum(cases), cases.sum() / 2))
     elif keeps_missing:
         levels = tuple(dict.fromkeys([*levels, MISSING_LEVEL]))
         fill = levels.index(MISSING_LEVEL)
         commonest = fill if counts[~present].sum() > cases.max() else commonest
-    default = Scheme("Poly" if is_ordered else "Treatment")
+    default = Scheme("Poly" if has_order else "Treatment")
     scheme = evaluated.coding if isinstance(evaluated.coding, Scheme) else default
     coding = _resolve(variable.name, scheme, levels)
-    kind: Literal["ordered", "unordered"] = "ordered" if is_ordered else "unordered"
+    kind: Literal["ordered", "unordered"] = "ordered" if has_order else "unordered"
     column = Column(variable.name, kind, position, levels, commonest, coding)
-    return Predictor(variable, column, fill, keeps_missing and is_ordered)
+    return Predictor(variable, column, fill, keeps_missing and has_order)
 
 
 def _check_levels(name: str, levels: list[Hashable]) -> tuple[Hashable, ...]:

@@ -14,6 +14,7 @@ from mushstat.design.columns import (
     codes_of,
     find_levels,
     is_factor,
+    read_as,
     read_column,
     read_labels,
     to_factor,
@@ -22,7 +23,7 @@ from mushstat.design.columns import (
 from mushstat.design.factors import led_by
 from mushstat.design.features import Features
 from mushstat.design.formulas.expressions import Interpreter
-from mushstat.design.frames import as_frame, get_column
+from mushstat.design.frames import as_cases, as_frame, get_column
 from mushstat.design.missing import count_cases
 from mushstat.design.reduction import distinct_rows
 from mushstat.design.response import Response
@@ -63,7 +64,7 @@ def read_rows(blueprint: Blueprint, new: Any, unseen: str = "error") -> NewRows:
 
 def read_labelled(blueprint: Blueprint, new: Any, unseen: str = "error") -> CountTable:
     """Rows to score against their response, with their weights and groups if they have them."""
-    frame = as_frame(new, "new")
+    frame = as_cases(new, "new")
     response, labels = _read_labels(blueprint, frame)
     groups, weights = (
         c if c in frame.columns else None for c in (blueprint.groups, blueprint.weights)
@@ -109,11 +110,13 @@ def _conform(
     columns = {}
     for name in names:
         values, dtype = get_column(frame, name), blueprint.dtypes[name]
-        if isinstance(dtype, pd.CategoricalDtype):
+        if not isinstance(dtype, pd.CategoricalDtype):
+            columns[name] = _as_numbers(read_column(values, screen=False))
+        elif (known := read_as(values, dtype)) is not None:
+            columns[name] = known
+        else:
             levels = dtype.categories.tolist()
             columns[name] = led_by(read_labels(values), levels, bool(dtype.ordered))
-        else:
-            columns[name] = _as_numbers(read_column(values, screen=False))
     return columns
 
 

@@ -16,7 +16,7 @@ from mushstat.design.formulas.expressions import Interpreter
 from mushstat.design.formulas.formula import parse_formula
 from mushstat.design.formulas.functions import Learnt, Order
 from mushstat.design.formulas.variables import Variable
-from mushstat.design.frames import as_frame, get_column
+from mushstat.design.frames import as_cases, get_column
 from mushstat.design.learning import learn_blueprint
 from mushstat.design.missing import count_cases
 from mushstat.design.predictors import NA_ACTIONS
@@ -99,7 +99,7 @@ def learn_unlabelled(
 
 
 def _read_training_frame(data: Any) -> pd.DataFrame:
-    frame = as_frame(data)
+    frame = as_cases(data)
     if not len(frame):
         raise MushstatError("The data have no rows. Check the filter or the file that gave them.")
     return frame

@@ -26,7 +26,10 @@ def run_tasks(
     label: str = "",
 ) -> list[R]:
     """``task(*a)`` for each of `arguments`, in threads unless the user set a joblib backend."""
-    parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
+    # joblib polls its workers every 10 ms, which is longer than a lone task may take.
+    parallel = Parallel(
+        n_jobs if len(arguments) > 1 else 1, prefer="threads", return_as="generator"
+    )
     watched = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
     results = tqdm(
         parallel(delayed(task)(*each) for each in arguments),

@@ -2,6 +2,7 @@ import dataclasses
 import subprocess
 import sys
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -149,11 +150,18 @@ def test_without_resampling_there_is_a_model_and_no_score(data):
         ({"weights": "cap_diameter"}, "Fractional"),
         ({"seed": -1}, "seed must be"),
         ({"n_jobs": 0}, "n_jobs must be"),
+        ({"method": {"knn": {"k": 3}}}, "Give parameters in grid={'knn'"),
+        ({"grid": {"tree": {"min_leaf": 1}, "rpart": {"min_leaf": 5}}}, "a method twice"),
     ],
 )
 def test_bad_arguments_are_named(data, options, message):
     with pytest.raises(ms.MushstatError, match=message):
         ms.fit(FORMULA, data, **options)
+
+
+def test_there_are_no_more_workers_than_cores(data):
+    m = ms.fit(FORMULA, data, "tree", n_jobs=joblib.cpu_count() + 1)
+    assert m._study.n_jobs == joblib.cpu_count()
 
 
 def test_a_formula_without_predictors_is_for_likelihood_models_only(data):

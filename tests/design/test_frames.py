@@ -93,3 +93,15 @@ def test_names_become_text():
 def test_what_is_not_a_table_is_explained(table, message):
     with pytest.raises(ms.MushstatError, match=message):
         fit(table)
+
+
+def test_series_that_share_no_index_are_not_padded():
+    columns = {"y": PANDAS["y"], "x": PANDAS["x"].set_axis(range(10, 20))}
+    with pytest.raises(ms.MushstatError, match="different indexes, so 'y' fills only 10 of 20"):
+        fit(columns)
+
+
+def test_invisible_marks_around_names_and_labels_are_trimmed():
+    pasted = PANDAS.rename(columns={"y": "\ufeffy"})
+    pasted.loc[0, "g"] = "b\u200b "
+    assert_series_equal(fit(pasted).coef(), fit(PANDAS).coef())

@@ -24,6 +24,7 @@ _AS_PYTHON = {
     "%%": "%",
     "%/%": "//",
 }
+_SYNONYMS = {"as.factor": "C", "as.ordered": "ordered"}
 _SUMMARIES = ("mean", "median", "sd", "std")
 _KEYWORDS = ("and", "or", "not", "in")
 _CONSTANTS = {
@@ -119,6 +120,8 @@ def _leaf(token: Token, columns: Collection[str], is_name: bool) -> ast.expr:
 def _check_function(name: str, columns: Collection[str]) -> str:
     if name in FUNCTION_NAMES or name == "Q":
         return name
+    if name in _SYNONYMS:
+        return _SYNONYMS[name]
     owner, _, method = name.rpartition(".")
     if owner in columns or method in _SUMMARIES:
         column = owner if owner in columns else "x"

@@ -82,7 +82,7 @@ def test_a_bare_power_warns_that_it_does_nothing():
         ("y ~ x > 1", r"I\(...\)"),
         ("y ~ 'a'", "not in quotes"),
         ("y ~ np.log(x)", "Did you mean 'log'"),
-        ("y ~ as.factor(x)", "Did you mean 'factor'"),
+        ("y ~ factr(x)", "Did you mean 'factor'"),
         ("y ~ __import__('os')", "not a function that a formula can call"),
         ("y ~ I(x.__class__)", "not in the data"),
         ("y ~ I(10 * x %/% 10)", "Add brackets"),
