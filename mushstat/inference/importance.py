@@ -1,7 +1,7 @@
 """How much each predictor matters: to the trees' splits, or to predictions of held-out cases."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from mushstat.design.features import Features
 from mushstat.design.reduction import distinct_rows
 from mushstat.design.table import Cells, CountTable
 from mushstat.errors import MushstatError
-from mushstat.inference.shuffling import shuffle
+from mushstat.inference.shuffling import Swaps, shuffle
 from mushstat.methods.contract import HasGini, Method, Model
 from mushstat.stats.bootstrap import degrees_of_freedom
 from mushstat.stats.metrics import squared_errors
@@ -35,7 +35,8 @@ PERMUTATION_NOTE = (
 # Each fold's model has learnt from the cases that the others are scored on. Such errors are
 # correlated in pairs, which can double the variance of their mean.
 FOLD_INFLATION = 2
-PREDICTED_AT_ONCE = 2**16
+# Shuffled rows are predicted in batches, which bounds the memory.
+ROWS_AT_ONCE, VALUES_AT_ONCE = 2**16, 2**21
 
 
 def gini_importance(blueprint: Blueprint, model: HasGini) -> pd.DataFrame:
@@ -53,7 +54,9 @@ def permutation_importance(
     table, blocks = new or study.table, _linked_predictors(study.blueprint)
     if table.n_cases < 2:
         raise MushstatError("new has one case, and shuffling needs more. Give more rows.")
-    task = _Task(tuned.method, table.features, table.cells, blocks, study.seed)
+    place = {predictor: i for i, block in enumerate(blocks) for predictor in block}
+    block_of = np.array([place[c.predictor] for c in table.features.layout.columns], dtype=int)
+    task = _Task(tuned.method, table.features, table.cells, block_of, study.seed)
     if new is None:
         rises, inflation = refit_folds(study, tuned, partial(_on_fold, task)), FOLD_INFLATION
     else:
@@ -100,12 +103,32 @@ class _Rises(NamedTuple):
     noise: float
 
 
+class _Moves(NamedTuple):
+    """One block's swaps, each cell's `own` value, and a `donor` row for each `changed` swap."""
+
+    swaps: Swaps
+    own: Ints
+    changed: Ints
+    donor: Ints
+
+    @property
+    def cell(self) -> Ints:
+        return self.swaps.cell[self.changed]
+
+    def summarise(self, rise: Floats) -> tuple[Floats, Floats, float]:
+        effect = np.zeros(len(self.swaps.cell))
+        effect[self.changed] = rise
+        return self.swaps.summarise(effect, self.own)
+
+
 @dataclass(frozen=True, eq=False)
 class _Task:
+    """A table to shuffle. `block_of` gives each column's block of linked predictors."""
+
     method: Method[Any]
     features: Features
     cells: Cells
-    blocks: list[list[int]]
+    block_of: Ints
     seed: int
 
     def rises(self, model: Model[Any], held: Ints, stream: tuple[int, ...]) -> list[_Rises]:
@@ -113,37 +136,57 @@ class _Task:
         cells, random = self.cells.take(held), np.random.default_rng([self.seed, *stream])
         # A lone case or group has no other to swap with, so it draws on the whole table.
         donors = cells if _count_units(cells) > 1 else self.cells
-        before = self._losses(model, cells.row, cells.label, cells.row, [])
+        before = self._losses(model, cells.row, cells.label, cells.row, np.zeros_like(held))
+        # Encoding has a cost for each column however few the rows, so blocks share a prediction.
+        blocks, together = np.unique(self.block_of), 1 + self._rows_at_once // len(held)
         found = []
-        for block in self.blocks:
-            layout = self.features.layout
-            columns = [i for i, column in enumerate(layout.columns) if column.predictor in block]
-            values = distinct_rows([self.features.values[i] for i in columns], self.features.n_rows)
-            own = values.position[cells.row]
-            swaps = shuffle(cells.count, values.position[donors.row], donors.count, random)
-            changed = np.flatnonzero(swaps.value != own[swaps.cell])
-            cell, donor = swaps.cell[changed], values.example[swaps.value[changed]]
-            rise = np.zeros(len(swaps.cell))
-            after = self._losses(model, cells.row[cell], cells.label[cell], donor, columns)
-            rise[changed] = after - before[cell]
-            found.append(_Rises(held, *swaps.summarise(rise, own)))
+        for start in range(0, len(blocks), together):
+            batch = blocks[start : start + together]
+            moves = [self._moves(block, cells, donors, random) for block in batch]
+            sizes = [len(each.changed) for each in moves]
+            cell = np.concatenate([each.cell for each in moves])
+            donor = np.concatenate([each.donor for each in moves])
+            after = self._losses(
+                model, cells.row[cell], cells.label[cell], donor, batch.repeat(sizes)
+            )
+            rises = np.split(after - before[cell], np.cumsum(sizes)[:-1])
+            found += [_Rises(held, *m.summarise(r)) for m, r in zip(moves, rises, strict=True)]
         return found
 
+    @property
+    def _rows_at_once(self) -> int:
+        return min(ROWS_AT_ONCE, 1 + VALUES_AT_ONCE // max(len(self.block_of), 1))
+
+    def _moves(
+        self, block: int, cells: Cells, donors: Cells, random: np.random.Generator
+    ) -> _Moves:
+        columns = (self.features.values[i] for i in np.flatnonzero(self.block_of == block))
+        values = distinct_rows(columns, self.features.n_rows)
+        own = values.position[cells.row]
+        swaps = shuffle(cells.count, values.position[donors.row], donors.count, random)
+        changed = np.flatnonzero(swaps.value != own[swaps.cell])
+        return _Moves(swaps, own, changed, values.example[swaps.value[changed]])
+
     def _losses(
-        self, model: Model[Any], rows: Ints, labels: Ints, donors: Ints, columns: list[int]
+        self, model: Model[Any], rows: Ints, labels: Ints, donors: Ints, blocks: Ints
     ) -> Floats:
-        """The Brier loss of each row and label, with `columns` taken from the donor's row."""
+        """The Brier loss of each row and label, with a block's columns taken from a donor's row."""
         losses = np.empty(len(rows))
-        for start in range(0, len(rows), PREDICTED_AT_ONCE):
-            part = slice(start, start + PREDICTED_AT_ONCE)
-            pairs = distinct_rows([rows[part], donors[part]], len(rows[part]))
-            x = self.features.take(rows[part][pairs.example])
-            values = list(x.values)
-            for i in columns:
-                values[i] = self.features.values[i][donors[part][pairs.example]]
-            probability = model.predict(self.method.encode(replace(x, values=tuple(values))))[0]
-            losses[part] = squared_errors(probability)[pairs.position, labels[part]]
+        for start in range(0, len(rows), self._rows_at_once):
+            part = slice(start, start + self._rows_at_once)
+            keys = [blocks[part], rows[part], donors[part]]
+            distinct = distinct_rows(keys, len(keys[0]))
+            x = self._mix(*(key[distinct.example] for key in keys))
+            probability = model.predict(self.method.encode(x))[0]
+            losses[part] = squared_errors(probability)[distinct.position, labels[part]]
         return losses
+
+    def _mix(self, blocks: Ints, rows: Ints, donors: Ints) -> Features:
+        x = self.features.take(rows)
+        for i in np.flatnonzero(np.isin(self.block_of, blocks)):
+            moved = blocks == self.block_of[i]
+            x.values[i][moved] = self.features.values[i][donors[moved]]
+        return x
 
 
 def _count_units(cells: Cells) -> int:

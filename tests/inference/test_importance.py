@@ -120,6 +120,13 @@ def test_weights_row_order_and_n_jobs_change_nothing():
     pd.testing.assert_frame_equal(first.importance("permutation"), second.importance("permutation"))
 
 
+def test_the_size_of_a_batch_changes_nothing(monkeypatch):
+    model = ms.fit("y ~ a + I(a^2) + b + c", numbers(60), "glm", n_jobs=1)
+    together = model.importance("permutation")
+    monkeypatch.setattr("mushstat.inference.importance.ROWS_AT_ONCE", 11)
+    pd.testing.assert_frame_equal(model.importance("permutation"), together)
+
+
 def test_900_million_cases_cost_no_more_than_their_rows():
     train = numbers(300).assign(n=1)
     model = ms.fit("y ~ a + b", train, "glm", weights="n", cv=None)
