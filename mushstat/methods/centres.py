@@ -1,17 +1,18 @@
 """k-means on weighted rows, for the `kmeans` method and for `cluster`."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from mushstat.arrays import Floats, Ints
 from mushstat.design.reduction import distinct_rows
+from mushstat.methods.starts import best_starts
+from mushstat.stats.distances import Matrix, compact
 
 # With more distinct rows than this, the starts compete on a sample and only the best goes on.
 SAMPLE_ROWS = 10_000
-# Dummies of many levels are nearly all zeros, and k-means is far quicker if it can skip them.
-SPARSE_SHARE = 0.05
 
 
 def merge_duplicates(matrix: Floats) -> tuple[Floats, Ints]:
@@ -20,20 +21,24 @@ def merge_duplicates(matrix: Floats) -> tuple[Floats, Ints]:
     return matrix[distinct.example], distinct.position
 
 
-def find_centres(rows: Floats, weights: Ints, k: int, seed: int, starts: int) -> Floats:
-    """The centres of the best of several k-means++ starts, the largest cluster first.
+def find_centres(
+    rows: Floats, weights: Ints, ks: Sequence[int], seed: int, starts: int
+) -> list[Floats]:
+    """For each k, the centres of the best of several k-means++ starts, the largest cluster first.
 
-    `rows` must be distinct, and at least `k`.
+    `rows` must be distinct, and no fewer than any k.
     """
-    x = sparse.csr_array(rows) if np.count_nonzero(rows) < SPARSE_SHARE * rows.size else rows
-    kmeans = KMeans(k, n_init=starts, random_state=seed)
-    if len(rows) > SAMPLE_ROWS > k:
+    sample = np.arange(len(rows))
+    if len(rows) > SAMPLE_ROWS > max(ks):
         rng = np.random.default_rng(seed)
-        sample = rng.choice(len(rows), SAMPLE_ROWS, replace=False, p=weights / weights.sum())
-        kmeans.fit(x[sample], sample_weight=weights[sample])
-        kmeans = KMeans(k, init=kmeans.cluster_centers_, n_init=1)
-    kmeans.fit(x, sample_weight=weights)
-    sizes = np.bincount(kmeans.labels_, weights, minlength=k)
+        sample = rng.choice(sample, SAMPLE_ROWS, replace=False, p=weights / weights.sum())
+    x, winners = compact(rows), best_starts(rows[sample], weights[sample], ks, seed, starts)
+    return [_finish(x, weights, centres) for centres in winners]
+
+
+def _finish(x: Matrix, weights: Ints, centres: Floats) -> Floats:
+    kmeans = KMeans(len(centres), init=centres, n_init=1).fit(x, sample_weight=weights)
+    sizes = np.bincount(kmeans.labels_, weights, minlength=len(centres))
     return np.asarray(kmeans.cluster_centers_[np.argsort(-sizes, kind="stable")])
 
 

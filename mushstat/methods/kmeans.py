@@ -27,7 +27,8 @@ class NamedClusters(BaseEstimator):  # type: ignore[misc]
         """Find at most as many clusters as there are distinct rows, and count their classes."""
         rows, position = merge_duplicates(matrix)
         k = min(self.k, len(rows))
-        self.centres_ = find_centres(rows, np.bincount(position), k, self.random_state, self.starts)
+        weights = np.bincount(position)
+        (self.centres_,) = find_centres(rows, weights, [k], self.random_state, self.starts)
         distances = squared_distances(rows, self.centres_)[position]
         self.spread_ = distances.min(axis=1).mean() or 1.0
         self.tally_ = np.zeros((k, labels.max() + 1))

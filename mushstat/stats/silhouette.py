@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from mushstat.arrays import Floats, Ints
+from mushstat.stats.distances import as_points, as_targets, nearby_origin
 
 EXACT_ROWS = 10_000
 # Past that, distances are taken to a sample: about this many rows, and this many per cluster.
 SAMPLE_ROWS = 5_000
 SAMPLE_PER_CLUSTER = 200
-BLOCK_ROWS = 500
+# Distances are taken in squares of this side, which stay in the processor's cache.
+TILE = 400
 
 
 def silhouettes(rows: Floats, counts: Ints, clusterings: Sequence[Ints], seed: int) -> list[Floats]:
@@ -42,18 +44,19 @@ def _sample_weights(counts: Ints, clusterings: Sequence[Ints], seed: int) -> Flo
 
 
 def _distance_sums(rows: Floats, sample: Ints, members: Floats) -> Floats:
-    """The distances from each row to the sample, times `members`, a block of rows at a time."""
-    rows = rows - rows.mean(axis=0)  # |x|^2 + |y|^2 - 2xy loses precision far from the origin.
-    squares, others = (rows**2).sum(axis=1), -2 * rows[sample].T
-    sums = np.empty((len(rows), members.shape[1]))
-    for start in range(0, len(rows), BLOCK_ROWS):
-        block = slice(start, start + BLOCK_ROWS)
-        squared = rows[block] @ others
-        squared += squares[block, None]
-        squared += squares[sample]
-        itself = np.flatnonzero((start <= sample) & (sample < block.stop))
-        squared[sample[itself] - start, itself] = 0
-        sums[block] = np.sqrt(np.maximum(squared, 0, out=squared), out=squared) @ members
+    """The distances from each row to the sample, times `members`, a tile at a time."""
+    rows = rows - nearby_origin(rows)
+    points, sums = as_points(rows), np.zeros((len(rows), members.shape[1]))
+    for first in range(0, len(sample), TILE):
+        others = sample[first : first + TILE]
+        targets = as_targets(rows[others])
+        for start in range(0, len(rows), TILE):
+            squared = points[start : start + TILE] @ targets
+            itself = np.flatnonzero((start <= others) & (others < start + TILE))
+            squared[others[itself] - start, itself] = 0
+            # Rounding can leave a square just under zero.
+            distances = np.sqrt(np.abs(squared, out=squared), out=squared)
+            sums[start : start + TILE] += distances @ members[first : first + TILE]
     return sums
 
 

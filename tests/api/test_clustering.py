@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_samples
 import mushstat as ms
 from mushstat.api.clustering import PLOTS
 from mushstat.methods import centres
+from mushstat.stats import distances
 from tests.methods.fitting import births, dummies, irises
 
 
@@ -156,7 +157,7 @@ def test_a_factor_with_many_levels_is_clustered_as_its_dense_dummies_are(monkeyp
     x = random.normal(size=400) + 10 * (np.arange(400) % 3)
     data = pd.DataFrame({"x": x, "site": [f"s{i}" for i in random.integers(150, size=400)]})
     as_sparse = ms.cluster("~ .", data, k=3, scale=False)
-    monkeypatch.setattr(centres, "SPARSE_SHARE", 0)
+    monkeypatch.setattr(distances, "SPARSE_SHARE", 0)
 
     pd.testing.assert_frame_equal(
         as_sparse.scores, ms.cluster("~ .", data, k=3, scale=False).scores

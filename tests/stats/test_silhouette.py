@@ -33,3 +33,12 @@ def test_a_sample_comes_close_and_keeps_small_clusters(monkeypatch):
     errors = widths - silhouette_samples(rows, labels)
     assert 1e-6 < np.abs(errors).max() < 0.03
     assert abs(errors.mean()) < 0.01
+
+
+def test_tiles_of_sparse_rows_equal_scikit_learn(monkeypatch):
+    monkeypatch.setattr(silhouette, "TILE", 70)
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([np.eye(100)[rng.integers(100, size=200)], rng.normal(size=200)])
+    labels = rng.integers(3, size=200)
+    (widths,) = silhouettes(rows, np.ones(200, int), [labels], seed=0)
+    assert_allclose(widths, silhouette_samples(rows, labels), atol=1e-9)

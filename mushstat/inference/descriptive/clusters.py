@@ -43,7 +43,7 @@ def partition(rows: Floats, counts: Ints, ks: Sequence[int], seed: int) -> Mappi
     """Cluster distinct rows for each k."""
     # Categorical rows often tie, so the order in which threads add up could change the clusters.
     with threadpool_limits(1):
-        centres = [find_centres(rows, counts, k, seed, STARTS) for k in ks]
+        centres = find_centres(rows, counts, ks, seed, STARTS)
     distances = [squared_distances(rows, c) for c in centres]
     labels = [d.argmin(axis=1) for d in distances]
     widths = silhouettes(rows, counts, labels, seed)
