@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import linalg, sparse, special
 
 from mushstat.arrays import Bools, Ints
 from mushstat.design.matrix import ModelMatrix
@@ -17,8 +17,10 @@ from mushstat.inference.regression.covariance import (
 )
 from mushstat.methods.regression.aliasing import reduce_model_matrix
 from mushstat.methods.regression.model import Regression, regress
-from mushstat.methods.regression.newton import maximise
+from mushstat.methods.regression.newton import maximise_near
 from mushstat.tuning.result import Study, Tuned
+
+TOLERANCE = 1e-10
 
 
 class Test(NamedTuple):
@@ -47,8 +49,11 @@ def term_tests(study: Study, tuned: Tuned) -> pd.DataFrame:
     for term in named.values():
         is_own = np.array([term == other for other in terms])
         is_other = np.array([not term <= other for other in terms])
-        x = _select(fit.x, np.concatenate([np.flatnonzero(is_other), np.flatnonzero(is_own)]))
-        tests.append(_test_last(fit, x, int(is_own.sum()), clusters))
+        if (is_own | is_other).all() and not fit.aliased.any():
+            tests.append(_test_columns(fit, is_own, clusters))
+        else:
+            order = np.concatenate([np.flatnonzero(is_other), np.flatnonzero(is_own)])
+            tests.append(_test_last(fit, _select(fit.x, order), int(is_own.sum()), clusters))
     table = pd.DataFrame(tests, pd.Index(list(named), name="term"), list(Test._fields))
     table.attrs["test"] = name_test(fit, clusters is not None)
     return table
@@ -77,26 +82,43 @@ def _test_last(
     like: Regression, x: ModelMatrix, n_tested: int, clusters: sparse.csr_array | None
 ) -> Test:
     """Test that the last `n_tested` columns of `x` add nothing, in a model of `like`'s kind."""
-    n_others = len(x.columns) - n_tested
-    if clusters is None and not like.firth:
-        small = regress(_select(x, np.arange(n_others)), like.counts, like.family)
-        is_whole = set(x.columns) >= set(like.x.columns)
-        big = like if is_whole else regress(x, like.counts, like.family)
-        return _chi_squared(small.deviance - big.deviance, big.rank - small.rank)
-    big = regress(x, like.counts, like.family, firth=like.firth)
-    tested = big.from_columns(np.arange(len(x.columns)) >= n_others) & ~big.aliased
+    is_tested = np.arange(len(x.columns)) >= len(x.columns) - n_tested
+    if clusters is None and not like.firth and set(x.columns) >= set(like.x.columns):
+        return _against_refit(like, _select(x, np.flatnonzero(~is_tested)))
+    return _test_columns(
+        regress(x, like.counts, like.family, firth=like.firth), is_tested, clusters
+    )
+
+
+def _test_columns(big: Regression, is_tested: Bools, clusters: sparse.csr_array | None) -> Test:
+    """Test that the flagged columns add nothing. They must not be what aliases any other."""
+    tested = big.from_columns(is_tested) & ~big.aliased
     if not tested.any():
         return _chi_squared(np.nan, 0)
-    statistic = _penalised_ratio(big, tested) if clusters is None else _wald(big, tested, clusters)
-    return _chi_squared(statistic, int(tested.sum()))
+    if clusters is not None:
+        return _chi_squared(_wald(big, tested, clusters), int(tested.sum()))
+    if big.limit.separated.any():
+        return _against_refit(big, _select(big.x, np.flatnonzero(~is_tested)))
+    return _chi_squared(_likelihood_ratio(big, tested), int(tested.sum()))
 
 
-def _penalised_ratio(big: Regression, tested: Bools) -> float:
-    """Both fits carry the larger model's penalty, or their difference would depend on units."""
-    held = big.to_coefficients[tested]
-    return 2 * (
-        big.limit.maximum.value - maximise(big.objective, np.zeros(big.rank), held=held).value
-    )
+def _against_refit(big: Regression, x: ModelMatrix) -> Test:
+    """The likelihood-ratio test against a fit to `x`, with its own aliasing and separation."""
+    small = regress(x, big.counts, big.family)
+    return _chi_squared(small.deviance - big.deviance, big.rank - small.rank)
+
+
+def _likelihood_ratio(big: Regression, tested: Bools) -> float:
+    """Against `big` with the tested coefficients held at 0, where neither can be separated.
+
+    Firth's fits then both carry the larger model's penalty, or the ratio would depend on units.
+    """
+    best, root, held = big.limit.maximum, big.covariance_root, big.to_coefficients[tested]
+    # The maximum, if the objective were quadratic; or where the fit began, if that is higher.
+    axes = np.linalg.qr((held @ root).T).Q
+    surplus = linalg.solve_triangular(root, best.theta - big.start) @ axes
+    start = max(big.start, best.theta - root @ (axes @ surplus), key=big.objective.value)
+    return 2 * (best.value - maximise_near(big.objective, start, TOLERANCE, held, root).value)
 
 
 def _wald(big: Regression, tested: Bools, clusters: sparse.csr_array) -> float:

@@ -8,7 +8,6 @@ from scipy import sparse, special
 from mushstat.arrays import Floats
 from mushstat.methods.likelihood import LikelihoodModel
 from mushstat.methods.regression.model import Regression
-from mushstat.methods.regression.newton import inverse_root
 from mushstat.tuning.result import Study, Tuned
 
 # A robust standard error under this share of the model's is a zero: the clusters say nothing.
@@ -65,7 +64,7 @@ def estimate_covariance(fit: Regression, clusters: sparse.csr_array | None) -> C
     for each of the G clusters: the sum of its cases' scores.
     """
     rest, theta = fit.limit.rest, fit.limit.maximum.theta
-    root = plain = inverse_root(rest.derivatives(theta)[1])
+    root = plain = fit.covariance_root
     if clusters is not None:
         n_clusters = clusters.shape[0]
         weights = np.full(n_clusters, n_clusters / max(n_clusters - 1, 1))

@@ -1,45 +1,71 @@
 """Profile-likelihood intervals, as R's ``confint`` gives them."""
 
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy import special
 
 from mushstat.arrays import Floats
 from mushstat.methods.regression.model import Regression
-from mushstat.methods.regression.newton import Objective, inverse_root, maximise
+from mushstat.methods.regression.newton import (
+    Maximum,
+    Objective,
+    inverse_root,
+    maximise,
+    maximise_near,
+)
 
 TOLERANCE = 1e-9
 MAX_DOUBLINGS = 40
 
 
-@dataclass(frozen=True, eq=False)
 class _Profile:
-    """The most that `objective` reaches with ``held @ theta`` set to a given value.
+    """The most that `objective` reaches with ``held @ theta`` moved from its value at `start`.
 
-    Adding `path` to theta raises that value by 1. `solved` has the maxima found so far.
+    Distances are in the standard errors that `root`, a root of the covariance, implies.
     """
 
-    objective: Objective
-    held: Floats
-    path: Floats
-    solved: dict[float, Floats]
+    def __init__(
+        self,
+        objective: Objective,
+        climb: Callable[..., Maximum],
+        held: Floats,
+        start: Maximum,
+        root: Floats,
+    ) -> None:
+        spread = held @ root
+        self._objective = objective
+        self._climb = partial(climb, objective, tolerance=TOLERANCE, held=held[None])
+        self._origin, self._std_error = float(held @ start.theta), float(np.linalg.norm(spread))
+        self._path = root @ spread / self._std_error
+        self._solved = {0.0: start}
 
-    def height(self, target: float) -> float:
-        """The maximum at `target`, approached in hops short enough to start Newton well."""
-        at = min(self.solved, key=lambda value: abs(value - target))
-        while True:
-            theta, hop = self.solved[at], target
-            floor = self.objective.value(theta)
-            floor -= abs(floor) + 20
-            while not self.objective.value(theta + (hop - at) * self.path) > floor:
+    def crossing(self, top: float, z: float, side: int) -> float:
+        """The value at which the profile, falling to `side`, is ``z**2 / 2`` under `top`."""
+        from scipy.optimize import brentq
+
+        def excess(distance: float) -> float:
+            return float(np.sqrt(2 * max(top - self._height(distance), 0))) - z
+
+        is_outside = excess(0.0) > 0
+        near, far = 0.0, 1.1 * side * (-z if is_outside else z)
+        for _ in range(MAX_DOUBLINGS):
+            if (excess(far) > 0) != is_outside:
+                return self._origin + self._std_error * float(brentq(excess, near, far, xtol=1e-6))
+            near, far = far, 2 * far
+        return np.nan
+
+    def _height(self, distance: float) -> float:
+        """The maximum at `distance`, approached in hops short enough to start Newton well."""
+        while distance not in self._solved:
+            at = min(self._solved, key=lambda solved: abs(solved - distance))
+            nearest, hop = self._solved[at], distance
+            floor = nearest.value - abs(nearest.value) - 20
+            while not self._objective.value(nearest.theta + (hop - at) * self._path) > floor:
                 hop = (at + hop) / 2
-            start = theta + (hop - at) * self.path
-            maximum = maximise(self.objective, start, TOLERANCE, self.held[None])
-            at, self.solved[hop] = hop, maximum.theta
-            if hop == target:
-                return maximum.value
+            self._solved[hop] = self._climb(nearest.theta + (hop - at) * self._path)
+        return self._solved[distance].value
 
 
 def profile_intervals(fit: Regression, level: float) -> Floats:
@@ -47,47 +73,22 @@ def profile_intervals(fit: Regression, level: float) -> Floats:
 
     An infinite coefficient has one finite end. Firth's fit profiles the penalised likelihood.
     """
-    limit, z = fit.limit, float(special.ndtri((1 + level) / 2))
-    top, best = limit.maximum.value, limit.maximum.theta
-    root = inverse_root(limit.rest.derivatives(best)[1])
-    in_rest = fit.to_coefficients @ limit.expand(np.eye(len(best)))
+    best, root, z = fit.limit.maximum, fit.covariance_root, float(special.ndtri((1 + level) / 2))
+    in_rest = fit.to_coefficients @ fit.limit.expand(np.eye(len(root)))
+    climb = partial(maximise_near, root=root)
     ends = np.full((len(fit.estimates), 2), np.nan)
     for row in np.flatnonzero(np.isfinite(fit.estimates)):
-        for end, side in enumerate((-1, 1)):
-            ends[row, end] = _crossing(fit.objective, in_rest[row], best, root, top, z, side)
+        profile = _Profile(fit.objective, climb, in_rest[row], best, root)
+        ends[row] = [profile.crossing(best.value, z, side) for side in (-1, 1)]
     for row in np.flatnonzero(np.isinf(fit.estimates)):
-        side = -int(np.sign(fit.estimates[row]))
-        ends[row] = np.sort([fit.estimates[row], _finite_end(fit, int(row), z, side)])
+        profile = _without_maximum(fit, fit.to_coefficients[row])
+        end = profile.crossing(best.value, z, side=-int(np.sign(fit.estimates[row])))
+        ends[row] = np.sort([fit.estimates[row], end])
     return ends
 
 
-def _finite_end(fit: Regression, row: int, z: float, side: int) -> float:
-    """With no maximum to start from, start where the fit did."""
-    whole = fit.limit.whole
-    start = fit.family.start(fit.reduction.matrix.width, fit.counts.sum(axis=0))
+def _without_maximum(fit: Regression, held: Floats) -> _Profile:
+    """The profile of an infinite coefficient, which starts where the fit did."""
+    whole, start = fit.limit.whole, fit.start
     root = inverse_root(whole.derivatives(start)[1])
-    return _crossing(whole, fit.to_coefficients[row], start, root, fit.limit.maximum.value, z, side)
-
-
-def _crossing(
-    objective: Objective, held: Floats, start: Floats, root: Floats, top: float, z: float, side: int
-) -> float:
-    """Where the profile of ``held @ theta``, falling to `side`, is ``z**2 / 2`` under `top`."""
-    from scipy.optimize import brentq
-
-    spread = held @ root
-    std_error, origin = float(np.linalg.norm(spread)), float(held @ start)
-    profile = _Profile(objective, held, root @ spread / std_error**2, {origin: start})
-
-    @cache
-    def excess(distance: float) -> float:
-        fall = top - profile.height(origin + side * distance * std_error)
-        return float(np.sqrt(2 * max(fall, 0))) - z
-
-    is_outside = excess(0.0) > 0
-    near, far = 0.0, 1.1 * (-z if is_outside else z)
-    for _ in range(MAX_DOUBLINGS):
-        if (excess(far) > 0) != is_outside:
-            return origin + side * std_error * float(brentq(excess, near, far, xtol=1e-6))
-        near, far = far, 2 * far
-    return np.nan
+    return _Profile(whole, maximise, held, maximise(whole, start, TOLERANCE, held[None]), root)

@@ -10,7 +10,7 @@ from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.matrix import ModelMatrix
 from mushstat.methods.regression.aliasing import Reduction, reduce_model_matrix
 from mushstat.methods.regression.families import Family
-from mushstat.methods.regression.newton import Objective, maximise
+from mushstat.methods.regression.newton import Objective, inverse_root, maximise
 from mushstat.methods.regression.objectives import Penalised
 from mushstat.methods.regression.product import Product
 from mushstat.methods.regression.separation import Limit, find_limit
@@ -50,6 +50,16 @@ class Regression:
     def objective(self) -> Objective:
         """What `limit.maximum` maximises."""
         return Penalised(self.limit.rest) if self.firth else self.limit.rest
+
+    @property
+    def start(self) -> Floats:
+        """The parameters that the search began from, in which every slope is 0."""
+        return self.family.start(self.reduction.matrix.width, self.counts.sum(axis=0))
+
+    @cached_property
+    def covariance_root(self) -> Floats:
+        """The `inverse_root` of the information, in the parameters of `limit.rest`."""
+        return inverse_root(self.limit.rest.derivatives(self.limit.maximum.theta)[1])
 
     @cached_property
     def to_coefficients(self) -> Floats:

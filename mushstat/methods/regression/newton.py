@@ -19,6 +19,8 @@ DAMPING = 1e-12
 ENOUGH = 1e-3
 # A step may lose this share of the objective, which is what its sum loses to rounding.
 SLACK = 1e-12
+# A borrowed curvature is given up once a step leaves more than this share of the decrement.
+CONTRACTION = 0.3
 
 
 class Objective(Protocol):
@@ -26,6 +28,9 @@ class Objective(Protocol):
 
     def value(self, theta: Floats) -> float:
         """Its value; minus infinity outside its domain."""
+
+    def gradient(self, theta: Floats) -> Floats:
+        """Its gradient alone, which costs far less than `derivatives`."""
 
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
         """Its gradient, and a positive definite matrix that is or stands for minus its Hessian."""
@@ -65,6 +70,33 @@ def maximise(
     return Maximum(theta, value, step, converged=False)
 
 
+def maximise_near(
+    objective: Objective, start: Floats, tolerance: float, held: Floats, root: Floats
+) -> Maximum:
+    """`maximise`, given the `inverse_root` of the curvature at a point nearby.
+
+    While that curvature serves, a step needs only a gradient. If it does not, Newton starts over.
+    """
+    barred = np.linalg.qr((held @ root).T).Q
+    theta, previous = start, np.inf
+    # These steps are not guarded. One that leaves the domain fails the tests below.
+    with np.errstate(all="ignore"):
+        while True:
+            whitened = _without(barred, objective.gradient(theta) @ root)
+            step, decrement = root @ whitened, whitened @ whitened
+            if not decrement < CONTRACTION * previous:
+                break
+            theta, previous = theta + step, decrement
+            if decrement < tolerance and np.isfinite(value := objective.value(theta)):
+                return Maximum(theta, value, step, converged=True)
+    return maximise(objective, start, tolerance, held)
+
+
+def _without(axes: Floats, vector: Floats) -> Floats:
+    """`vector` less its part along the orthonormal columns `axes`."""
+    return vector - axes @ (vector @ axes)
+
+
 def _halve(
     objective: Objective, theta: Floats, value: float, step: Floats, decrement: float
 ) -> tuple[Floats, float] | None:
@@ -84,7 +116,7 @@ def _newton_step(gradient: Floats, curvature: Floats, held: Floats | None) -> tu
     whitened = linalg.solve_triangular(lower, gradient, lower=True, check_finite=False)
     if held is not None:
         barred = np.linalg.qr(linalg.solve_triangular(lower, held.T, lower=True)).Q
-        whitened -= barred @ (whitened @ barred)
+        whitened = _without(barred, whitened)
     step = linalg.solve_triangular(lower.T, whitened, check_finite=False)
     return step, float(whitened @ whitened)
 

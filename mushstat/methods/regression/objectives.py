@@ -72,13 +72,17 @@ class Likelihood:
         """The derivatives in the margins, for one case of each cell."""
         return self.link.slopes(self.margins(theta))
 
+    def gradient(self, theta: Floats) -> Floats:
+        """The score."""
+        return self._score(self.slopes(theta))
+
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
         """The score and the observed information."""
         slopes, counts = self.slopes(theta), self.counts[:, None]
         information = self.matrix.gram((counts * slopes.bend).ravel())
         if slopes.along is not None:
             information += self._by_cell(slopes.along).gram(self.counts * slopes.tie)
-        return self.matrix.total((counts * slopes.pull).ravel()), information
+        return self._score(slopes), information
 
     def safe_share(self, theta: Floats, step: Floats) -> float:
         """The share of `step` that throws no cell far onto the wrong side.
@@ -92,6 +96,9 @@ class Likelihood:
     def scores(self, theta: Floats) -> Product:
         """A row for each cell: the gradient of its log probability."""
         return self._by_cell(self.slopes(theta).pull)
+
+    def _score(self, slopes: Slopes) -> Floats:
+        return self.matrix.total((self.counts[:, None] * slopes.pull).ravel())
 
     def _by_cell(self, weights: Floats) -> Product:
         slots = np.arange(weights.size + 1, dtype=np.int32)
@@ -113,20 +120,28 @@ class Penalised:
         lower = cholesky(self.likelihood.derivatives(theta)[1])
         return self.likelihood.value(theta) + float(np.log(lower.diagonal()).sum())
 
-    def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
-        """Firth's modified score, and a bound on the curvature.
+    def gradient(self, theta: Floats) -> Floats:
+        """Firth's modified score."""
+        return self._adjusted(theta)[0]
 
-        Both are those of data in which each case's leverage is added to its count, half to each
-        class. The exact Hessian would cost a Gram matrix for every parameter.
+    def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The modified score, and a bound on the curvature.
+
+        The exact Hessian would cost a Gram matrix for every parameter.
         """
+        score, weights = self._adjusted(theta)
+        return score, self.likelihood.matrix.gram(weights)
+
+    def safe_share(self, theta: Floats, step: Floats) -> float:
+        """As for the likelihood."""
+        return self.likelihood.safe_share(theta, step)
+
+    def _adjusted(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The score, and each cell's information, once half its leverage is added to each class."""
         matrix, counts = self.likelihood.matrix, self.likelihood.counts
         slopes = self.likelihood.slopes(theta)
         miss, variance = slopes.pull[:, 0], slopes.bend[:, 0]
         root = inverse_root(matrix.gram(counts * variance))
         leverage = counts * variance * matrix.squared_lengths(root)
         score = matrix.total(counts * miss + leverage * (miss - 0.5))
-        return score, matrix.gram((counts + leverage) * variance)
-
-    def safe_share(self, theta: Floats, step: Floats) -> float:
-        """As for the likelihood."""
-        return self.likelihood.safe_share(theta, step)
+        return score, (counts + leverage) * variance
