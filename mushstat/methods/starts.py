@@ -76,7 +76,7 @@ def _spread_out(cloud: _Cloud, k: int, draws: Floats) -> Floats:
 
 def _draw_rows(chances: Floats, uniforms: Floats) -> Ints:
     totals = chances.cumsum()
-    return np.searchsorted(totals[:-1], uniforms * totals[-1])
+    return np.asarray(np.searchsorted(totals[:-1], uniforms * totals[-1]))
 
 
 def _settle(cloud: _Cloud, centres: Floats, tolerance: float) -> Floats:

@@ -10,7 +10,7 @@ from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.matrix import ModelMatrix
 from mushstat.methods.regression.aliasing import Reduction, reduce_model_matrix
 from mushstat.methods.regression.families import Family
-from mushstat.methods.regression.newton import Objective, inverse_root, maximise
+from mushstat.methods.regression.newton import HasGradient, inverse_root, maximise
 from mushstat.methods.regression.objectives import Penalised
 from mushstat.methods.regression.product import Product
 from mushstat.methods.regression.separation import Limit, find_limit
@@ -47,7 +47,7 @@ class Regression:
         return abs(2 * self.limit.rest.value(self.limit.maximum.theta))
 
     @property
-    def objective(self) -> Objective:
+    def objective(self) -> HasGradient:
         """What `limit.maximum` maximises."""
         return Penalised(self.limit.rest) if self.firth else self.limit.rest
 

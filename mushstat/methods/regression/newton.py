@@ -29,14 +29,18 @@ class Objective(Protocol):
     def value(self, theta: Floats) -> float:
         """Its value; minus infinity outside its domain."""
 
-    def gradient(self, theta: Floats) -> Floats:
-        """Its gradient alone, which costs far less than `derivatives`."""
-
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
         """Its gradient, and a positive definite matrix that is or stands for minus its Hessian."""
 
     def safe_share(self, theta: Floats, step: Floats) -> float:
         """How much of `step` to try first, at most 1."""
+
+
+class HasGradient(Objective, Protocol):
+    """An objective whose gradient alone costs far less than its `derivatives`."""
+
+    def gradient(self, theta: Floats) -> Floats:
+        """Its gradient."""
 
 
 class Maximum(NamedTuple):
@@ -71,7 +75,7 @@ def maximise(
 
 
 def maximise_near(
-    objective: Objective, start: Floats, tolerance: float, held: Floats, root: Floats
+    objective: HasGradient, start: Floats, tolerance: float, held: Floats, root: Floats
 ) -> Maximum:
     """`maximise`, given the `inverse_root` of the curvature at a point nearby.
 

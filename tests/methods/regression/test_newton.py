@@ -1,13 +1,15 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
-from mushstat.methods.regression.newton import inverse_root, maximise
+from mushstat.methods.regression.newton import inverse_root, maximise, maximise_near
 
 # Whole Newton steps on -log cosh diverge from any start beyond about 1.09.
 LOG_COSH = SimpleNamespace(
     value=lambda theta: -np.logaddexp(theta, -theta).sum(),
+    gradient=lambda theta: -np.tanh(theta),
     derivatives=lambda theta: (-np.tanh(theta), np.diag(np.cosh(theta) ** -2)),
     safe_share=lambda theta, step: 1,
 )
@@ -28,6 +30,13 @@ def test_a_step_to_the_same_height_on_the_far_side_is_not_taken():
 def test_a_held_combination_keeps_its_value():
     maximum = maximise(LOG_COSH, np.array([2.0, 0.0, 1.0]), held=np.array([[1.0, 1.0, 0.0]]))
     assert_allclose(maximum.theta, [1, 1, 0], atol=1e-10)
+
+
+@pytest.mark.parametrize("spread", [1.0, 0.01, 100.0])
+def test_a_borrowed_curvature_good_or_bad_gives_the_same_maximum(spread):
+    start, held = np.array([0.3, -0.1, 0.2]), np.array([[1.0, 1.0, 0.0]])
+    maximum = maximise_near(LOG_COSH, start, 1e-16, held, spread * np.eye(3))
+    assert_allclose(maximum.theta, [0.1, 0.1, 0], atol=1e-8)
 
 
 def test_an_unbounded_objective_does_not_converge():
