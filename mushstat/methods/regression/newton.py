@@ -87,7 +87,7 @@ def maximise_near(
     with np.errstate(all="ignore"):
         while True:
             whitened = _without(barred, objective.gradient(theta) @ root)
-            step, decrement = root @ whitened, whitened @ whitened
+            step, decrement = root @ whitened, float(whitened @ whitened)
             if not decrement < CONTRACTION * previous:
                 break
             theta, previous = theta + step, decrement
