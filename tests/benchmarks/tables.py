@@ -50,6 +50,7 @@ REAL = {
 SHAPES = {
     "200 rows": lambda: simulated(200, [2, 3, 4, 5, 6], 3),
     "180 binary factors": lambda: simulated(3_000, [2] * 180),
+    "400 factors, 300 rows": lambda: simulated(300, [3] * 400),
     "1,000 levels": lambda: simulated(10_000, [1_000, 4, 3, 6], 1),
     "mostly numeric": lambda: simulated(5_000, [3, 5], 30),
     "20 classes": lambda: simulated(3_000, [3, 4, 5, 6, 7], 3, n_classes=20),

@@ -95,7 +95,11 @@ def _factored(x: Standardised, probabilities: Floats) -> Parts:
     if len(probabilities) == 1:
         factor = _block_diagonal([columns * np.sqrt(weights[0])])
         return Parts(factor, factor, len(shares), nothing, diagonal)
-    columns = sparse.csr_array(columns * np.sqrt(shares))
+    columns = columns * np.sqrt(shares)
+    if isinstance(columns, np.ndarray):
+        factor = _block_diagonal([columns * np.sqrt(line) for line in probabilities])
+        taken = np.vstack([columns * line for line in probabilities])
+        return Parts(factor, factor, weights.size, taken, diagonal)
     own = sparse.block_diag([columns * np.sqrt(line) for line in probabilities], format="csr")
     mean = sparse.vstack([columns * line for line in probabilities], format="csr")
     push, pull = (_block_diagonal([sparse.hstack([own, sign * mean])]) for sign in (1, -1))

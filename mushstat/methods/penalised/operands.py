@@ -18,6 +18,8 @@ Form: TypeAlias = Literal["dense", "sparse", "factored"]
 NARROW = 250
 # A matrix this small multiplies sooner when it is written out.
 SMALL_CELLS = 2**15
+# So does one with up to this many cells for each non-zero, and it takes little more room.
+CELLS_PER_ENTRY = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,11 @@ class Operands:
     columns: Matrix
     magnitude: Floats
     form: Form
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether there are so many columns that solving for them costs more than a gradient."""
+        return len(self.magnitude) > NARROW
 
     def combine(self, coefficients: Floats) -> Floats:
         """``coefficients @ columns``."""
@@ -84,7 +91,8 @@ def arrange(basis: sparse.csr_array, n_lines: int) -> Operands:
     rows = sparse.csr_array((values, basis.indices, basis.indptr), shape=basis.shape)
     form = _choose_form(basis)
     # It is written out only where that takes about the room of the non-zeros or the predictions.
-    if n_rows * width <= max(SMALL_CELLS, 3 * basis.nnz, 3 * n_rows * n_lines) and form != "sparse":
+    most_cells = max(SMALL_CELLS, CELLS_PER_ENTRY * basis.nnz, 3 * n_rows * n_lines)
+    if n_rows * width <= most_cells and form != "sparse":
         written = rows.toarray(order="F")
         return Operands(written, written.T, magnitude, form)
     return Operands(rows, rows.tocsc().T, magnitude, form)

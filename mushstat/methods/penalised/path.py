@@ -16,6 +16,9 @@ MAX_HALVINGS = 40
 # Where the penalty would fall by more than this factor, rough fits are put in between.
 WIDEST_FALL = 4
 ROUGH_TOLERANCE = 1e-5
+# A descent ends at a sweep that gains this share of the tolerance. Along nearly collinear
+# columns a sweep gains far less than is left.
+SWEEP_SHARE = 1e-6
 # A last step this short is taken on trust. On separated data a long one may promise a tiny gain
 # and bring a large loss.
 SAFE_MOVE = 0.02
@@ -73,10 +76,10 @@ class _Solver:
     def solve(self, strength: float, tolerance: float) -> Solution:
         lasso, ridge = strength * self.mixture, strength * (1 - self.mixture)
         penalty = _Penalty(lasso * self.is_slope, ridge * self.is_slope)
-        floor, last_gain = max(1e-6 * tolerance, 1e-20), math.inf
+        floor, last_gain = max(SWEEP_SHARE * tolerance, 1e-20), math.inf
         self.objective = self.point.loss + penalty.of(self.point.coefficients)
         # A guess costs a gradient and saves a descent, which is the dearer only on wide data.
-        if len(self.solved) == 2 and self.likelihood.x.basis.form != "dense":
+        if len(self.solved) == 2 and self.likelihood.x.basis.is_wide:
             self._extrapolate(strength, penalty)
         for _ in range(MAX_STEPS):
             start = self.point

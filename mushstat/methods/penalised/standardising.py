@@ -56,8 +56,9 @@ def standardise(x: ModelMatrix, shares: Floats, n_lines: int) -> Standardised:
         square = ((coding @ plain) * coding).sum(axis=1)
     varies = square - mean**2 > 1e-12 * square
     sd, mean = np.sqrt((square - mean**2)[varies]), mean[varies]
-    # Centring fills a column, so wide data leave it out where the mean is small anyway.
-    shift = np.where(np.abs(mean) >= CENTRED_FROM[basis.form] * sd, -mean / sd, 0)
+    # Centring fills a column, so sparse data leave it out where the mean is small anyway.
+    least = 0 if isinstance(basis.rows, np.ndarray) else CENTRED_FROM[basis.form]
+    shift = np.where(np.abs(mean) >= least * sd, -mean / sd, 0)
     coding = _add_intercept(coding[varies] * (1 / sd)[:, None], shift)
     return Standardised(basis, coding, varies, sd * unit[varies], shares, plain)
 
