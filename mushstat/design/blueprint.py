@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Array, Bools
+from mushstat.design.columns import Columns
 from mushstat.design.features import Features, Layout
 from mushstat.design.formulas.expressions import Interpreter
 from mushstat.design.formulas.formula import Formula
@@ -70,15 +71,17 @@ class Blueprint:
         """The columns that the predictor with this name reads."""
         return self.predictors[self.layout.predictors.index(predictor)].variable.columns
 
-    def encode(self, frame: pd.DataFrame, refuse_unseen: bool = False) -> tuple[Features, Bools]:
+    def encode(
+        self, columns: Columns, n_rows: int, refuse_unseen: bool = False
+    ) -> tuple[Features, Bools]:
         """The features of the rows that can be scored, and which rows those are.
 
-        `frame` is like `CountTable.frame`. A row cannot be scored if it has a level that
-        training never saw, or a missing value for which nothing stands in.
+        A row cannot be scored if it has a level that training never saw, or a missing value for
+        which nothing stands in.
         """
-        interpreter = Interpreter(frame, self.learnt)
+        interpreter = Interpreter(columns, self.learnt)
         arrays: list[Array] = []
-        scorable = np.ones(len(frame), dtype=bool)
+        scorable = np.ones(n_rows, dtype=bool)
         for predictor in self.predictors:
             values = interpreter.evaluate(predictor.variable).values
             encoded = predictor.encode(values)
@@ -86,7 +89,7 @@ class Blueprint:
                 raise _unseen_error(predictor, values[encoded.unseen])
             arrays += encoded.values
             scorable &= ~(encoded.unfilled | encoded.unseen)
-        features = Features(self.layout, tuple(arrays), len(frame))
+        features = Features(self.layout, tuple(arrays), n_rows)
         return features if scorable.all() else features.take(np.flatnonzero(scorable)), scorable
 
     def model_frame(self, table: CountTable) -> pd.DataFrame:
@@ -94,7 +97,7 @@ class Blueprint:
         response, cells = table.response, table.cells
         classes = pd.CategoricalDtype(list(response.classes), response.ordered)
         columns = {response.name: pd.Series(pd.Categorical.from_codes(cells.label, dtype=classes))}
-        interpreter = Interpreter(table.frame, self.learnt)
+        interpreter = Interpreter({name: table.frame[name] for name in self.inputs}, self.learnt)
         for predictor in self.predictors:
             values = predictor.as_trained(interpreter.evaluate(predictor.variable).values)
             columns[predictor.variable.name] = values.iloc[cells.row].reset_index(drop=True)

@@ -1,6 +1,6 @@
 """A user's labelled rows, merged where they are alike, and the count table that they give."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Bools, Ints
-from mushstat.design.blueprint import Blueprint
-from mushstat.design.columns import codes_of, read_labels
+from mushstat.design.columns import Columns, codes_of, read_labels, take_frame, take_rows
+from mushstat.design.features import Features
 from mushstat.design.frames import get_column
 from mushstat.design.reduction import distinct_rows
 from mushstat.design.response import Response
@@ -22,15 +22,20 @@ from mushstat.errors import MushstatError
 class Cases:
     """Rows that are alike in predictors, response, group and folds, with a count for each.
 
-    `cells.row` points into `frame`, and `cells.label` holds codes of the response's values,
+    `cells.row` points into `columns`, and `cells.label` holds codes of the response's values,
     -1 where it is missing. `position` is each user row's place in `cells`, -1 once dropped.
     """
 
-    frame: pd.DataFrame
+    columns: Columns
     cells: Cells
     position: Ints
     index: pd.Index
     weights: Ints | None
+
+    @property
+    def n_rows(self) -> int:
+        """The number of merged rows."""
+        return len(self.cells.row)
 
     def keep(self, kept: Bools) -> Self:
         """Only these cells."""
@@ -38,8 +43,8 @@ class Cases:
             return self
         place = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
         cells = replace(self.cells.take(kept), row=np.arange(kept.sum()))
-        frame = self.frame[kept].reset_index(drop=True)
-        return replace(self, frame=frame, cells=cells, position=place[self.position])
+        columns = take_rows(self.columns, np.flatnonzero(kept))
+        return replace(self, columns=columns, cells=cells, position=place[self.position])
 
     def relabel(self, lookup: Ints) -> Self:
         """With each label replaced by its entry in `lookup`."""
@@ -48,7 +53,7 @@ class Cases:
 
 def gather_cases(
     data: pd.DataFrame,
-    columns: Mapping[str, pd.Series],
+    columns: Columns,
     labels: Ints,
     groups: str | None,
     weights: str | None,
@@ -74,8 +79,8 @@ def gather_cases(
         group=None if group is None else group[example],
         fold=fold[:, example],
     )
-    frame = take_rows(columns, example)
-    cases = Cases(frame, cells, distinct.position.astype(np.int32), data.index, counts)
+    position = distinct.position.astype(np.int32)
+    cases = Cases(take_rows(columns, example), cells, position, data.index, counts)
     return cases.keep(cells.count > 0)
 
 
@@ -97,22 +102,18 @@ def read_groups(data: pd.DataFrame, name: str, used: Bools) -> Ints:
     return codes
 
 
-def take_rows(columns: Mapping[str, pd.Series], rows: Ints) -> pd.DataFrame:
-    """A new frame of these rows, which shares no memory with the user's."""
-    taken = {name: values.array.take(rows) for name, values in columns.items()}
-    return pd.DataFrame(taken, index=pd.RangeIndex(len(rows)), copy=False)
-
-
-def tabulate(cases: Cases, blueprint: Blueprint, response: Response) -> CountTable:
-    """The count table of cases that can all be scored, and whose labels are class positions."""
-    inputs = {name: cases.frame[name] for name in blueprint.inputs}
-    rows = distinct_rows(inputs.values(), len(cases.frame))
-    frame = take_rows(inputs, rows.example)
+def tabulate(
+    cases: Cases, features: Features, inputs: Iterable[str], response: Response
+) -> CountTable:
+    """The count table over the `inputs`. `cases` have a row of `features` each, and classes."""
+    columns = {name: cases.columns[name] for name in inputs}
+    rows = distinct_rows(columns.values(), features.n_rows)
+    frame = take_frame(columns, rows.example)
     group = cases.cells.group
     group = None if group is None else np.unique(group, return_inverse=True)[1]
     cells = replace(cases.cells, row=rows.position, group=group)
     origins = _trace(cases, cells)
-    return CountTable(response, frame, blueprint.encode(frame)[0], _merge(cells), origins)
+    return CountTable(response, frame, features.take(rows.example), _merge(cells), origins)
 
 
 def _merge(cells: Cells) -> Cells:

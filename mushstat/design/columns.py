@@ -1,10 +1,10 @@
 """Users' columns, read into two forms: categoricals and float64."""
 
 import datetime
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ from pandas.api import types
 from mushstat.arrays import Bools, Ints
 from mushstat.design.screening import screen_text, spells_numbers
 from mushstat.errors import MushstatError, show
+
+# Columns that have been read, by name. A frame would build a Series anew at each look-up.
+Columns: TypeAlias = Mapping[str, pd.Series]
 
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
 
@@ -34,6 +37,8 @@ def read_column(values: pd.Series, screen: bool = True) -> pd.Series:
 
     With `screen`, text that looks like numbers or dates is refused rather than made a factor.
     """
+    if values.dtype == np.float64:
+        return values
     if holds_numbers(values):
         return read_labels(values) if not screen and _has_long_codes(values) else _as_floats(values)
     if is_factor(values) or _is_dictionary(values):
@@ -51,10 +56,9 @@ def read_column(values: pd.Series, screen: bool = True) -> pd.Series:
         # Unscreened text may be meant as labels, and then "1.1" is not "1.10".
         if screen or len({float(label) for label in present}) == len(set(present)):
             return pd.Series(np.array(numbers)[codes], index=values.index, name=values.name)
-    factor = _from_labels(values, codes, labels)
     if screen:
-        screen_text(str(values.name), levels_of(factor).tolist(), len(values))
-    return factor
+        screen_text(str(values.name), sorted(set(map(str, present))), len(values))
+    return _from_labels(values, codes, labels)
 
 
 def read_labels(values: pd.Series) -> pd.Series:
@@ -76,6 +80,25 @@ def read_as(values: pd.Series, dtype: pd.CategoricalDtype) -> pd.Series | None:
     codes, distinct = _factorize(_from_dictionary(values) if _is_dictionary(values) else values)
     found = find_levels(distinct, dtype.categories.tolist())
     return None if -1 in found else _from_codes(values, codes, found, dtype)
+
+
+def take_rows(columns: Columns, rows: Ints) -> Columns:
+    """These rows, which share no memory with the user's."""
+    index = pd.RangeIndex(len(rows))
+    return {
+        name: pd.Series(_take(values, rows), index, name=name, copy=False)
+        for name, values in columns.items()
+    }
+
+
+def take_frame(columns: Columns, rows: Ints) -> pd.DataFrame:
+    """`take_rows`, as a frame."""
+    taken = {name: _take(values, rows) for name, values in columns.items()}
+    return pd.DataFrame(taken, index=pd.RangeIndex(len(rows)), copy=False)
+
+
+def _take(values: pd.Series, rows: Ints) -> Any:
+    return values.array[rows] if is_factor(values) else values.to_numpy()[rows]
 
 
 def filled_rows(frame: pd.DataFrame) -> Bools:

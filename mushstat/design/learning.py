@@ -6,7 +6,7 @@ import pandas as pd
 
 from mushstat.arrays import Bools, Ints
 from mushstat.design.blueprint import Blueprint
-from mushstat.design.columns import codes_of, is_factor, levels_of, where_missing
+from mushstat.design.columns import Columns, codes_of, is_factor, levels_of, where_missing
 from mushstat.design.formulas.expressions import Interpreter
 from mushstat.design.formulas.formula import Formula
 from mushstat.design.formulas.functions import Evaluated
@@ -19,31 +19,30 @@ from mushstat.errors import MushstatError, listing
 
 
 def learn_blueprint(
-    formula: Formula, frame: pd.DataFrame, counts: Ints, na_action: NaAction
+    formula: Formula, columns: Columns, counts: Ints, na_action: NaAction
 ) -> tuple[Blueprint, Bools]:
     """The blueprint, and which rows the missing-value policy keeps.
 
     As in R, transforms learn from every row that has their argument, before rows are omitted.
     """
-    interpreter = Interpreter(frame, {}, counts)
+    interpreter = Interpreter(columns, {}, counts)
     evaluated = _evaluate(formula, interpreter, counts)
     missing = {variable.name: where_missing(e.values) for variable, e in evaluated.items()}
     ruling = apply_policy(missing, counts, na_action)
-    kept = {
-        variable: Evaluated(e.values if ruling.rows.all() else e.values[ruling.rows], e.coding)
-        for variable, e in evaluated.items()
-        if variable.name not in ruling.dropped
-    }
+    kept = {v: e for v, e in evaluated.items() if v.name not in ruling.dropped}
+    if not ruling.rows.all():
+        kept = {v: e._replace(values=e.values[ruling.rows]) for v, e in kept.items()}
+        counts = counts[ruling.rows]
     constant = {v.name: None for v, e in kept.items() if _is_constant(e.values, na_action)}
     varying = {variable: e for variable, e in kept.items() if variable.name not in constant}
     predictors = tuple(
-        learn_predictor(variable, e, counts[ruling.rows], position, na_action)
+        learn_predictor(variable, e, counts, position, na_action)
         for position, (variable, e) in enumerate(varying.items())
     )
     notes = [*ruling.notes, *_unused_levels(predictors, varying)]
     if constant:
         notes.append(f"Left out as constant: {listing(constant, 20)}.")
-    dtypes = {str(name): values.dtype for name, values in frame.items()}
+    dtypes = {name: values.dtype for name, values in columns.items()}
     blueprint = Blueprint(formula, predictors, dtypes, interpreter.learnt, na_action, tuple(notes))
     return blueprint, ruling.rows
 
@@ -62,7 +61,7 @@ def _evaluate(
     return evaluated
 
 
-def _refuse_identifiers(columns: Mapping[str, pd.Series], counts: Ints) -> None:
+def _refuse_identifiers(columns: Columns, counts: Ints) -> None:
     """Name them all at once, so that one edit mends the formula."""
     errors = {}
     for name, values in columns.items():

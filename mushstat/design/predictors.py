@@ -15,13 +15,14 @@ from mushstat.design.columns import (
     is_factor,
     is_ordered,
     levels_of,
+    to_factor,
     used_levels,
     where_missing,
 )
 from mushstat.design.contrasts import Contrast
 from mushstat.design.factors import led_by, locate_level
 from mushstat.design.features import Column
-from mushstat.design.formulas.functions import Evaluated, Scheme, as_factor
+from mushstat.design.formulas.functions import Evaluated, Scheme
 from mushstat.design.formulas.variables import Variable
 from mushstat.design.screening import screen_case
 from mushstat.errors import MushstatError, show
@@ -74,7 +75,7 @@ class Predictor:
         missing = where_missing(values)
         coded: Array
         if self.column.levels:
-            factor = as_factor(values)
+            factor = to_factor(values)
             found = find_levels(levels_of(factor).tolist(), self.column.levels)
             lookup = np.append(found, stand_in)
             unseen = (lookup < 0)[codes_of(factor)]
@@ -89,7 +90,7 @@ class Predictor:
         """The variable's values with the training levels' order, and nothing filled."""
         if not self.column.levels:
             return values
-        arranged = led_by(as_factor(values), self.column.levels, self.column.kind == "ordered")
+        arranged = led_by(to_factor(values), self.column.levels, self.column.kind == "ordered")
         return used_levels(arranged)
 
 

@@ -9,16 +9,19 @@ import pandas as pd
 from mushstat.arrays import Array, Bools, Floats, Ints
 from mushstat.design.bases import BSpline
 from mushstat.design.blueprint import Blueprint
-from mushstat.design.cases import gather_cases, tabulate, take_rows
+from mushstat.design.cases import gather_cases, tabulate
 from mushstat.design.columns import (
+    Columns,
     codes_of,
     find_levels,
     is_factor,
     read_as,
     read_column,
     read_labels,
+    take_rows,
     to_factor,
     used_levels,
+    where_missing,
 )
 from mushstat.design.factors import led_by
 from mushstat.design.features import Features
@@ -57,7 +60,8 @@ def read_rows(blueprint: Blueprint, new: Any, unseen: str = "error") -> NewRows:
     frame = as_frame(new, "new")
     columns = _conform(blueprint, frame, blueprint.inputs)
     distinct = distinct_rows(columns.values(), len(frame))
-    features, scorable = _encode(blueprint, take_rows(columns, distinct.example), unseen)
+    rows = take_rows(columns, distinct.example)
+    features, scorable = _encode(blueprint, rows, len(distinct.example), unseen)
     place = np.where(scorable, np.cumsum(scorable) - 1, -1)
     return NewRows(features, place[distinct.position], frame.index)
 
@@ -72,7 +76,7 @@ def read_labelled(blueprint: Blueprint, new: Any, unseen: str = "error") -> Coun
     columns = _conform(blueprint, frame, blueprint.inputs)
     cases = gather_cases(frame, columns, labels, groups, weights)
     cases = cases.keep(cases.cells.label >= 0)
-    _, scorable = _encode(blueprint, cases.frame, unseen)
+    features, scorable = _encode(blueprint, cases.columns, cases.n_rows, unseen)
     if not scorable.any():
         raise MushstatError(
             f"No new row has both a value of {response.name!r} and predictors that can be scored."
@@ -82,7 +86,7 @@ def read_labelled(blueprint: Blueprint, new: Any, unseen: str = "error") -> Coun
             f"{count_cases(cases.cells.count[~scorable].sum())} of {cases.cells.count.sum():,} "
             "cannot be scored, for a missing value or an unseen level, and will be left out."
         )
-    return tabulate(cases.keep(scorable), blueprint, response)
+    return tabulate(cases.keep(scorable), features, blueprint.inputs, response)
 
 
 def _read_labels(blueprint: Blueprint, frame: pd.DataFrame) -> tuple[Response, Ints]:
@@ -103,9 +107,7 @@ def _read_labels(blueprint: Blueprint, frame: pd.DataFrame) -> tuple[Response, I
     return response, np.append(found, -1)[codes_of(factor)]
 
 
-def _conform(
-    blueprint: Blueprint, frame: pd.DataFrame, names: tuple[str, ...]
-) -> dict[str, pd.Series]:
+def _conform(blueprint: Blueprint, frame: pd.DataFrame, names: tuple[str, ...]) -> Columns:
     """The columns, each of the type that it had in training whatever this batch looks like."""
     columns = {}
     for name in names:
@@ -134,14 +136,17 @@ def _as_numbers(values: pd.Series) -> pd.Series:
     return pd.Series(np.append(numbers.to_numpy(float), np.nan)[codes_of(values)], name=values.name)
 
 
-def _encode(blueprint: Blueprint, frame: pd.DataFrame, unseen: str) -> tuple[Features, Bools]:
+def _encode(
+    blueprint: Blueprint, columns: Columns, n_rows: int, unseen: str
+) -> tuple[Features, Bools]:
     refuse_unseen = check_choice("unseen", unseen, ("error", "na")) == "error"
-    if blueprint.na_action == "fail" and (gaps := frame.columns[frame.isna().any()].tolist()):
+    may_not_miss = columns if blueprint.na_action == "fail" else {}
+    if gaps := [name for name, values in may_not_miss.items() if where_missing(values).any()]:
         raise MushstatError(
             f"na_action='fail', and the new rows have missing values in {listing(gaps)}. "
             "Fill or drop them."
         )
-    features, scorable = blueprint.encode(frame, refuse_unseen)
+    features, scorable = blueprint.encode(columns, n_rows, refuse_unseen)
     for column, values in zip(features.layout.columns, features.values, strict=True):
         if isinstance(column.coding, BSpline) and not column.coding.natural:
             low, high = column.coding.knots[0], column.coding.knots[-1]

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,9 +55,8 @@ def spells_numbers(texts: Sequence[str], n_rows: int, beside_numbers: bool) -> b
     return beside_numbers or (_are_many(texts, n_rows) and not all(map(_WHOLE.fullmatch, texts)))
 
 
-def screen_text(name: str, levels: Sequence[object], n_rows: int) -> None:
+def screen_text(name: str, texts: Sequence[str], n_rows: int) -> None:
     """Refuse text that would become one dummy for each number or date."""
-    texts = [level for level in levels if isinstance(level, str)]
     many = _are_many(texts, n_rows)
     if many and 2 * len(dates := list(filter(_DATE.fullmatch, texts))) > len(texts):
         raise MushstatError(
@@ -96,9 +96,10 @@ def screen_case(name: str, levels: Sequence[object]) -> None:
 def screen_identifier(name: str, typed: str, values: pd.Series, counts: Ints) -> None:
     """Refuse a column that ``.`` caught and that names rows rather than describing them."""
     is_text = isinstance(values.dtype, pd.CategoricalDtype)
-    if is_text and len(values.cat.categories) < _ROWS_TO_TELL_AN_IDENTIFIER:
+    column: Any = values.array
+    if is_text and len(column.categories) < _ROWS_TO_TELL_AN_IDENTIFIER:
         return
-    codes = values.cat.codes.to_numpy() if is_text else values.to_numpy()
+    codes = np.asarray(column.codes if is_text else column)
     has_value = codes >= 0 if is_text else ~np.isnan(codes)
     present = codes[has_value]
     if not is_text and np.any(present % 1):

@@ -74,17 +74,14 @@ def _find_totals(frame: pd.DataFrame) -> Ints:
     """The row near the end that has no label but "Total", and sums the numbers above it."""
     rows = np.arange(max(len(frame) - _LAST_ROWS, 1), len(frame))
     named = {row for row in rows.tolist() if _TOTAL.fullmatch(str(frame.index[row]))}
-    numbers = []
-    for _, values in frame.items():
-        if not len(rows):
-            break
-        if holds_numbers(values):
-            numbers.append(values)
-            continue
-        labels = dict(zip(rows.tolist(), _texts(values.iloc[rows]), strict=True))
+    is_numeric = np.array([types.is_any_real_numeric_dtype(dtype) for dtype in frame.dtypes], bool)
+    for position in np.flatnonzero(~is_numeric).tolist():
+        labels = dict(zip(rows.tolist(), _texts(frame.iloc[rows, position]), strict=True))
         named |= {row for row, label in labels.items() if _TOTAL.fullmatch(label)}
         rows = rows[[not label or bool(_TOTAL.fullmatch(label)) for label in labels.values()]]
-    columns = [read_column(values).to_numpy() for values in numbers] if len(rows) else []
+        if not len(rows):
+            return rows
+    columns = [read_column(values).to_numpy() for _, values in frame.loc[:, is_numeric].items()]
     return rows[[_sums_up(columns, row, row in named) for row in rows.tolist()]][:1]
 
 

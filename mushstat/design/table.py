@@ -76,7 +76,7 @@ class CountTable:
     ----------
     frame
         The distinct rows of the columns that the predictors read: categoricals and float64,
-        with their missing values. `Blueprint.encode` turns it into `features`.
+        with their missing values. `Blueprint.encode` turns these into `features`.
     origins
         None where the rows stayed on a cluster.
     """

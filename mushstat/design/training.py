@@ -9,8 +9,15 @@ import pandas as pd
 
 from mushstat.arrays import Ints
 from mushstat.design.blueprint import Blueprint
-from mushstat.design.cases import Cases, gather_cases, tabulate, take_rows
-from mushstat.design.columns import codes_of, find_levels, read_column
+from mushstat.design.cases import Cases, gather_cases, tabulate
+from mushstat.design.columns import (
+    Columns,
+    codes_of,
+    find_levels,
+    read_column,
+    take_rows,
+    where_missing,
+)
 from mushstat.design.features import Features
 from mushstat.design.formulas.expressions import Interpreter
 from mushstat.design.formulas.formula import parse_formula
@@ -59,7 +66,7 @@ def learn_design(
     fold = folds(frame, labels) if folds else None
     cases = gather_cases(frame, columns, labels, groups, counted, fold)
     cases, notes = _drop_unlabelled(cases, parsed.response.name)
-    blueprint, kept = learn_blueprint(parsed, cases.frame, cases.cells.count, policy)
+    blueprint, kept = learn_blueprint(parsed, cases.columns, cases.cells.count, policy)
     cases, notes = cases.keep(kept), [*notes, *blueprint.notes]
     response = _learn_classes(parsed.response.name, factor, cases, positive, notes)
     cases = cases.relabel(find_levels(factor.cat.categories, response.classes).astype(np.int64))
@@ -72,7 +79,8 @@ def learn_design(
         groups=groups,
         weights=weights,
     )
-    table = tabulate(cases, blueprint, response)
+    features, _ = blueprint.encode(cases.columns, cases.n_rows)
+    table = tabulate(cases, features, blueprint.inputs, response)
     return blueprint, replace(table, origins=None) if is_remote(data) else table
 
 
@@ -89,11 +97,12 @@ def learn_unlabelled(
         )
     columns = _read_columns(parsed.variables, frame)
     distinct = distinct_rows(columns.values(), len(frame))
-    rows, counts = take_rows(columns, distinct.example), distinct.total(None)
-    filled = rows.notna().any(axis=1).to_numpy()
+    missing = [where_missing(values)[distinct.example] for values in columns.values()]
+    filled = ~np.all(missing, axis=0)
     if not filled.any():
         raise MushstatError(f"The formula {parsed.text!r} leaves no values to work on.")
-    blueprint, _ = learn_blueprint(parsed, rows[filled], counts[filled], policy)
+    rows, counts = take_rows(columns, distinct.example[filled]), distinct.total(None)[filled]
+    blueprint, _ = learn_blueprint(parsed, rows, counts, policy)
     new = read_rows(blueprint, frame, "na").only(filled[distinct.position])
     return blueprint, new.features, np.bincount(new.position[new.position >= 0]), new
 
@@ -109,7 +118,7 @@ def _name(frame: pd.DataFrame, name: object, role: str) -> str | None:
     return None if name is None else str(get_column(frame, name, role).name)
 
 
-def _read_columns(variables: Iterable[Variable], frame: pd.DataFrame) -> dict[str, pd.Series]:
+def _read_columns(variables: Iterable[Variable], frame: pd.DataFrame) -> Columns:
     """Each column that the variables read. One that is only declared a factor is not screened."""
     screened: dict[str, bool] = {}
     for variable in variables:
@@ -127,9 +136,10 @@ class _Outcome(NamedTuple):
 
 
 def _read_outcome(variable: Variable, frame: pd.DataFrame) -> _Outcome:
-    columns = {name: v.array for name, v in _read_columns([variable], frame).items()}
-    read = pd.DataFrame(columns, copy=False)
-    interpreter = Interpreter(read, {}, np.broadcast_to(np.int64(1), len(frame)))
+    # Without the user's index, whose labels may repeat.
+    read = _read_columns([variable], frame)
+    columns = {name: values.reset_index(drop=True) for name, values in read.items()}
+    interpreter = Interpreter(columns, {}, np.broadcast_to(np.int64(1), len(frame)))
     values = interpreter.evaluate(variable).values
     if not all(isinstance(state, Order) for state in interpreter.learnt.values()):
         raise MushstatError(

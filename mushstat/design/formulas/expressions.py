@@ -13,7 +13,14 @@ import pandas as pd
 
 from mushstat.arrays import Ints
 from mushstat.design.bases import LARGEST
-from mushstat.design.columns import codes_of, find_levels, is_factor, read_labels, used_levels
+from mushstat.design.columns import (
+    Columns,
+    codes_of,
+    find_levels,
+    is_factor,
+    read_labels,
+    used_levels,
+)
 from mushstat.design.contrasts import CONTRASTS
 from mushstat.design.factors import locate_level
 from mushstat.design.formulas.functions import (
@@ -54,7 +61,7 @@ _COMPARISONS: _Operators = {
 
 @dataclass(frozen=True, eq=False)
 class Interpreter:
-    """Evaluates variables on a frame of columns that have been read.
+    """Evaluates variables on columns that have been read.
 
     Attributes
     ----------
@@ -64,7 +71,7 @@ class Interpreter:
         The rows' cases in training, when `learnt` is filled; None on new rows, when it is used.
     """
 
-    frame: pd.DataFrame
+    columns: Columns
     learnt: Learnt
     counts: Ints | None = None
 
@@ -83,8 +90,8 @@ class Interpreter:
 
     def _value(self, node: ast.expr) -> Any:
         match node:
-            case ast.Name(id=column) if column in self.frame.columns:
-                return self.frame[column]
+            case ast.Name(id=column) if column in self.columns:
+                return self.columns[column]
             case ast.Constant(value=constant):
                 return constant
             case ast.List(elts=items) | ast.Tuple(elts=items):
@@ -224,7 +231,7 @@ def _as_truth(value: Any) -> pd.Series:
 def _checked(values: pd.Series) -> pd.Series:
     if is_factor(values):
         return values
-    if values.dtype == "boolean":
+    if isinstance(values.dtype, pd.BooleanDtype):
         return read_labels(values)
     if (extreme := np.abs(values.to_numpy()) > LARGEST).any():
         raise MushstatError(

@@ -124,7 +124,7 @@ def _reference(study: Study, name: str, values: list[Hashable]) -> int:
 def _set_to(study: Study, name: str, value: Hashable) -> tuple[Features, Ints]:
     frame = study.table.frame.copy(deep=False)
     frame[name] = pd.Series([value] * len(frame), frame.index, dtype=frame[name].dtype)
-    features, scorable = study.blueprint.encode(frame)
+    features, scorable = study.blueprint.encode({c: frame[c] for c in frame.columns}, len(frame))
     return features, study.table.counts.sum(axis=1)[scorable]
 
 
