@@ -13,9 +13,15 @@ def weighted_mean(values: Array, counts: Ints) -> float:
 
 def weighted_sd(values: Array, counts: Ints) -> float:
     """The standard deviation of the cases, on n - 1 as in R's ``sd``; NaN for a single case."""
+    return float(weighted_sds(values[None], counts)[0])
+
+
+def weighted_sds(lines: Array, counts: Ints) -> Floats:
+    """`weighted_sd` of each line."""
     n_cases = counts.sum()
-    squares = counts @ (values - weighted_mean(values, counts)) ** 2
-    return float(np.sqrt(squares / (n_cases - 1))) if n_cases > 1 else np.nan
+    deviations = lines - (np.vecdot(lines, counts) / n_cases)[:, None]
+    squares = np.vecdot(np.square(deviations, out=deviations), counts)
+    return np.asarray(np.sqrt(squares / (n_cases - 1 if n_cases > 1 else np.nan)))
 
 
 def weighted_quantile(values: Array, counts: Ints, shares: ArrayLike) -> Floats:

@@ -74,11 +74,11 @@ def index_cases(x: Features, counts: Ints) -> Neighbours:
     points = _take(points, rows)
     codes = [x.values[flags.source][rows] for flags in space.flags]
     columns = np.array([*codes, *points.axes], dtype=np.float32).reshape(-1, len(rows)).T
-    is_factor = np.append(np.ones(len(codes), dtype=bool), space.caps == 1)
+    is_factor = np.append(np.ones(len(codes), dtype=bool), space.axes.caps == 1)
     tree, order = build_tree(points, np.ascontiguousarray(columns), is_factor)
     merged = merged[order]
     return Neighbours(
-        space, tree, Cases(_take(points, order), merged, merged.sum(axis=1), space.caps)
+        space, tree, Cases(_take(points, order), merged, merged.sum(axis=1), space.axes.caps)
     )
 
 

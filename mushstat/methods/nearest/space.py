@@ -5,22 +5,30 @@ from dataclasses import dataclass
 import numpy as np
 
 from mushstat.arrays import Floats, Ints
-from mushstat.design.features import Column, Features
+from mushstat.design.features import Features
 from mushstat.kernels.neighbours import WORD, Points
-from mushstat.stats.weighted import weighted_sd
+from mushstat.stats.weighted import weighted_sds
 
 # A new value farther out than this many SDs is as far as any, and its square stays finite.
 FARTHEST = 1e100
 
 
-@dataclass(frozen=True)
-class Axis:
-    """A column as the coordinate ``(value - origin) / unit``, whose square counts up to `cap`."""
+@dataclass(frozen=True, eq=False)
+class Axes:
+    """Columns as the coordinates ``(value - origin) / unit``, whose squares count up to a cap."""
 
-    source: int
-    origin: float
-    unit: float
-    cap: float = np.inf
+    sources: Ints
+    origins: Floats
+    units: Floats
+    caps: Floats
+
+    def place(self, x: Features) -> Floats:
+        """The rows' coordinates, with a line for each axis."""
+        lines = _lines(x, self.sources)
+        with np.errstate(over="ignore"):
+            lines -= self.origins[:, None]
+            lines /= self.units[:, None]
+        return lines.clip(-FARTHEST, FARTHEST, out=lines)
 
 
 @dataclass(frozen=True)
@@ -32,35 +40,25 @@ class Flags:
     first: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Space:
     """Where each column goes. A number that does not vary in training is left out."""
 
     flags: tuple[Flags, ...]
-    axes: tuple[Axis, ...]
-
-    @property
-    def caps(self) -> Floats:
-        """The most that each axis adds to a squared distance."""
-        return np.array([axis.cap for axis in self.axes], dtype=np.float64)
+    axes: Axes
 
     def place(self, x: Features) -> Points:
         """The rows' bits and coordinates, with a line for each word or axis."""
         bits = np.zeros((self.flags[-1].word + 1 if self.flags else 0, x.n_rows), np.uint64)
         for flags in self.flags:
-            bits[flags.word] |= np.uint64(1 << flags.first) << x.values[flags.source].astype(
-                np.uint8
-            )
-        axes = np.empty((len(self.axes), x.n_rows))
-        with np.errstate(over="ignore"):
-            for line, axis in zip(axes, self.axes, strict=True):
-                line[:] = (x.values[axis.source] - axis.origin) / axis.unit
-        return Points(bits, axes.clip(-FARTHEST, FARTHEST, out=axes))
+            codes = x.values[flags.source].astype(np.uint8)
+            bits[flags.word] |= np.uint64(1 << flags.first) << codes
+        return Points(bits, self.axes.place(x))
 
 
 def learn_space(x: Features, totals: Ints) -> Space:
     """The space for these rows, whose numbers are scaled by their SD over the cases."""
-    flags, axes = [], []
+    flags, others = [], []
     word = used = 0
     for source, column in enumerate(x.layout.columns):
         n_levels = len(column.levels)
@@ -69,16 +67,30 @@ def learn_space(x: Features, totals: Ints) -> Space:
                 word, used = word + 1, 0
             flags.append(Flags(source, word, used))
             used += n_levels
-        elif unit := _unit(column, x.values[source], totals):
-            cap = 1.0 if column.kind == "unordered" else np.inf
-            axes.append(Axis(source, column.origin, unit, cap))
-    return Space(tuple(flags), tuple(axes))
+        else:
+            others.append(source)
+    return Space(tuple(flags), _learn_axes(x, np.array(others, dtype=np.int64), totals))
 
 
-def _unit(column: Column, values: Floats, totals: Ints) -> float:
-    """The difference that counts as a distance of 1; zero if there is none."""
-    if column.kind != "numeric":
-        return len(column.levels) - 1 if column.kind == "ordered" else 1
-    # In units of the range, so that no square overflows or vanishes.
-    span = float(np.ptp(values))
-    return span and span * weighted_sd((values - values[0]) / span, totals)
+def _learn_axes(x: Features, sources: Ints, totals: Ints) -> Axes:
+    columns = [x.layout.columns[source] for source in sources]
+    origins = np.array([column.origin for column in columns], dtype=np.float64)
+    caps = np.array([1.0 if column.kind == "unordered" else np.inf for column in columns])
+    units = np.array([len(c.levels) - 1.0 if c.kind == "ordered" else 1.0 for c in columns])
+    is_number = np.array([column.kind == "numeric" for column in columns], dtype=bool)
+    units[is_number] = _spreads(_lines(x, sources[is_number]), totals)
+    varies = units > 0
+    return Axes(sources[varies], origins[varies], units[varies], caps[varies])
+
+
+def _lines(x: Features, sources: Ints) -> Floats:
+    lines = np.array([x.values[source] for source in sources.tolist()], dtype=np.float64)
+    return lines.reshape(len(sources), x.n_rows)
+
+
+def _spreads(lines: Floats, totals: Ints) -> Floats:
+    """Each line's SD, found in units of its range so that no square overflows or vanishes."""
+    spans = np.ptp(lines, axis=1)
+    lines -= lines[:, :1].copy()
+    lines /= np.where(spans > 0, spans, 1)[:, None]
+    return np.asarray(spans * weighted_sds(lines, totals))
