@@ -131,8 +131,10 @@ def _proportions(evidence: Evidence, ax: Target, variables: Any = None) -> Axes:
     names = counts.index.get_level_values(0)
     counts = counts[names.isin(_chosen(variables, names))]
     axes = row_plots.proportions(counts, response.positive, evidence.level, ax)
-    spans = "" if response.positive is None else f", with {wording.interval(evidence.level)}"
-    return entitle(axes, f"{response.name} by level{spans}")
+    if response.positive is None:
+        return entitle(axes, f"{response.name} by level")
+    spans = f"By level, with {wording.interval(evidence.level)}"
+    return entitle(axes, f"Share with {wording.event(response)}", spans)
 
 
 def _tree(evidence: Evidence, ax: Target, depth: int = 3) -> Axes:

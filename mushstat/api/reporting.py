@@ -21,6 +21,7 @@ from mushstat.methods.contract import HasCautions, HasCoefficients, HasGini
 from mushstat.report import page
 from mushstat.report.findings import Findings, Performance, Regression, Sample
 from mushstat.report.sections import compose
+from mushstat.report.units import readable_unit, rescaled
 
 LIBRARIES = ("numpy", "pandas", "scipy", "numba", "patsy", "scikit-learn", "pingouin", "matplotlib")
 
@@ -136,4 +137,15 @@ def _regression(evidence: Evidence) -> Regression | None:
     tuned = min(linear, key=lambda each: not each.method.likelihood)
     name = tuned.method.name
     glance = evidence.fit[name].glance().iloc[0] if tuned.method.likelihood else None
-    return Regression(name, evidence.odds_ratios(tuned), glance)
+    return Regression(name, rescaled(evidence.odds_ratios(tuned), _units(evidence)), glance)
+
+
+def _units(evidence: Evidence) -> dict[str, float]:
+    """A unit for each number that is in no interaction, whose row would have to share it."""
+    layout, counts = evidence.study.blueprint.layout, evidence.study.table.cells.count
+    interacting = {layout.columns[s].name for term in layout.terms if len(term) > 1 for s in term}
+    return {
+        column.name: readable_unit(evidence.frame[column.name].to_numpy(float), counts)
+        for column in layout.columns
+        if column.coding is None and column.name not in interacting
+    }

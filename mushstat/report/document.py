@@ -34,11 +34,11 @@ class Facts:
 class Row:
     """A table's row. The first cell names it, with the `hint` in small print below.
 
-    A ``group`` heads the ``member`` rows after it.
+    A ``group`` heads the ``member`` rows after it, and a ``part`` heads groups.
     """
 
     cells: Sequence[str]
-    role: Literal["plain", "group", "member", "chosen"] = "plain"
+    role: Literal["plain", "part", "group", "member", "chosen"] = "plain"
     hint: str = ""
 
     def figures(self, n_columns: int) -> list[str]:

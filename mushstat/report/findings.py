@@ -61,11 +61,6 @@ class Search:
         """The chosen candidate."""
         return self.candidates[self.chosen]
 
-    @property
-    def settings(self) -> Mapping[str, Any]:
-        """The chosen values, less those that are None and so set no limit."""
-        return {name: value for name, value in self.params.items() if value is not None}
-
 
 @dataclass(frozen=True, eq=False)
 class Performance:
@@ -92,10 +87,18 @@ class Performance:
     curves: Mapping[str, pd.DataFrame]
     areas: pd.DataFrame
 
+    @property
+    def may_be_guessing(self) -> bool:
+        """Whether the AUC's interval reaches down to that of chance."""
+        return bool(self.metrics["conf_low"]["auc"] <= 0.5)
+
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """A linear model's odds ratios. `glance` is None where it has no likelihood, so no tests."""
+    """A linear model's odds ratios, each for a rise of its ``unit``.
+
+    `glance` is None where the model has no likelihood, so no tests.
+    """
 
     method: str
     ratios: pd.DataFrame

@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import pandas as pd
-
 from mushstat.design.response import Response
 from mushstat.stats import metrics
 
@@ -108,11 +106,23 @@ def worsening(metric: str) -> str:
     return f"{'Fall' if metrics.METRICS[metric].sign > 0 else 'Rise'} in {metric_name(metric)}"
 
 
-def ratio_headings(ratios: pd.DataFrame) -> list[str]:
-    """What heads each row of a table of odds ratios: its variable, after its class if any."""
-    if "class" not in ratios:
-        return list(ratios["variable"])
-    return [f"{c}: {v}" for c, v in zip(ratios["class"], ratios["variable"], strict=True)]
+def term(row: Mapping[Any, Any]) -> str:
+    """The ``variable`` of an odds ratio, with its ``unit`` unless that is 1."""
+    unit = row.get("unit", 1)
+    return str(row["variable"]) + ("" if unit == 1 else f" (per {round_number(unit)})")
+
+
+def round_number(value: float) -> str:
+    """``1,000`` or ``0.02``; far from 1, where it must be a power of ten, ``10⁶``."""
+    if value <= 0 or 1e-4 < value < 1e5:
+        return f"{value:,g}"
+    return "10" + _superscript(round(math.log10(value)))
+
+
+def odds_ratio(row: Mapping[Any, Any]) -> str:
+    """A row's ``odds_ratio``. One that is exactly 1 and has no interval was set so by a penalty."""
+    is_removed = row["odds_ratio"] == 1 and math.isnan(row["conf_low"])
+    return "removed" if is_removed else ratio(row["odds_ratio"])
 
 
 def ratio(value: float) -> str:
@@ -130,13 +140,12 @@ def ratio(value: float) -> str:
     text = f"{round(value, decimals):,.{max(decimals, 0)}f}"
     if not -5 < magnitude < 6:
         digits, power = f"{value:.1e}".split("e")
-        text = f"{digits}\N{MULTIPLICATION SIGN}{power_of_ten(int(power))}"
+        text = f"{digits}\N{MULTIPLICATION SIGN}10{_superscript(int(power))}"
     return text.replace("-", MINUS)
 
 
-def power_of_ten(power: int) -> str:
-    """``10⁻⁶``."""
-    return "10" + str(power).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+def _superscript(power: int) -> str:
+    return str(power).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
 
 
 def p_value(value: float) -> str:
@@ -164,8 +173,8 @@ def setting(value: object) -> str:
 
 
 def settings(params: Mapping[str, Any]) -> str:
-    """A candidate: ``penalty = 0.01, mixture = 1``."""
-    return ", ".join(f"{name} = {setting(value)}" for name, value in params.items())
+    """A candidate: ``penalty = 0.01, mixture = 1``. None sets no limit, and is left out."""
+    return ", ".join(f"{name} = {setting(v)}" for name, v in params.items() if v is not None)
 
 
 def quoted(value: object) -> str:

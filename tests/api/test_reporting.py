@@ -13,7 +13,7 @@ import mushstat as ms
 from mushstat.api.evidence import Evidence
 from mushstat.api.reporting import gather
 from mushstat.report import wording
-from mushstat.report.document import Bullets, Paragraph, Table
+from mushstat.report.document import Bullets, Facts, Paragraph, Table
 from mushstat.report.sections import compose
 from tests.data import public
 from tests.figures import AWKWARD
@@ -28,12 +28,10 @@ def sections(fit, test=None, **options):
 
 
 def prose(blocks):
-    texts = [
-        [b.text] if isinstance(b, Paragraph) else b.items
-        for b in blocks
-        if isinstance(b, Paragraph | Bullets)
-    ]
-    return " ".join(text for each in texts for text in each)
+    texts = [b.text for b in blocks if isinstance(b, Paragraph)]
+    texts += [item for b in blocks if isinstance(b, Bullets) for item in b.items]
+    texts += [": ".join(pair) for b in blocks if isinstance(b, Facts) for pair in b.pairs]
+    return " ".join(texts)
 
 
 def rows(blocks):
@@ -183,7 +181,7 @@ def test_dropped_rows_are_counted_and_warned_of_once(data):
     assert len(caught) == 1
     n_missing = data["stem_root"].isna().sum()
     assert f"{n_missing} cases left out" in prose(report["Data"])
-    assert f"Test set: {data['stem_root'][1:].isna().sum()} cases" in prose(report["Cautions"])
+    assert f"test set: {data['stem_root'][1:].isna().sum()} cases" in prose(report["Cautions"])
 
 
 def test_the_training_rows_are_not_passed_off_as_a_test_set(data):
@@ -254,7 +252,53 @@ def test_a_ratio_that_the_lasso_set_to_one_is_not_read_as_no_effect(data):
     for mixture, is_removed in [(1, True), (0, False)]:
         grid = {"penalty": 0.1, "mixture": mixture}
         fit = ms.fit("edibility ~ odor", data, "elastic_net", grid=grid, cv=None)
-        assert ("exactly 1" in prose(sections(fit)["Odds ratios"])) == is_removed
+        blocks = sections(fit)["Odds ratios"]
+        assert ("may still have an effect" in prose(blocks)) == is_removed
+        assert any("removed" in row for row in rows(blocks)) == is_removed
+
+
+def test_a_ratio_is_for_a_rise_that_suits_the_predictors_scale(births):
+    births = births.assign(grams=births["lwt"] * 453.6)
+    report = sections(ms.fit("low ~ grams", births, "glm", cv=None))
+    peer = smf.logit("low ~ I(grams / 10000)", births).fit(disp=False)
+    ratio, (low, high) = np.exp(peer.params.iloc[1]), np.exp(peer.conf_int().iloc[1])
+    expected = ["grams (per 10,000)", f"{ratio:.3f}", f"{low:.3f} to {high:.3f}"]
+    assert rows(report["Odds ratios"])[0][:3] == expected
+    assert "for a rise of 10,000 in grams" in prose(report["Summary"])
+    interacting = sections(ms.fit("low ~ grams * smoke", births, "glm", cv=None))
+    assert rows(interacting["Odds ratios"])[0][0] == "grams"
+
+
+def test_a_share_is_rescaled_but_a_rare_indicator_is_not(births):
+    births = births.assign(share=births["lwt"] / 1000, rare=births["age"].gt(35) * 1)
+    births.loc[births.index[::20], "share"] = np.nan
+    report = sections(ms.fit("low ~ share + rare", births, "firth", cv=None, na_action="keep"))
+    names = [row[0] for row in rows(report["Odds ratios"])]
+    assert (names[0], names[-1]) == ("share (per 0.01)", "rare")
+
+
+def test_the_summary_reads_zeros_and_ones_as_two_groups(births):
+    summary = prose(sections(ms.fit("low ~ smoke + age", births, "glm"), level=0.8)["Summary"])
+    assert "for smoke 1 against 0" in summary
+    assert "No single predictor" not in summary
+
+
+def test_the_summary_says_when_the_model_may_be_guessing():
+    noise = pd.DataFrame(np.random.default_rng(0).random((200, 3)) < 0.5, columns=list("yab"))
+    summary = prose(sections(ms.fit("y ~ .", noise, "glm"))["Summary"])
+    assert "not clearly better than guessing" in summary
+    assert "tells most" not in summary
+
+
+def test_each_class_has_its_part_of_the_odds_ratios(births):
+    table = rows(sections(ms.fit("C(race) ~ age", births, "glm", cv=None))["Odds ratios"])
+    ratios = np.exp(smf.mnlogit("race ~ age", births).fit(disp=False).params.loc["age"])
+    assert [row[:2] for row in table] == [
+        ["“2” against “1”"],
+        ["age", f"{ratios[0]:.3f}"],
+        ["“3” against “1”"],
+        ["age", f"{ratios[1]:.3f}"],
+    ]
 
 
 def test_the_methods_paragraph_names_a_multinomial_model(data):

@@ -135,6 +135,10 @@ def test_labels_that_differ_only_in_the_middle_are_told_apart(figure):
         assert labels[0].get_text() != labels[1].get_text()
 
 
+def test_a_shortened_label_resumes_at_a_word():
+    assert style.label(LONG) == "A label that goes on and on\n…the stalk above the ring"
+
+
 def test_a_wide_character_counts_twice():
     assert style.label("毒" * 8, 10) == "毒毒毒毒毒\n毒毒毒"
 
@@ -151,6 +155,12 @@ def test_penalty_by_mixture_is_a_heat_map_with_the_choice_outlined(figure):
     np.testing.assert_allclose(ax.collections[0].get_array(), expected)
     assert ax.patches[0].get_center() == pytest.approx([0, 1])
     assert [label.get_text() for label in ax.get_xticklabels()] == ["0.01", "0.1", "1"]
+
+
+@pytest.mark.parametrize("chosen", [13, 14, 39])
+def test_the_chosen_value_is_labelled_on_a_crowded_axis(figure, chosen):
+    ax = tuning_plots.tuning(search([{"k": k} for k in range(40)], chosen), figure)
+    assert str(chosen) in [label.get_text() for label in ax.get_xticklabels()]
 
 
 def test_other_grids_are_curves_with_error_bars(figure):

@@ -48,6 +48,7 @@ def silhouette_diagram(silhouettes: ArrayLike, labels: ArrayLike, ax: Target = N
     axes.set_yticks(middles, names)
     axes.tick_params(axis="y", length=0)
     axes.invert_yaxis()
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     mean = rows["width"].mean()
     axes.axvline(mean, color=style.INK, linestyle="dashed", linewidth=1)
     axes.set(xlabel=f"Silhouette (dashed: the mean, {mean:.2f})", ylabel="Cluster")

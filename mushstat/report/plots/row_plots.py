@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.markers import CARETLEFT, CARETRIGHT
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from mushstat.arrays import Floats, Ints
 from mushstat.report import wording
@@ -65,7 +65,9 @@ def odds_ratios(table: pd.DataFrame, ax: Target = None) -> Axes:
 
     A ``reference`` level is a hollow dot at 1. A ratio off the scale is an arrowhead.
     """
-    rows = _grouped_rows(wording.ratio_headings(table), table["level"])
+    records = table.to_dict("records")
+    headings = [(f"{r['class']}: " if "class" in r else "") + wording.term(r) for r in records]
+    rows = _grouped_rows(headings, table["level"])
     axes = _row_axes(ax, rows, margin=0.8)
     values = table[["odds_ratio", "conf_low", "conf_high"]].astype(float)
     low, high = _ratio_axis(axes, values.to_numpy())
@@ -75,7 +77,7 @@ def odds_ratios(table: pd.DataFrame, ax: Target = None) -> Axes:
     axes.plot(np.ones(is_reference.sum()), y[is_reference], "o", color=style.MUTED, mfc="white")
     for edge, beyond, arrow in ((low, ratio < low, CARETLEFT), (high, ratio > high, CARETRIGHT)):
         axes.plot(np.full(beyond.sum(), edge), y[beyond], marker=arrow, ms=7, ls="", c=style.RED)
-    _margin(axes, y, np.where(is_reference, "reference", ratio.map(wording.ratio)))
+    _margin(axes, y, ("reference" if r["reference"] else wording.odds_ratio(r) for r in records))
     axes.set_xlabel("Odds ratio (logarithmic scale)")
     return axes
 
@@ -173,7 +175,7 @@ def _row_axes(
     least: float = 0.2,
 ) -> Axes:
     """Axes `width` inches wide, with `margin` at their right and rows `least` inches apart."""
-    step = max(least, style.text_height(rows.labels))
+    step = max(least, style.text_height(rows.labels) + 0.03)
     headings = style.text_width((rows.labels[row] for row in rows.bold), weight="bold")
     beside = 0.3 + max(style.text_width(rows.labels), headings, 0.8) + margin
     ax = canvas(target, beside + width, 1.2 + below + step * len(rows.labels))
@@ -214,11 +216,6 @@ def _margin(ax: Axes, y: Ints, texts: Iterable[str]) -> None:
         )
 
 
-def _ratio_tick(value: float, _position: int) -> str:
-    is_short = value <= 0 or 1e-4 < value < 1e5
-    return f"{value:,g}" if is_short else wording.power_of_ten(round(np.log10(value)))
-
-
 def _ratio_axis(ax: Axes, values: Floats) -> tuple[float, float]:
     """Make the x axis logarithmic, wide enough for the finite ratios within reason."""
     finite = np.append(values[np.isfinite(values) & (values > 0)], [0.8, 1.25])
@@ -235,6 +232,6 @@ def _ratio_axis(ax: Axes, values: Floats) -> tuple[float, float]:
         steps = np.arange(np.ceil(first / every), np.floor(last / every) + 1)
         ax.set_xticks(10 ** (every * steps))
     ax.xaxis.set_minor_locator(NullLocator())
-    ax.xaxis.set_major_formatter(FuncFormatter(_ratio_tick))
+    ax.xaxis.set_major_formatter(lambda value, _: wording.round_number(value))
     ax.axvline(1, color=style.MUTED, linewidth=0.8)
     return low, high

@@ -86,8 +86,8 @@ def canvas(target: Target, width: float, height: float) -> Axes:
     target.spines[["top", "right"]].set_visible(False)
     target.spines[:].set_color(MUTED)
     target.tick_params(color=MUTED, labelcolor=INK, labelsize=9, length=3)
-    target.xaxis.label.set(color=INK, parse_math=False, usetex=False)
-    target.yaxis.label.set(color=INK, parse_math=False, usetex=False)
+    for axis in (target.xaxis, target.yaxis):
+        axis.label.set(color=INK, size=9, parse_math=False, usetex=False)
     target.grid(False)
     target.set_axisbelow(True)
     return target
@@ -102,7 +102,9 @@ def label(value: object, width: int = LABEL_CHARACTERS, lines: int = 2) -> str:
     if len(wrapped) > lines == 1:
         wrapped = [f"{text[: width // 2]}…{text[-((width - 1) // 2) :]}"]
     elif len(wrapped) > lines:
-        wrapped = [*wrapped[: lines - 1], "…" + text[1 - width :]]
+        # Wrapped from the end, the last line starts with a whole word.
+        last = textwrap.wrap(text[::-1], width - 1)[0][::-1]
+        wrapped = [*wrapped[: lines - 1], "…" + last]
     return "\n".join(wrapped).replace(_FILLER, "")
 
 

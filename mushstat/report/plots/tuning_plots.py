@@ -70,7 +70,7 @@ def _surface(
     corner = (across.codes[chosen] - 0.5, down.codes[chosen] - 0.5)
     ax.add_patch(Rectangle(corner, 1, 1, fill=False, color=style.RED, lw=2, clip_on=False))
     ax.set_yticks(range(len(grid)), list(down.categories))
-    _label_steps(ax, across.categories)
+    _label_steps(ax, varied["penalty"], chosen)
     ax.tick_params(axis="x", length=3)
     ax.set(xlabel="penalty (outlined: chosen)", ylabel="mixture (0 is ridge, 1 the lasso)")
     return ax
@@ -98,7 +98,7 @@ def _curves(
         if chosen in curve.index:
             ring = {"ms": 11, "mfc": "none", "mec": style.INK, "zorder": 4}
             ax.plot(x[chosen], curve["mean"][chosen], "o", **ring)  # type: ignore[arg-type]
-    _label_steps(ax, varied[along].cat.categories)
+    _label_steps(ax, varied[along], chosen)
     if scores["mean"].between(1 - 1e-9, 1).all():
         ax.set_ylim(0.99, 1.001)  # Perfect throughout: matplotlib would centre the axis on 1.
     ax.grid(axis="y", color=style.RULE)
@@ -109,9 +109,10 @@ def _curves(
     return ax
 
 
-def _label_steps(ax: Axes, values: pd.Index) -> None:
-    """Label as many of the steps as fit side by side."""
-    labels = [style.label(value, 14, 1) for value in values]
+def _label_steps(ax: Axes, steps: pd.Series, chosen: int) -> None:
+    """Label as many of the steps as fit side by side, the `chosen` candidate's among them."""
+    labels = [style.label(value, 14, 1) for value in steps.cat.categories]
     most = min(MOST_TICKS, int(3.2 / (style.text_width(labels) + 0.1)))
     every = math.ceil(len(labels) / most)
-    ax.set_xticks(range(0, len(labels), every), labels[::every])
+    first = int(steps.cat.codes[chosen]) % every
+    ax.set_xticks(range(first, len(labels), every), labels[first::every])

@@ -3,9 +3,9 @@
 import datetime
 
 from mushstat.report import wording
-from mushstat.report.document import Bullets, Document, Section
+from mushstat.report.document import Document, Facts, Section
 from mushstat.report.findings import Findings
-from mushstat.report.sections import data, methods, models, performance, predictors
+from mushstat.report.sections import data, importance, methods, models, odds, performance
 from mushstat.report.sections.cautions import list_cautions
 from mushstat.report.sections.opening import summary
 
@@ -13,6 +13,7 @@ from mushstat.report.sections.opening import summary
 def compose(findings: Findings, title: str | None) -> Document:
     """The whole report."""
     cautions = list_cautions(findings)
+    explained = [(wording.capital(topic), text) for topic, text in cautions]
     sections = [
         Section("Summary", summary(findings, cautions)),
         Section("Data", data.cases(findings)),
@@ -20,9 +21,9 @@ def compose(findings: Findings, title: str | None) -> Document:
         Section("Tuning", models.tuning(findings)),
         Section("Comparison", models.comparison(findings)),
         Section("Performance", performance.assessment(findings)),
-        Section("Importance", predictors.importance(findings)),
-        Section("Odds ratios", predictors.odds_ratios(findings)),
-        Section("Cautions", [Bullets([c.text for c in cautions])] if cautions else []),
+        Section("Importance", importance.rankings(findings)),
+        Section("Odds ratios", odds.odds_ratios(findings)),
+        Section("Cautions", [Facts(explained)] if cautions else []),
         Section("Methods", methods.account(findings)),
     ]
     today = datetime.date.today()

@@ -21,7 +21,7 @@ SLOPE_FACTOR, EVENTS_FOR_A_SLOPE = 1.5, 100
 
 
 class Caveat(NamedTuple):
-    """A few words for the summary, and the sentences in full."""
+    """A few words that head it and stand in the summary, and the sentences in full."""
 
     topic: str
     text: str
@@ -43,13 +43,13 @@ def _on_performance(findings: Findings) -> Iterator[Caveat]:
     scored = findings.performance
     if scored is None:
         yield Caveat(
-            "the lack of validation",
+            "no validation",
             "The model was neither cross-validated nor scored on a test set, so this report "
             "says nothing of how well it predicts new cases.",
         )
         return
     auc = scored.metrics.T["auc"]
-    if auc["conf_low"] <= 0.5:
+    if scored.may_be_guessing:
         yield Caveat(
             "weak evidence of prediction",
             "The model is not clearly better than guessing: the interval for its AUC reaches "
@@ -146,7 +146,7 @@ def _for_a_reader(caution: Caution, method: str) -> Caveat:
 def _on_scoring(findings: Findings) -> Iterator[Caveat]:
     on_test = findings.performance is not None and findings.performance.on_test
     for text in findings.warnings:
-        yield Caveat("the test set", f"Test set: {text}") if on_test else Caveat("scoring", text)
+        yield Caveat(f"a problem with {'the test set' if on_test else 'scoring'}", text)
 
 
 def _few_events(findings: Findings) -> Iterator[Caveat]:
@@ -156,9 +156,9 @@ def _few_events(findings: Findings) -> Iterator[Caveat]:
     if (events := regression.glance["events_per_parameter"]) < LEAST_EVENTS_PER_PARAMETER:
         yield Caveat(
             "few events per parameter",
-            f"There are few events per parameter: the rarest class has {events:.1f} cases for "
-            f"each coefficient, where {LEAST_EVENTS_PER_PARAMETER} is the usual minimum. The odds "
-            "ratios may be exaggerated, and their intervals inexact.",
+            f"The rarest class has {events:.1f} cases for each coefficient, where "
+            f"{LEAST_EVENTS_PER_PARAMETER} is the usual minimum. The odds ratios may be "
+            "exaggerated, and their intervals inexact.",
         )
 
 
@@ -178,8 +178,7 @@ def _on_data(quality: pd.DataFrame) -> Iterator[Caveat]:
     if rare:
         yield Caveat(
             "rare levels",
-            f"Rare levels have too few cases for estimates or predictions about them to be "
-            f"reliable: {series(rare, 8)}.",
+            f"Too few cases for reliable estimates or predictions: {series(rare, 8)}.",
         )
 
 
@@ -192,7 +191,6 @@ def _on_grids(findings: Findings) -> Iterator[Caveat]:
     ]
     if edges:
         yield Caveat(
-            "the range of tuning",
-            f"A best value lay at the edge of its grid: {series(edges, 6)}. A wider "
-            "search might do better.",
+            "a best setting at the edge of its range",
+            f"The best was {series(edges, 6)}. A wider search might do better.",
         )

@@ -28,7 +28,9 @@ def cases(findings: Findings) -> list[Block]:
     if sample.notes:
         blocks.append(Bullets(sample.notes))
     if sample.predictors:
-        blocks += [_table_one(findings), _predictors(sample)]
+        blocks.append(_table_one(findings))
+    if any(column.levels or sample.missing[column.name] for column in sample.predictors):
+        blocks.append(_predictors(sample))
     return blocks
 
 
@@ -43,11 +45,12 @@ def associations(findings: Findings) -> list[Block]:
         _closest(strengths[~is_number], "categorical", "U", sample),
         _closest(strengths[is_number], "numeric", "η", sample),
     )
-    caption = (
-        "Associations between pairs of variables, from 0 (none) to 1 (complete). For two "
-        "categorical variables it is Theil's U: the share of the uncertainty about the row's "
-        "variable that knowing the column's removes."
-    )
+    caption = "Associations between pairs of variables, from 0 (none) to 1 (complete)."
+    if not is_number.all():
+        caption += (
+            " For two categorical variables it is Theil's U: the share of the uncertainty about "
+            "the row's variable that knowing the column's removes."
+        )
     if is_number.any():
         caption += " A numeric and a categorical variable have the correlation ratio η."
     if is_number.sum() > 1:
@@ -66,7 +69,7 @@ def associations(findings: Findings) -> list[Block]:
 def _closest(strengths: pd.Series, kind: str, symbol: str, sample: Sample) -> str:
     """A sentence on the predictors of one kind that go most closely with the outcome."""
     listed = []
-    for name, strength in strengths.nlargest(3).items():
+    for name, strength in strengths.head(3).items():
         n_missing = sample.missing[str(name)]
         scope = f", in the {sample.n_cases - n_missing:,} cases that have it" if n_missing else ""
         listed.append(f"{name} ({symbol}\xa0=\xa0{wording.score(strength, 2)}{scope})")

@@ -52,7 +52,7 @@ def _data(sample: Sample) -> list[str]:
 
 def _fitting(findings: Findings) -> list[str]:
     chosen, names = findings.selected, [search.method for search in findings.searches]
-    settings = wording.settings(chosen.settings)
+    settings = wording.settings(chosen.params)
     model = the_method(chosen.method) + (f" ({settings})" if settings else "")
     is_multinomial = findings.sample.response.positive is None and "glm" in names
     multinomial = "The logistic regression was multinomial." if is_multinomial else ""

@@ -28,6 +28,7 @@ PARAMETERS = {
     "max_depth": "most splits on the way to a leaf",
     "laplace": "cases added to every count",
     "hidden": "units in each hidden layer",
+    "epochs": "passes through the data",
     "scale": "whether predictors are standardised",
 }
 K_COUNTS = {"knn": "neighbours", "kmeans": "clusters"}
@@ -39,9 +40,10 @@ def tuning(findings: Findings) -> list[Block]:
     if findings.n_candidates == 1:
         return []
     text = (
-        f"In all, {findings.n_candidates:,} candidates were scored by their {metric} in "
-        f"{findings.resampling}, on the same folds. {SELECTION[findings.select]} These scores "
-        "chose the model, so they flatter it a little: the ones to quote are under Performance."
+        f"A candidate is a method with one choice of settings. All {findings.n_candidates:,} were "
+        f"scored by their {metric} in {findings.resampling}, on the same folds. "
+        f"{SELECTION[findings.select]} These scores chose the model, so they flatter it a little: "
+        "the ones to quote are under Performance."
     )
     table = Table(
         "Each method's chosen settings, with the selected method first.",
@@ -68,13 +70,11 @@ def comparison(findings: Findings) -> list[Block]:
         for method, row in scored.rivals.iterrows()
     )
     alt = f"Dots with intervals for {metric}: {'; '.join(listed)}."
-    text = (
-        f"{verdict(findings)} The methods were scored on the same cases, so a difference can be "
-        "clear even where their intervals overlap."
-    )
+    text = wording.prose(verdict(findings), _reading(table["verdict"]))
     note = (
-        f"By {wording.test_name(table.attrs['test'])}. P-values have Holm's adjustment for "
-        "all pairs of methods, and decide what is called clear; the intervals have none."
+        f"By {wording.test_name(table.attrs['test'])}. A difference is called clear if p is below "
+        f"{1 - findings.level:.3g} after Holm's adjustment for all pairs of methods. The intervals "
+        "are not adjusted."
     )
     if not scored.on_test:
         note += " The differences are between the uncorrected means under Tuning."
@@ -85,7 +85,7 @@ def comparison(findings: Findings) -> list[Block]:
         note,
     )
     picture = Picture(caption, alt, partial(row_plots.comparison, scored.rivals))
-    return [Paragraph(text.strip()), Gallery([picture]), differences]
+    return [Paragraph(text), Gallery([picture]), differences]
 
 
 def verdict(findings: Findings) -> str:
@@ -112,8 +112,23 @@ def _leads(findings: Findings) -> pd.DataFrame | None:
     return table.assign(verdict=np.select([~is_clear, lead > 0], phrases, "clearly worse than"))
 
 
+def _reading(verdicts: pd.Series) -> str:
+    is_open = verdicts == NO_VERDICT
+    paired = (
+        "The methods were scored on the same cases, so a difference can be clear even where their "
+        "intervals overlap."
+    )
+    unsettled = "A difference that is not clear may still exist: its interval shows how large."
+    return wording.prose("" if is_open.all() else paired, unsettled if is_open.any() else "")
+
+
 def _glossary(findings: Findings) -> str:
-    used = {name for search in findings.searches for name in search.settings}
+    used = {
+        name
+        for search in findings.searches
+        for name, value in search.params.items()
+        if value is not None
+    }
     terms = [f"{name}: {meaning}" for name, meaning in PARAMETERS.items() if name in used]
     if counts := [K_COUNTS[s.method] for s in findings.searches if s.method in K_COUNTS]:
         terms.append(f"k: number of {' or '.join(counts)}")
@@ -132,7 +147,7 @@ def _standing(search: Search, is_selected: bool) -> Row:
         *(wording.score(value, 4) for value in search.scores.iloc[search.chosen]),
         f"{len(search.candidates):,}",
     ]
-    return Row(cells, "chosen" if is_selected else "plain", wording.settings(search.settings))
+    return Row(cells, "chosen" if is_selected else "plain", wording.settings(search.params))
 
 
 def _tuning_picture(search: Search) -> Picture:
@@ -140,7 +155,7 @@ def _tuning_picture(search: Search) -> Picture:
     low, high = (wording.score(search.scores["mean"].agg(end)) for end in ("min", "max"))
     alt = (
         f"The mean {metric} of {len(search.candidates)} settings of {the_method(search.method)}, "
-        f"from {low} to {high}. Chosen: {wording.settings(search.settings)}."
+        f"from {low} to {high}. Chosen: {wording.settings(search.params)}."
     )
     caption = f"{capital(name)}: {metric} by setting."
     return Picture(caption, alt, partial(tuning_plots.tuning, search))

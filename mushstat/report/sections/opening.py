@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from mushstat.report import wording
 from mushstat.report.document import Block, Paragraph
@@ -15,10 +16,13 @@ from mushstat.report.wording import counted, percent, quoted, series, the_method
 def summary(findings: Findings, cautions: Sequence[Caveat]) -> list[Block]:
     """What was done, how well it predicts, on what it rests, and what to beware of."""
     scored = findings.performance
+    clearest = _clearest_ratio(findings)
+    # After a clear odds ratio, to say that no predictor is needed would read as a contradiction.
+    drivers = _drivers(findings) if findings.needed or not clearest else ""
     paragraphs = [
         [_task(findings), _choice(findings)],
         [_discrimination(findings, scored), _errors(findings, scored)] if scored else [],
-        [verdict(findings), _drivers(findings), _clearest_ratio(findings)],
+        [verdict(findings), drivers, clearest],
         [_beware(cautions)],
     ]
     return [Paragraph(wording.prose(*sentences)) for sentences in paragraphs if any(sentences)]
@@ -53,9 +57,10 @@ def _discrimination(findings: Findings, scored: Performance) -> str:
         return f"{where}, the AUC is undefined, as only one class occurs."
     mean = ", averaged over classes," if findings.sample.response.positive is None else ""
     figure = wording.with_span(auc, lead=f"{wording.interval(findings.level)} ")
-    return (
+    return wording.prose(
         f"{where}, its area under the ROC curve (AUC){mean} was {figure}, where 0.5 is guessing "
-        "and 1 is perfect."
+        "and 1 is perfect.",
+        "So it is not clearly better than guessing." if scored.may_be_guessing else "",
     )
 
 
@@ -82,7 +87,8 @@ def _drivers(findings: Findings) -> str:
     if findings.needed:
         return f"The predictions rest most on {series(findings.needed[:3])}."
     text = "No single predictor is clearly needed for prediction, given the others."
-    if findings.strengths.empty:
+    scored = findings.performance
+    if findings.strengths.empty or scored is None or scored.may_be_guessing:
         return text
     return f"{text} Taken alone, {findings.strengths.index[0]} tells most about the outcome."
 
@@ -99,16 +105,22 @@ def _clearest_ratio(findings: Findings) -> str:
     if tested.empty or tested["p_value"].min() * len(tested) > 1 - findings.level:
         return ""
     row = tested.sort_values("p_value", kind="stable").iloc[0].rename({"odds_ratio": "estimate"})
-    contrast = f"for a rise of one unit in {row['variable']}"
-    if row["level"]:
-        contrast = f"for {row['variable']} {quoted(row['level'])} against "
-        contrast += quoted(references[row["variable"]])
     figure = wording.with_span(row, wording.ratio, f"{wording.interval(findings.level)} ")
     adjusted = ", adjusted for the other predictors" if len(sample.predictors) > 1 else ""
     return (
         f"The clearest association in {the_method(regression.method)} was an odds ratio of "
-        f"{figure} {contrast}{adjusted}."
+        f"{figure} for {_contrast(row, references, findings.shares)}{adjusted}."
     )
+
+
+def _contrast(row: pd.Series, references: pd.Series, shares: pd.DataFrame) -> str:
+    """What an odds ratio compares."""
+    name = row["variable"]
+    if row["level"]:
+        return f"{name} {quoted(row['level'])} against {quoted(references[name])}"
+    if [level for variable, level in shares.index if variable == name] == ["0", "1"]:
+        return f"{name} 1 against 0"
+    return f"a rise of {wording.round_number(row['unit'])} in {name}"
 
 
 def _beware(cautions: Sequence[Caveat]) -> str:

@@ -24,7 +24,7 @@ MEANINGS = {
     "mcc": "Correlation of prediction with truth",
     "kappa": "Agreement beyond chance",
     "log_loss": "Error of the probabilities; lower is better",
-    "brier": "Their squared error; lower is better",
+    "brier": "Squared error of the probabilities; lower is better",
 }
 MOST_CLASSES_DRAWN = 28
 
@@ -139,7 +139,7 @@ def _calibration(findings: Findings, scored: Performance) -> Picture:
     caption = "Calibration, with cases grouped by predicted probability"
     if "class" not in bins or bins["class"].nunique() <= curve_plots.MOST_WITH_INTERVALS:
         caption += f" (bars: {wording.interval(findings.level)})"
-    caption += ". On the diagonal, the probabilities can be taken at their word."
+    caption += ". Where the probabilities are right, the points lie on the diagonal."
     if "class" not in bins and np.isfinite(bins.attrs["slope"]):
         slope, intercept = (score(bins.attrs[name], 2) for name in ("slope", "intercept"))
         caption += f" The slope is {slope} (ideally 1) and the intercept {intercept} (ideally 0)."
