@@ -1,4 +1,4 @@
-"""Every Python block of the README and the manual runs."""
+"""Every Python block of the manual runs, and the README's prints what it shows."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,8 @@ import pytest
 import mushstat as ms
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
+PAGES = sorted((ROOT / "docs").glob("*.md"))
 BLOCK = re.compile(r"(?:<!-- needs: (\w+) -->\s*)?^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -41,6 +42,14 @@ def test_examples_run(page):
 def test_examples_that_need_real_data_or_a_cluster_run(page, real_data, monkeypatch):
     monkeypatch.setenv("MUSHSTAT_DATA", str(real_data))
     run(page, skipping=set())
+
+
+def test_the_readme_shows_what_its_example_prints(capsys):
+    run(README, skipping=set())
+
+    shown = re.findall(r"^```text\n(.*?)^```", README.read_text(encoding="utf-8"), re.M | re.S)
+    printed = re.sub(r" +\n", "\n", capsys.readouterr().out)
+    assert printed == shown[0]
 
 
 def test_the_reference_lists_every_public_name():
