@@ -1,7 +1,7 @@
 """Users' columns, read into two forms: categoricals and float64."""
 
 import datetime
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -11,6 +11,7 @@ import pandas as pd
 from pandas.api import types
 
 from mushstat.arrays import Bools, Ints
+from mushstat.design.labels import clean, find_levels
 from mushstat.design.screening import screen_text, spells_numbers
 from mushstat.errors import MushstatError, show
 
@@ -44,7 +45,7 @@ def read_column(values: pd.Series, screen: bool = True) -> pd.Series:
     if is_factor(values) or _is_dictionary(values):
         return read_labels(values)
     codes, distinct = _factorize(values)
-    labels = [_clean(value) for value in distinct]
+    labels = [clean(value) for value in distinct]
     present = [label for label in labels if label is not None]
     if screen and any(isinstance(label, _TIMES) for label in present):
         raise MushstatError(
@@ -66,7 +67,7 @@ def read_labels(values: pd.Series) -> pd.Series:
     if _is_dictionary(values):
         values = _from_dictionary(values)
     codes, distinct = _factorize(values)
-    labels = [_clean(value) for value in distinct]
+    labels = [clean(value) for value in distinct]
     if not is_factor(values):
         return _from_labels(values, codes, labels)
     if labels == distinct:
@@ -151,15 +152,6 @@ def to_factor(values: pd.Series) -> pd.Series:
     return values if is_factor(values) else read_labels(values)
 
 
-def find_levels(labels: Iterable[object], levels: Sequence[Hashable]) -> Ints:
-    """Each label's position in `levels`, or -1. The number 1 matches the text ``"1"``."""
-    by_value: dict[object, int] = {level: position for position, level in enumerate(levels)}
-    by_text = {str(level): position for position, level in enumerate(levels)}
-    cleaned = (_clean(label) if isinstance(label, Hashable) else str(label) for label in labels)
-    found = [-1 if c is None else by_value.get(c, by_text.get(str(c), -1)) for c in cleaned]
-    return np.array(found, dtype=np.int32)
-
-
 def recode(
     like: pd.Series, codes: Ints, labels: Sequence[Any], levels: Sequence[Any], ordered: bool
 ) -> pd.Series:
@@ -221,22 +213,6 @@ def _factorize(values: pd.Series) -> tuple[Ints, list[Any]]:
             "Give it one label or number in each row."
         ) from None
     return codes, distinct.tolist()
-
-
-def trim(text: str) -> str:
-    """Text without outer spaces, or the invisible marks that come with pasting."""
-    return text.strip().strip("\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}").strip()
-
-
-def _clean(value: Any) -> Any:
-    """A label in its plainest form, or None for a blank."""
-    if isinstance(value, str):
-        return trim(value) or None
-    if isinstance(value, np.number | np.bool_):
-        value = value.item()
-    if isinstance(value, float) and not value.is_integer():
-        return None if np.isnan(value) else value
-    return int(value) if isinstance(value, float) else value
 
 
 def _are_numbers(labels: list[Any], n_rows: int, had_blanks: bool) -> bool:

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
-from mushstat.design.columns import codes_of, find_levels, read_labels, recode, used_levels
+from mushstat.design.columns import codes_of, read_labels, recode, used_levels
+from mushstat.design.labels import find_levels
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 
 
@@ -27,7 +28,7 @@ def factor(x: Iterable[Any], levels: Sequence[Hashable] | None = None) -> pd.Ser
         A categorical.
     """
     values = _read(x)
-    return values.cat.as_unordered() if levels is None else with_levels(values, levels)
+    return values.cat.as_unordered() if levels is None else _with_levels(values, levels)
 
 
 def ordered(x: Iterable[Any], levels: Sequence[Hashable]) -> pd.Series:
@@ -38,7 +39,7 @@ def ordered(x: Iterable[Any], levels: Sequence[Hashable]) -> pd.Series:
     pandas.Series
         An ordered categorical.
     """
-    return with_levels(_read(x), levels).cat.as_ordered()
+    return _with_levels(_read(x), levels).cat.as_ordered()
 
 
 def relevel(x: Iterable[Any], ref: Hashable) -> pd.Series:
@@ -54,8 +55,8 @@ def relevel(x: Iterable[Any], ref: Hashable) -> pd.Series:
         raise MushstatError(
             "relevel would break an ordered factor's order. Make it unordered with factor first."
         )
-    locate_level(ref, values.cat.categories.tolist())
-    return led_by(values, [ref])
+    levels = values.cat.categories.tolist()
+    return led_by(values, [levels[locate_level(ref, levels)]])
 
 
 def locate_level(label: object, levels: Sequence[Hashable]) -> int:
@@ -69,7 +70,7 @@ def locate_level(label: object, levels: Sequence[Hashable]) -> int:
     return position
 
 
-def with_levels(values: pd.Series, levels: Sequence[Hashable]) -> pd.Series:
+def _with_levels(values: pd.Series, levels: Sequence[Hashable]) -> pd.Series:
     """A categorical as an unordered factor over exactly `levels`."""
     wanted = list(levels) if types.is_list_like(levels) else []
     if not wanted or not all(map(types.is_hashable, wanted)) or pd.isna(pd.Series(wanted)).any():

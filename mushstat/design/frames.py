@@ -1,5 +1,6 @@
 """Users' tables as pandas frames, and their columns by name."""
 
+import re
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
-from mushstat.design.columns import trim, with_signed_codes
+from mushstat.design.columns import with_signed_codes
+from mushstat.design.labels import trim
 from mushstat.design.sheets import NO_HEADER, clear_extras
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 
@@ -33,7 +35,15 @@ def as_frame(data: Any, argument: str = "data") -> pd.DataFrame:
 
 def as_cases(data: Any, argument: str = "data") -> pd.DataFrame:
     """`as_frame`, for a table whose rows are counted together rather than answered one by one."""
-    return clear_extras(as_frame(data, argument))
+    frame = as_frame(data, argument)
+    separator = re.search(r"[;\t|]", frame.columns[0]) if frame.shape[1] == 1 else None
+    if separator and len(frame) and separator.group() in str(frame.iloc[0, 0]):
+        raise MushstatError(f"The table has not been cut into columns.{_uncut(frame.columns[0])}")
+    return clear_extras(frame)
+
+
+def _uncut(column: str) -> str:
+    return f" Its only column is {show(column)}: was the file read with the right sep=?"
 
 
 def _remedy(data: object) -> str:
@@ -109,7 +119,7 @@ def no_such_column(name: str, columns: Iterable[str], role: str = "Column") -> s
     columns = list(columns)
     nearest = did_you_mean(name, columns)
     if len(columns) == 1 and name in columns[0]:
-        hint = f" Its only column is {show(columns[0])}: was the file read with the right sep=?"
+        hint = _uncut(columns[0])
     elif not nearest and 2 * sum(bool(NO_HEADER.fullmatch(c)) for c in columns) > len(columns):
         hint = (
             f" Its columns are {listing(columns, 3)}: is there a title above the file's header? "

@@ -11,7 +11,6 @@ from mushstat.arrays import Array, Bools, Ints
 from mushstat.design.bases import LARGEST
 from mushstat.design.columns import (
     codes_of,
-    find_levels,
     is_factor,
     is_ordered,
     levels_of,
@@ -24,6 +23,7 @@ from mushstat.design.factors import led_by, locate_level
 from mushstat.design.features import Column
 from mushstat.design.formulas.functions import Evaluated, Scheme
 from mushstat.design.formulas.variables import Variable
+from mushstat.design.labels import find_levels
 from mushstat.design.screening import screen_case
 from mushstat.errors import MushstatError, show
 from mushstat.stats.weighted import weighted_quantile

@@ -13,7 +13,6 @@ from mushstat.design.cases import gather_cases, tabulate
 from mushstat.design.columns import (
     Columns,
     codes_of,
-    find_levels,
     is_factor,
     read_as,
     read_column,
@@ -27,6 +26,7 @@ from mushstat.design.factors import led_by
 from mushstat.design.features import Features
 from mushstat.design.formulas.expressions import Interpreter
 from mushstat.design.frames import as_cases, as_frame, get_column
+from mushstat.design.labels import find_levels
 from mushstat.design.missing import count_cases
 from mushstat.design.reduction import distinct_rows
 from mushstat.design.response import Response

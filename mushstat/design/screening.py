@@ -20,13 +20,21 @@ _ROWS_TO_TELL_AN_IDENTIFIER = 12
 _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _WHOLE = re.compile(r"[+-]?[0-9]+")
 _ZERO_PADDED = re.compile(r"0[0-9]+")
-_DRESSED_NUMBER = re.compile(
-    r"[<>(']?\s*[-+\N{MINUS SIGN}]?[$€£¥]?\s*[-+]?[.,]?\d[\d.,'\s]*([eE][+-]?\d+)?"
-    r"(\s*[%$€£¥)-]|\s*(mm|cm|km|kg|mg|ml|lb)|\s[a-zA-Z]{1,3})?"
+_CURRENCY = r"[$€£¥₹₩₽₺₪₦]|R\$|US\$|USD|EUR|GBP|CHF|Rs\.?"
+_UNIT = (
+    r"[mck]?m|[mk]?g|m[lLs]|lbs?|°[CF]?|(year|yr|month|week|day|hour|minute|min|second)s?"
+    r"|[a-zµμ]{1,4}/[a-zA-Z]{1,3}[²2]?"
 )
+_DRESSED_NUMBER = re.compile(
+    rf"[<>(']?\s*[-+\N{{MINUS SIGN}}]?({_CURRENCY})?\s*[-+]?[.,]?\d[\d.,'\s]*([eE][+-]?\d+)?"
+    rf"(\s*([%)-]|{_CURRENCY}|{_UNIT})|\s[a-zA-Z]{{1,3}})?"
+)
+_MONTH = r"[^\W\d]{3,9}\.?"
+_WEEKDAY = r"(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? "
 _DATE = re.compile(
-    r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}"
-    r"|[A-Za-z]{3,9}\.? \d{1,2}, \d{4}|\d{1,2}:\d{2})([ T:].*)?"
+    rf"({_WEEKDAY})?(\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|\d{{1,2}}\.?[- ]{_MONTH}[- ]\d{{2,4}}"
+    rf"|{_MONTH} \d{{1,2}}, \d{{4}}|\d\d[A-Za-z]{{3}}(19|20)\d\d|\d{{4}}年\d+月\d+日"
+    r"|\d{1,2}:\d{2})([ T:].*)?"
 )
 # Among a few numbers, these are a gap or a number written another way, not a label such as "<5".
 _MISREAD = re.compile(

@@ -8,7 +8,8 @@ import pandas as pd
 from pandas.api import types
 
 from mushstat.arrays import Floats, Ints
-from mushstat.design.columns import holds_numbers, is_factor, read_column, trim
+from mushstat.design.columns import holds_numbers, is_factor, read_column
+from mushstat.design.labels import trim
 from mushstat.design.screening import spells_numbers
 from mushstat.errors import warn
 

@@ -10,20 +10,14 @@ import pandas as pd
 from mushstat.arrays import Ints
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import Cases, gather_cases, tabulate
-from mushstat.design.columns import (
-    Columns,
-    codes_of,
-    find_levels,
-    read_column,
-    take_rows,
-    where_missing,
-)
+from mushstat.design.columns import Columns, codes_of, read_column, take_rows, where_missing
 from mushstat.design.features import Features
 from mushstat.design.formulas.expressions import Interpreter
-from mushstat.design.formulas.formula import parse_formula
+from mushstat.design.formulas.formula import check_text, parse_formula
 from mushstat.design.formulas.functions import Learnt, Order
 from mushstat.design.formulas.variables import Variable
 from mushstat.design.frames import as_cases, get_column
+from mushstat.design.labels import find_levels
 from mushstat.design.learning import learn_blueprint
 from mushstat.design.missing import count_cases
 from mushstat.design.predictors import NA_ACTIONS
@@ -49,7 +43,7 @@ def learn_design(
     folds: FoldMaker | None = None,
 ) -> tuple[Blueprint, CountTable]:
     """Learn the blueprint from the rows that have a response, and reduce those that it keeps."""
-    policy = check_choice("na_action", na_action, NA_ACTIONS)
+    formula, policy = check_text(formula), check_choice("na_action", na_action, NA_ACTIONS)
     frame = read_header(data) if is_remote(data) else _read_training_frame(data)
     groups, weights = _name(frame, groups, "Groups column"), _name(frame, weights, "Weights column")
     parsed = parse_formula(formula, list(frame.columns), [n for n in (groups, weights) if n])
@@ -88,7 +82,7 @@ def learn_unlabelled(
     formula: str, data: Any, na_action: str = "keep"
 ) -> tuple[Blueprint, Features, Ints, NewRows]:
     """For a formula with no response: the blueprint, and its distinct rows with their counts."""
-    policy = check_choice("na_action", na_action, NA_ACTIONS)
+    formula, policy = check_text(formula), check_choice("na_action", na_action, NA_ACTIONS)
     frame = _read_training_frame(data)
     parsed = parse_formula(formula, list(frame.columns))
     if parsed.response is not None:

@@ -15,14 +15,14 @@ from mushstat.errors import MushstatError, show
 from mushstat.tuning.folds import TRAINS_ONLY, UNUSED, Fold
 
 
-def is_splitter(cv: object) -> bool:
+def _is_splitter(cv: object) -> bool:
     """Whether `cv` follows scikit-learn's protocol for cross-validators."""
     return hasattr(cv, "split") and hasattr(cv, "get_n_splits") and not isinstance(cv, type)
 
 
 def read_folds(cv: Any, groups: str | None, frame: pd.DataFrame, labels: Ints) -> Ints:
     """The fold of each row in each repeat."""
-    if is_splitter(cv):
+    if _is_splitter(cv):
         group = read_groups(frame, groups, labels >= 0) if groups else None
         return _pack(_run_splitter(cv, frame, labels, group), len(frame))
     if not types.is_list_like(cv) or isinstance(cv, dict | set) or getattr(cv, "ndim", 1) != 1:

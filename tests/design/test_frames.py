@@ -105,3 +105,15 @@ def test_invisible_marks_around_names_and_labels_are_trimmed():
     pasted = PANDAS.rename(columns={"y": "\ufeffy"})
     pasted.loc[0, "g"] = "b\u200b "
     assert_series_equal(fit(pasted).coef(), fit(PANDAS).coef())
+
+
+@pytest.mark.parametrize("verb", [ms.associations, ms.describe, ms.quality, fit])
+def test_a_file_read_with_the_wrong_separator_is_named(verb):
+    with pytest.raises(ms.MushstatError, match="right sep="):
+        verb(pd.DataFrame({"y;g;x": ["no;a;1", "yes;b;2"]}))
+
+
+@pytest.mark.parametrize("verb", [ms.fit, ms.cluster])
+def test_data_given_before_the_formula_are_named(verb):
+    with pytest.raises(ms.MushstatError, match="formula comes first"):
+        verb(PANDAS, "y ~ x")

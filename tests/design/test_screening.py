@@ -30,6 +30,8 @@ def levels(right, **columns):
         [f"{n:05}" for n in range(990, 1020)],
         [f"{n}-{n + 4}" for n in range(0, 100, 5)],
         ["2020-01-01", "2020-07-01"],
+        [f"Site {n}" for n in range(20)],
+        [f"{n}{seat}" for n in range(1, 9) for seat in "ABC"],
     ],
 )
 def test_labels_that_resemble_numbers_stay_labels(texts):
@@ -46,7 +48,14 @@ def test_many_decimals_as_text_are_numbers():
     np.testing.assert_array_equal(read(map(str, numbers))[:20], numbers)
 
 
-@pytest.mark.parametrize("form", ["{}", "{},5", "1,{:03}", "${}", "{}%", "{} cm", "1/{}/2020"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        *["{}", "{},5", "1,{:03}", "${}", "USD {}.50", "₹{}", "{}%"],
+        *["{} cm", "{}m", "{} years", "{}.5°C", "{} mg/dL"],
+        *["1/{}/2020", "{:02}JAN2020", "Mon, {} Jan 2020", "{}. März 2020", "2020年1月{}日"],
+    ],
+)
 def test_many_numbers_in_another_form_are_refused(form):
     texts = [form.format(n) for n in range(1, 21)]
     with pytest.raises(ms.MushstatError, match="Column 'x'"):

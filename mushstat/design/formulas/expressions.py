@@ -13,14 +13,7 @@ import pandas as pd
 
 from mushstat.arrays import Ints
 from mushstat.design.bases import LARGEST
-from mushstat.design.columns import (
-    Columns,
-    codes_of,
-    find_levels,
-    is_factor,
-    read_labels,
-    used_levels,
-)
+from mushstat.design.columns import Columns, codes_of, is_factor, read_labels, used_levels
 from mushstat.design.contrasts import CONTRASTS
 from mushstat.design.factors import locate_level
 from mushstat.design.formulas.functions import (
@@ -35,6 +28,7 @@ from mushstat.design.formulas.functions import (
     as_numbers,
 )
 from mushstat.design.formulas.variables import Variable
+from mushstat.design.labels import find_levels
 from mushstat.errors import MushstatError, show
 
 _Operators = dict[type[ast.AST], Callable[..., Any]]

@@ -41,7 +41,7 @@ class Formula:
 
 def parse_formula(text: object, columns: Sequence[str], reserved: Collection[str] = ()) -> Formula:
     """Read a formula against a table's columns. ``.`` leaves out those that are `reserved`."""
-    text = _check_text(text)
+    text = check_text(text)
     check_unquoted_names(text, columns)
     left, right = _sides(tokenize(text))
     reader = _Reader(text, dict.fromkeys(columns))
@@ -56,7 +56,8 @@ def parse_formula(text: object, columns: Sequence[str], reserved: Collection[str
     return Formula(text, response, variables, tuple(numbered), intercept is not False, implied)
 
 
-def _check_text(text: object) -> str:
+def check_text(text: object) -> str:
+    """A formula's text, trimmed."""
     if not isinstance(text, str):
         raise MushstatError(
             f"The formula comes first, as text such as 'y ~ a + b'; got {type(text).__name__}."

@@ -8,8 +8,9 @@ import pandas as pd
 
 from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.cases import read_groups
-from mushstat.design.columns import codes_of, find_levels, is_factor, read_column, read_labels
+from mushstat.design.columns import codes_of, is_factor, read_column, read_labels
 from mushstat.design.frames import as_frame
+from mushstat.design.labels import find_levels
 from mushstat.design.response import Response, learn_response
 from mushstat.design.weights import read_weights
 from mushstat.errors import MushstatError, listing, show, warn
