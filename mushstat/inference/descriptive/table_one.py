@@ -1,8 +1,7 @@
 """A paper's Table 1: each variable summarised by group, with a test and an effect size."""
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,16 +18,16 @@ _TEST_COLUMNS = ["test", "statistic", "df", "p_value", "p_adjusted", "effect", "
 
 @dataclass(frozen=True, eq=False)
 class _Line:
-    """A row of the table: named figures for each column, and the pattern that prints them."""
+    """A row of the table: named figures for each column, and what prints one column's."""
 
     level: str
-    pattern: str
+    show: Callable[..., str]
     figures: dict[str, Array]
 
     def cells(self) -> list[str]:
         """The text of each column; empty where a group has no value to summarise."""
         return [
-            "" if np.isnan(figures).all() else re.sub("nan%?", "NA", self.pattern.format(*figures))
+            "" if np.isnan(figures).all() else self.show(*figures).replace("nan", "NA")
             for figures in zip(*self.figures.values(), strict=True)
         ]
 
@@ -44,10 +43,10 @@ def table_one(
     groups = grouping(frame, by)
     sizes = break_down(pd.Series(groups), counts, groups).table.sum(axis=0)
     headings = ["overall", *([] if by is None else _group_headings(by, groups.categories))]
-    cases = _Line("", "{:,}", {"count": _with_overall(sizes)[: len(headings)]})
+    cases = _Line("", "{:,}".format, {"count": _with_overall(sizes)[: len(headings)]})
     variables = [("(cases)", [cases], Difference())]
     for name in frame.columns.drop([] if by is None else [by]):
-        column = break_down(frame[name], counts, groups)
+        column = _indicator_as_factor(break_down(frame[name], counts, groups))
         variables.append((name, list(_lines(column, len(headings))), _difference(column)))
     names, lines, differences = zip(*variables, strict=True)
     blocks = [_text_rows(own) if formatted else _number_rows(own) for own in lines]
@@ -56,6 +55,13 @@ def table_one(
         table = table.assign(**_test_columns(differences, [len(block) for block in blocks]))
     table.attrs.update(by=by, n_cases=int(sizes.sum()))
     return table
+
+
+def _indicator_as_factor(column: Breakdown) -> Breakdown:
+    """A number that is only ever 0 or 1 is a yes or no, which papers count."""
+    if column.is_number and column.values.isin([0, 1]).all():
+        return replace(column, values=column.values.astype(int), is_number=False)
+    return column
 
 
 def _group_headings(by: str, levels: pd.Index) -> list[str]:
@@ -74,7 +80,7 @@ def _lines(column: Breakdown, n_headings: int) -> Iterator[_Line]:
     missing = _with_overall(column.missing)[:n_headings]
     present = table.sum(axis=0)
     if column.is_mostly_unique:
-        yield _Line("(distinct values)", "{:,}", {"count": np.count_nonzero(table, axis=0)})
+        yield _Line("(distinct values)", "{:,}".format, {"count": np.count_nonzero(table, axis=0)})
     elif not column.is_number:
         for level, cases in zip(column.values, table, strict=True):
             yield _count_line(str(level), cases, present)
@@ -86,7 +92,15 @@ def _lines(column: Breakdown, n_headings: int) -> Iterator[_Line]:
 
 def _count_line(level: str, cases: Ints, out_of: Ints) -> _Line:
     share = cases / np.where(out_of > 0, out_of, np.nan)
-    return _Line(level, "{:,} ({:.1%})", {"count": cases, "share": share})
+    return _Line(level, _count_and_share, {"count": cases, "share": share})
+
+
+def _count_and_share(count: int, share: float) -> str:
+    """Only none reads as 0.0%, and only all as 100.0%."""
+    text = f"{share:.1%}"
+    if 0 < share < 1:
+        text = {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text)
+    return f"{count:,} ({'NA' if np.isnan(share) else text})"
 
 
 def _number_lines(values: Floats, table: Ints) -> Iterator[_Line]:
@@ -94,9 +108,9 @@ def _number_lines(values: Floats, table: Ints) -> Iterator[_Line]:
     spread = q3[0] - q1[0] or np.nan_to_num(sd[0]) or abs(mean[0]) or 1.0
     # Every figure of a variable gets the decimals that show its spread to three digits.
     figure = f"{{:z,.{max(0, 2 - int(np.floor(np.log10(spread))))}f}}"
-    yield _Line("mean (SD)", f"{figure} ({figure})", {"mean": mean, "sd": sd})
+    yield _Line("mean (SD)", f"{figure} ({figure})".format, {"mean": mean, "sd": sd})
     quartiles = {"median": median, "q1": q1, "q3": q3}
-    yield _Line("median [IQR]", f"{figure} [{figure}, {figure}]", quartiles)
+    yield _Line("median [IQR]", f"{figure} [{figure}, {figure}]".format, quartiles)
 
 
 def _summary(values: Floats, cases: Ints) -> list[float]:

@@ -82,6 +82,21 @@ def test_the_printed_table():
     }
 
 
+def test_zeros_and_ones_are_counted_as_a_factor():
+    data = public("MASS", "birthwt")[["low", "smoke", "ht"]].astype({"ht": float})
+    table = ms.describe(data, "low")
+    assert table.loc[("smoke", "1"), "overall"] == "74 (39.2%)"
+    pd.testing.assert_frame_equal(table, ms.describe(data.astype(int).astype("category"), "low"))
+
+
+def test_a_share_never_rounds_to_none_or_all():
+    data = {"g": list("aab"), "f": ["rare", "usual", "usual"], "w": [1, 9_999, 5]}
+    assert ms.describe(data, "g", weights="w").loc["f", ["a", "b"]].to_numpy().tolist() == [
+        ["1 (<0.1%)", "0 (0.0%)"],
+        ["9,999 (>99.9%)", "5 (100.0%)"],
+    ]
+
+
 def test_nothing_is_tested_where_nothing_varies():
     data = pd.DataFrame(
         {"g": list("ab") * 15, "k": "k", "c": 0.1, "e": np.nan, "id": [f"p{i}" for i in range(30)]}
@@ -130,9 +145,9 @@ def test_weights_equal_repeated_rows_in_any_order(seed):
 
 
 def test_counts_of_many_millions_are_never_expanded():
-    data = pd.DataFrame({"g": list("aabb"), "x": [0.0, 1, 0, 1], "w": [2e8, 2e8, 1e8, 3e8]})
+    data = pd.DataFrame({"g": list("aabb"), "x": [1.0, 2, 1, 2], "w": [2e8, 2e8, 1e8, 3e8]})
     table = ms.describe(data, "g", weights="w")
-    assert table.loc[("x", "mean (SD)"), "b"] == "0.75 (0.43)"
+    assert table.loc[("x", "mean (SD)"), "b"] == "1.75 (0.43)"
     assert by_variable(table).effect_size["x"] == pytest.approx(-0.25 / np.sqrt(0.21875))
 
 
