@@ -33,6 +33,8 @@ CHECKS = (
     "conflicting_rows",
 )
 _FEW_CASES = 10
+# A column with more rare or pure levels than this gets one finding for them all.
+_MOST_LEVELS = 20
 _TELLING_U = 0.9
 _TELLING_AUC = 0.99
 
@@ -84,8 +86,8 @@ def _of_column(values: pd.Series, counts: Ints, is_response: bool) -> Iterator[F
     if n_missing:
         yield Finding("missing", name, "", n_missing, "These cases have no value.")
     if len(cases) == 1:
-        detail = "No other value occurs."
-        yield Finding("constant", name, str(column.values[0]), n_present, detail)
+        value = f"{column.values[0]:.15g}" if column.is_number else str(column.values[0])
+        yield Finding("constant", name, value, n_present, "No other value occurs.")
     if column.is_number and (n_infinite := int(cases[np.isinf(column.values)].sum())):
         yield Finding("infinite", name, "", n_infinite, "Correct these values, or make them NaN.")
         return
@@ -102,7 +104,7 @@ def _of_column(values: pd.Series, counts: Ints, is_response: bool) -> Iterator[F
 def _rare_levels(name: str, levels: pd.Index, cases: Ints) -> Iterator[Finding]:
     """Levels with few cases and under 5% of them: one finding each, or one for a long tail."""
     is_rare = (cases < _FEW_CASES) & (20 * cases < cases.sum())
-    if is_rare.sum() > 20:
+    if is_rare.sum() > _MOST_LEVELS:
         detail = f"{is_rare.sum():,} levels have under {_FEW_CASES} cases each: "
         detail += f"{listing(levels[is_rare], 3)}. Merge them with others."
         yield Finding("rare_level", name, "", int(cases[is_rare].sum()), detail)
@@ -196,6 +198,12 @@ def _pure_levels(name: str, column: Breakdown, classes: pd.Index) -> Iterator[Fi
     cases, commonest = column.table.sum(axis=1), column.table.argmax(axis=1)
     share = column.table.sum(axis=0)[commonest] / max(cases.sum(), 1)
     is_pure = (column.table.max(axis=1) == cases) & (cases >= _FEW_CASES)
-    for level in np.flatnonzero(is_pure & (cases * np.log(share) < np.log(0.01))).tolist():
+    is_pure &= cases * np.log(share) < np.log(0.01)
+    if is_pure.sum() > _MOST_LEVELS:
+        detail = f"{is_pure.sum():,} levels have one class each, so glm has no finite estimates: "
+        detail += f"{listing(column.values[is_pure], 3)}."
+        yield Finding("pure_level", name, "", int(cases[is_pure].sum()), detail)
+        return
+    for level in np.flatnonzero(is_pure).tolist():
         detail = f"Every case is {show(classes[commonest[level]])}, so glm has no finite estimate."
         yield Finding("pure_level", name, str(column.values[level]), int(cases[level]), detail)

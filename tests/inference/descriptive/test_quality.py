@@ -40,6 +40,7 @@ def test_clean_data_show_only_their_class_balance(clean):
         ("missing", [None] * 30 + list(np.linspace(0, 1, 170)), "", 30),
         ("missing", [None] * 200, "", 200),
         ("constant", ["k"] * 200, "k", 200),
+        ("constant", [2013] * 200, "2013", 200),
         ("infinite", [np.inf, -np.inf, *range(198)], "", 2),
         ("rare_level", ["odd"] * 3 + ["usual"] * 197, "odd", 3),
         ("identifier", [f"p{i}" for i in range(200)], "", 200),
@@ -103,3 +104,9 @@ def test_the_1987_data(mushroom):
     variables = table.variable[["gives_away", "constant", "missing"]]
     assert variables.tolist() == ["odor", "veil_type", "stalk_root"]
     assert table.loc["missing", "count"] == 2480
+
+
+def test_many_pure_levels_make_one_finding():
+    sites = [f"s{site}" for site in range(24)]
+    data = {"site": [*sites, "mixed", "mixed"], "y": ["no", "yes"] * 13, "w": [10] * 24 + [200] * 2}
+    assert found(data, "pure_level", weights="w") == [("site", "", 240)]
