@@ -10,7 +10,7 @@ from mushstat.design.cases import read_groups
 from mushstat.design.columns import codes_of, filled_rows, holds_numbers, read_column, read_labels
 from mushstat.design.frames import as_frame, get_column
 from mushstat.design.screening import FEW_LEVELS
-from mushstat.design.sheets import clear_extras
+from mushstat.design.sheets import clear_extras, restore_numbers
 from mushstat.errors import MushstatError, check_seed, check_share
 from mushstat.tuning.holdout import draw_test_rows
 
@@ -41,10 +41,12 @@ def split(
     Returns
     -------
     train, test : pandas.DataFrame
-        Copies, with the rows in their order and with their index. Empty rows go to `train`.
+        Copies, with the rows in their order and with their index. Empty rows go to `train`,
+        and numbers that a blank cell left as text come back as numbers.
     """
     share, seed = check_share("test_size", test_size), check_seed(seed)
     rows = clear_extras(data if isinstance(data, pd.DataFrame) else as_frame(data))
+    rows = restore_numbers(rows)
     frame = as_frame(rows)
     filled = filled_rows(frame)
     frame = frame if filled.all() else frame[filled]

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -109,7 +110,9 @@ def filled_rows(frame: pd.DataFrame) -> Bools:
         if not len(empty):
             break
         cells = values.iloc[empty]
-        empty = empty[(cells if holds_numbers(cells) else read_labels(cells)).isna().to_numpy()]
+        with suppress(MushstatError):  # Cells such as lists are no labels, and never blank.
+            cells = cells if holds_numbers(cells) else read_labels(cells)
+        empty = empty[cells.isna().to_numpy()]
     return np.asarray(np.bincount(empty, minlength=len(frame)) == 0)
 
 

@@ -2,21 +2,24 @@
 
 import math
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
 from mushstat.arrays import Floats, Ints
-from mushstat.design.columns import holds_numbers, is_factor, read_column
+from mushstat.design.columns import filled_rows, holds_numbers, is_factor, read_column
 from mushstat.design.labels import trim
 from mushstat.design.screening import spells_numbers
-from mushstat.errors import warn
+from mushstat.errors import MushstatError, show, warn
 
 # What pandas and polars call a column that has no header.
 NO_HEADER = re.compile(r"(Unnamed: \d+|_duplicated_\d+|__UNNAMED__\d+)?")
 _TOTAL = re.compile(r"(?i:(grand )?total[se]?|sum|summe|gesamt|totaal|somme|итого|合計|合计):?")
-# Empty rows and footnotes may follow the totals.
+# Under a column of labels, a row of totals may have a count.
+_COUNT = re.compile(r"[\d.,]+")
+# Footnotes may follow the totals.
 _LAST_ROWS = 5
 # Below fewer rows than this, a row with no label may hold their sums by chance.
 _ROWS_TO_TELL_BARE_SUMS = 10
@@ -31,6 +34,7 @@ def clear_extras(frame: pd.DataFrame) -> pd.DataFrame:
 
     An empty row counts for nothing, and keeps the others in line with any fold labels.
     """
+    _screen_shift(frame)
     is_kept = [
         not (NO_HEADER.fullmatch(str(name)) and _is_empty(frame.iloc[:, position]))
         for position, name in enumerate(frame.columns.tolist())
@@ -43,6 +47,29 @@ def clear_extras(frame: pd.DataFrame) -> pd.DataFrame:
         warn(f"Left out row {totals[0] + 1:,} of {len(frame):,}, which holds the table's totals.")
         frame = _emptied(frame, totals)
     return frame
+
+
+def restore_numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    """With the numbers that a blank cell left as text as numbers, so that any part reads alike."""
+    restored = frame.copy(deep=False)
+    for position, (_, values) in enumerate(frame.items()):
+        if types.is_string_dtype(values.dtype):
+            with suppress(MushstatError):  # Cells such as lists are no numbers.
+                read = read_column(values, screen=False)
+                if holds_numbers(read) and read.count() < values.count():
+                    restored.isetitem(position, read.array)
+    return restored
+
+
+def _screen_shift(frame: pd.DataFrame) -> None:
+    """If rows are a cell longer than the header, pandas takes their first cells for the index."""
+    is_text = frame.index.name is None and types.is_string_dtype(frame.index)
+    if is_text and frame.size and frame.iloc[:, -1].isna().all():
+        warn(
+            f"The last column, {show(frame.columns[-1])}, is empty, and the index holds "
+            f"{show(frame.index[0])}. If the file's rows end in a separator, every column has "
+            "the wrong name: read it with index_col=False."
+        )
 
 
 def _texts(values: pd.Series) -> list[str]:
@@ -73,17 +100,28 @@ def _find_headers(frame: pd.DataFrame) -> Ints:
 
 def _find_totals(frame: pd.DataFrame) -> Ints:
     """The row near the end that has no label but "Total", and sums the numbers above it."""
-    rows = np.arange(max(len(frame) - _LAST_ROWS, 1), len(frame))
+    end = len(frame) if filled_rows(frame.tail(1)).all() else _end_of_values(frame)
+    rows = np.arange(max(end - _LAST_ROWS, 1), end)
     named = {row for row in rows.tolist() if _TOTAL.fullmatch(str(frame.index[row]))}
-    is_numeric = np.array([types.is_any_real_numeric_dtype(dtype) for dtype in frame.dtypes], bool)
-    for position in np.flatnonzero(~is_numeric).tolist():
+    for position, dtype in enumerate(frame.dtypes):
+        if types.is_any_real_numeric_dtype(dtype):
+            continue
         labels = dict(zip(rows.tolist(), _texts(frame.iloc[rows, position]), strict=True))
         named |= {row for row, label in labels.items() if _TOTAL.fullmatch(label)}
-        rows = rows[[not label or bool(_TOTAL.fullmatch(label)) for label in labels.values()]]
+        rows = rows[[_may_be_in_totals(label, row in named) for row, label in labels.items()]]
         if not len(rows):
             return rows
-    columns = [read_column(values).to_numpy() for _, values in frame.loc[:, is_numeric].items()]
+    restored = restore_numbers(frame) if named else frame
+    columns = [read_column(v).to_numpy() for _, v in restored.items() if holds_numbers(v)]
     return rows[[_sums_up(columns, row, row in named) for row in rows.tolist()]][:1]
+
+
+def _end_of_values(frame: pd.DataFrame) -> int:
+    return int(np.flatnonzero(filled_rows(frame)).max(initial=-1)) + 1
+
+
+def _may_be_in_totals(label: str, is_named: bool) -> bool:
+    return not label or bool(_TOTAL.fullmatch(label) or (is_named and _COUNT.fullmatch(label)))
 
 
 def _sums_up(columns: list[Floats], row: int, is_named: bool) -> bool:

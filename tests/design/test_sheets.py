@@ -26,7 +26,10 @@ TOTALS = {
     "in a factor": [f",{AGE},Grand total,,"],
     "beside a mean": [f"Summe,{AGE},,5.0,{K}"],
     "with no label": [f",{AGE},,{X},{K}"],
-    "between empty rows": [",,,,", f"Total,{AGE},,{X},{K}", ",,,,"],
+    "between empty rows": [",,,,", f"Total,{AGE},,{X},{K}", *[",,,,"] * 7],
+    "above blank cells": [f"Total,{AGE},,{X},{K}", " , , , , "],
+    "with a count of labels": [f"Total,{AGE},40,{X},{K}"],
+    "with a thousands mark": [f'Total,"{CLEAN["age"].sum():,}",,{X},{K}'],
 }
 
 
@@ -101,3 +104,17 @@ def test_separators_at_the_ends_of_lines_add_no_columns(reader):
 def test_a_title_above_the_header_is_named():
     with pytest.raises(ms.MushstatError, match=r"'Survey'.*skiprows="):
         glm(read(["Survey,,,,", *LINES]))
+
+
+def test_both_parts_of_a_split_keep_numbers_that_a_blank_left_as_text():
+    assert_read_as_clean(read([*LINES, " , , , , "]))
+
+
+def test_a_split_takes_columns_that_no_model_could():
+    table = pd.DataFrame({"tags": [["a"], [], None, ["b"]], "x": [1, 2, 3, 4]})
+    assert_frame_equal(pd.concat(ms.split(table, test_size=0.5)).sort_index(), table)
+
+
+def test_columns_that_a_final_separator_shifted_are_named():
+    with pytest.warns(ms.MushstatWarning, match="index_col=False"):
+        ms.associations(read([LINES[0], *(f"{line}," for line in LINES[1:])]))
