@@ -3,6 +3,7 @@
 from mushstat.api.coefficients import CoefficientVerbs
 from mushstat.api.evaluation import EvaluationVerbs
 from mushstat.api.importance import ImportanceVerbs
+from mushstat.inference.performance.heldout import describe_folds
 from mushstat.inference.standings import leaderboard
 from mushstat.methods.contract import HasCautions, HasGini
 from mushstat.report import summary as parts
@@ -57,8 +58,7 @@ class PrintingVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             cases=dict(zip(table.response.classes, table.counts.sum(axis=0).tolist(), strict=True)),
             positive=table.response.event,
             n_predictors=len(blueprint.predictors),
-            n_folds=len(study.folds),
-            n_repeats=len(table.cells.fold),
+            resampling=describe_folds(study) if study.folds else "",
             groups=blueprint.groups,
             notes=blueprint.notes,
         )

@@ -5,9 +5,11 @@ from collections.abc import Collection, Hashable, Iterator
 
 import pandas as pd
 
+from mushstat.report.text import aligned
+
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 LEGEND = "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
-HEADER = ["", "Estimate", "Std. Error", "z value", "Pr(>|z|)", ""]
+HEADER = ["", "Estimate", "Std. Error", "z value", "Pr(>|z|)"]
 MOST_PENALISED = 40
 
 
@@ -32,16 +34,17 @@ def likelihood_text(
         Lines to print under the table.
     """
     undefined = f" ({len(aliased)} not defined because of singularities)" if aliased else ""
-    rows = [HEADER]
+    rows, marks = [HEADER], [""]
     for label, row in table.iterrows():
-        mark = "aliased" if label in aliased else _mark(row["estimate"], row["p_value"])
+        marks.append("aliased" if label in aliased else _mark(row["estimate"], row["p_value"]))
         numbers = [
             _number(row["estimate"]),
             _number(row["std_error"]),
             _number(row["statistic"], 3),
         ]
-        rows.append([_name(label), *numbers, _p_value(row["p_value"]), mark])
-    lines = [f"Coefficients, as {scale}:{undefined}", *_aligned(rows), "---", LEGEND]
+        rows.append([_name(label), *numbers, _p_value(row["p_value"])])
+    marked = (f"{a} {b}".rstrip() for a, b in zip(aligned(rows, "<>>>>"), marks, strict=True))
+    lines = [f"Coefficients, as {scale}:{undefined}", *marked, "---", LEGEND]
     return "\n".join([*lines, *notes, "", *_deviances(statistics)])
 
 
@@ -51,7 +54,7 @@ def penalised_text(table: pd.DataFrame, scale: str) -> str:
     shown = nonzero[nonzero.abs().rank(method="first", ascending=False) <= MOST_PENALISED]
     rows = [HEADER[:2], *([_name(label), _number(value)] for label, value in shown.items())]
     lines = [f"Non-zero coefficients ({len(nonzero):,} of {len(table):,}), as {scale}:"]
-    lines += _aligned([[*row, ""] for row in rows])
+    lines += aligned(rows, "<>")
     if len(shown) < len(nonzero):
         lines.append(f"These are the {len(shown)} largest; coef() gives them all.")
     return "\n".join(
@@ -91,11 +94,3 @@ def _p_value(value: float) -> str:
     if math.isnan(value):
         return "NA"
     return "<2e-16" if value < 2e-16 else f"{value:.2e}" if value < 1e-4 else f"{value:.4f}"
-
-
-def _aligned(rows: list[list[str]]) -> Iterator[str]:
-    """Names to the left, numbers to the right, and the last cell as it comes."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for name, *numbers, mark in rows:
-        cells = (number.rjust(width) for number, width in zip(numbers, widths[1:], strict=False))
-        yield f"{name.ljust(widths[0])}  {'  '.join(cells)} {mark}".rstrip()

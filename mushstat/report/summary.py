@@ -13,14 +13,13 @@ _MOST_ROWS = 30
 
 @dataclass(frozen=True)
 class Outline:
-    """What a fit was made from. `n_folds` counts every repeat's, and is 0 without resampling."""
+    """What a fit was made from. `resampling` is the scheme in words, and empty without one."""
 
     formula: str
     cases: Mapping[Hashable, int]
     positive: Hashable | None
     n_predictors: int
-    n_folds: int
-    n_repeats: int
+    resampling: str
     groups: str | None
     notes: Sequence[str]
 
@@ -42,7 +41,7 @@ def standings(outline: Outline, leaderboard: pd.DataFrame) -> list[Block]:
     """The leaderboard, the selected method, and which figure to quote."""
     settings = [wording.settings(params) for params in leaderboard["params"]]
     selected = f"{leaderboard.index[0]}" + (f" ({settings[0]})" if settings[0] else "")
-    if not outline.n_folds:
+    if not outline.resampling:
         return [f"Method: {selected}, without resampling. To score it, call evaluate(new)."]
     rows = [
         (str(method), wording.score(mean, 4), wording.score(std_error, 4), setting)
@@ -51,22 +50,13 @@ def standings(outline: Outline, leaderboard: pd.DataFrame) -> list[Block]:
         )
     ]
     metric = wording.capital(wording.metric_name(leaderboard.attrs["metric"]))
-    title = f"{metric} by {_resampling(outline)}:"
+    whole = f", each {outline.groups} kept whole" if outline.groups else ""
+    title = f"{metric} by {outline.resampling}{whole}:"
     return [
         TextTable(title, ("method", "mean", "std_error", "tuned values"), rows, "<>><"),
         f"Selected: {selected}\n"
         "Quote evaluate(), which gives intervals and corrects for any choice among candidates.",
     ]
-
-
-def _resampling(outline: Outline) -> str:
-    each, spare = divmod(outline.n_folds, outline.n_repeats)
-    if spare or each == 1:
-        scheme = wording.counted(outline.n_folds, "split")
-    else:
-        repeated = f", repeated {outline.n_repeats} times" if outline.n_repeats > 1 else ""
-        scheme = f"{each}-fold cross-validation{repeated}"
-    return scheme + (f", each {outline.groups} kept whole" if outline.groups else "")
 
 
 def predictors(kinds: Mapping[str, str], levels: Mapping[str, Sequence[Hashable]]) -> TextTable:

@@ -47,18 +47,22 @@ class Summary(str):
         return self._html
 
 
+def aligned(rows: Sequence[Sequence[str]], align: str) -> list[str]:
+    """Lines of equal length, in columns. `align` has a ``<`` or ``>`` for each."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(f"{c:{side}{w}}" for c, side, w in zip(row, align, widths, strict=True))
+        for row in rows
+    ]
+
+
 def _as_text(block: Block) -> str:
     if isinstance(block, Verbatim):
         return block.text
     if isinstance(block, str):
         return "\n".join(map(_wrap, block.splitlines()))
-    lines = [block.header, *block.rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    laid_out = (
-        "  ".join(f"{c:{side}{w}}" for c, side, w in zip(line, block.align, widths, strict=True))
-        for line in lines
-    )
-    return "\n".join([_wrap(block.title), *(f"  {line}".rstrip() for line in laid_out)])
+    lines = aligned([block.header, *block.rows], block.align)
+    return "\n".join([_wrap(block.title), *(f"  {line}".rstrip() for line in lines)])
 
 
 def _wrap(line: str) -> str:

@@ -159,6 +159,14 @@ def test_a_sound_model_has_no_cautions_until_the_risks_shift():
     assert "poorly calibrated" in prose(sections(fit, test)["Cautions"])
 
 
+def test_a_cut_off_that_misses_a_rare_class_is_a_caution():
+    random = np.random.default_rng(0)
+    x = random.normal(size=2_000)
+    fit = ms.fit("y ~ x", {"x": x, "y": x + random.logistic(size=len(x)) > 3.5}, "glm")
+    assert "of the “True” cases. Another cut-off" in prose(sections(fit)["Cautions"])
+    assert "one-sided" not in prose(sections(fit, threshold=0.05)["Summary"])
+
+
 def test_predictors_that_stand_in_for_each_other_are_not_called_needed():
     random = np.random.default_rng(0)
     y = random.random(300) < 0.5
@@ -303,7 +311,7 @@ def test_each_class_has_its_part_of_the_odds_ratios(births):
 
 def test_the_methods_paragraph_names_a_multinomial_model(data):
     fit = ms.fit("habitat ~ cap_diameter", data, "glm", cv=None)
-    assert "was multinomial" in prose(sections(fit)["Methods"])
+    assert "We used multinomial logistic regression." in prose(sections(fit)["Methods"])
 
 
 def test_figures_that_lack_the_correction_for_tuning_say_so(data):

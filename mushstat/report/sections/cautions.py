@@ -14,6 +14,8 @@ from mushstat.report.wording import counted, percent, quoted, series, the_method
 LEAST_EVENTS_PER_PARAMETER = 10
 FEW_CASES_OF_A_CLASS = 20
 NEARLY_PERFECT_AUC = 0.99
+# A cut-off is one-sided if it finds less than this share of either class.
+LEAST_FOUND = 0.1
 # Calibration is poor if bins holding this share of the cases are clearly off by this much.
 MISCALIBRATED_SHARE, MISCALIBRATED_BY = 0.15, 0.05
 # Or if its slope is off by this factor, given enough cases of each class to measure it.
@@ -63,6 +65,7 @@ def _on_performance(findings: Findings) -> Iterator[Caveat]:
             "and may do much worse on a new one. Holding out whole sources would show this.",
         )
     yield from _few_scored(scored)
+    yield from _one_sided_calls(scored)
     yield from _miscalibration(scored.calibration)
 
 
@@ -74,6 +77,21 @@ def _few_scored(scored: Performance) -> Iterator[Caveat]:
             "small classes",
             f"Performance was measured on fewer than {FEW_CASES_OF_A_CLASS} cases of "
             f"{series(few, 6)}, so it is imprecise there.",
+        )
+
+
+def _one_sided_calls(scored: Performance) -> Iterator[Caveat]:
+    """A model that ranks cases well can still put nearly all on one side of the cut-off."""
+    threshold, counts = scored.metrics.attrs["threshold"], scored.confusion
+    if threshold is None or scored.may_be_guessing or not counts.sum(axis=1).all():
+        return
+    found = np.diag(counts) / counts.sum(axis=1)
+    if found.min() < LEAST_FOUND:
+        yield Caveat(
+            "a one-sided cut-off",
+            f"At a cut-off of {threshold:.3g}, the model recognises {percent(found.min())} of the "
+            f"{quoted(found.idxmin())} cases. Another cut-off would find more of them, at the "
+            "cost of more errors in the other class.",
         )
 
 
@@ -134,8 +152,9 @@ def _for_a_reader(caution: Caution, method: str) -> Caveat:
             f"The fit of {the_method(method)} did not converge, so its estimates may be inexact.",
         )
     # The report gives levels, not coefficients such as x.Linear, and marks those without a ratio.
+    finding = wording.capital(caution.finding.removeprefix("Separation: "))
     text = (
-        f"{caution.finding} In {the_method(method)}, some odds ratios therefore have no finite "
+        f"{finding} In {the_method(method)}, some odds ratios therefore have no finite "
         "estimate or Wald test. The model still predicts."
     )
     if caution.alternative:

@@ -51,20 +51,19 @@ def _data(sample: Sample) -> list[str]:
 
 
 def _fitting(findings: Findings) -> list[str]:
-    chosen, names = findings.selected, [search.method for search in findings.searches]
+    chosen, names = findings.selected, {s.method: the_method(s.method) for s in findings.searches}
+    if "glm" in names and findings.sample.response.positive is None:
+        names["glm"] = f"multinomial {names['glm']}"
     settings = wording.settings(chosen.params)
-    model = the_method(chosen.method) + (f" ({settings})" if settings else "")
-    is_multinomial = findings.sample.response.positive is None and "glm" in names
-    multinomial = "The logistic regression was multinomial." if is_multinomial else ""
+    model = names[chosen.method] + (f" ({settings})" if settings else "")
     if findings.n_candidates == 1:
-        return [f"We used {model}.", multinomial]
+        return [f"We used {model}."]
     metric = (
         "area under the ROC curve (AUC)" if chosen.metric == "auc" else metric_name(chosen.metric)
     )
     return [
-        f"We fitted {series(map(the_method, names))}, and compared {findings.n_candidates:,} "
+        f"We fitted {series(names.values())}, and compared {findings.n_candidates:,} "
         f"candidate models by their mean {metric} in {_resampling(findings)}.",
-        multinomial,
         SELECTION[findings.select],
         f"The selected model, {model}, was refitted to all of these cases.",
     ]
