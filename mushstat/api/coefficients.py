@@ -14,9 +14,11 @@ from mushstat.inference.regression.covariance import likelihood_model
 from mushstat.inference.regression.effects import effect_table
 from mushstat.inference.regression.exporting import statsmodels_results
 from mushstat.inference.regression.nesting import compare_formulas
-from mushstat.methods.contract import HasCoefficients
+from mushstat.methods.contract import HasCoefficients, HasDummyCoefficients
 from mushstat.report.regression import likelihood_text, penalised_text
 from mushstat.tuning.result import Tuned
+
+LOGISTIC = "'glm', 'firth', 'ordinal' or 'elastic_net'"
 
 
 class CoefficientVerbs(Verbs):
@@ -30,9 +32,10 @@ class CoefficientVerbs(Verbs):
         pandas.Series or pandas.DataFrame
             By term, on the log odds of the positive class; a multinomial model has a column for
             each class, and an ordinal one ends with its cuts. An aliased coefficient is NaN. A
-            separated one is infinite, or NaN if its sign is not established.
+            separated one is infinite, or NaN if its sign is not established. The linear
+            methods that take a dummy for each level, such as ``lda``, have a coefficient for each.
         """
-        values = coefficients.estimates(self._study, self._linear("coefficients"))
+        values = coefficients.estimates(self._study, self._with_coefficients())
         self._signed(values)  # type: ignore[type-var]
         return values
 
@@ -57,11 +60,14 @@ class CoefficientVerbs(Verbs):
         pandas.DataFrame
             Indexed by term (by class and term if multinomial): ``variable``, ``level``,
             ``estimate``, ``std_error``, ``statistic``, ``p_value``, ``conf_low``, ``conf_high``.
-            With `groups`, standard errors are cluster-robust. The elastic net has estimates only.
+            With `groups`, standard errors are cluster-robust. Without a likelihood, all but the
+            estimates are NaN.
         """
         as_ratios = check_flag("exponentiate", exponentiate)
         is_wald = check_choice("interval", interval, ("wald", "profile")) == "wald"
-        tuned = self._linear("coefficients") if is_wald else self._likelihood("profile intervals")
+        tuned = self._with_coefficients() if is_wald else self._likelihood("profile intervals")
+        if as_ratios:
+            self._linear("odds ratios")
         level = check_share("level", level)
         table = coefficients.coefficient_table(self._study, tuned, interval, level)
         return self._signed(coefficients.exponentiated(table) if as_ratios else table)
@@ -199,9 +205,12 @@ class CoefficientVerbs(Verbs):
         notes = coefficients.describe_errors(study, tuned)
         return likelihood_text(table, self.glance().iloc[0], scale, aliased, notes)
 
+    def _with_coefficients(self) -> Tuned:
+        kinds = (HasCoefficients, HasDummyCoefficients)
+        return self._answering("coefficients", lambda t: isinstance(t.model, kinds), LOGISTIC)
+
     def _linear(self, verb: str) -> Tuned:
-        others = "'glm', 'firth', 'ordinal' or 'elastic_net'"
-        return self._answering(verb, lambda t: isinstance(t.model, HasCoefficients), others)
+        return self._answering(verb, lambda t: isinstance(t.model, HasCoefficients), LOGISTIC)
 
     def _likelihood(self, verb: str) -> Tuned:
         return self._answering(verb, lambda t: t.method.likelihood, "'glm', 'firth' or 'ordinal'")

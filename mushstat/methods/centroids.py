@@ -91,6 +91,7 @@ LASSO_CENTROID = dummy_method(
     _lasso_grid,
     _PENALTY,
     scale_all=True,
+    linear=True,
 )
 ELASTIC_NET_CENTROID = dummy_method(
     "elastic_net_centroid",
@@ -100,4 +101,5 @@ ELASTIC_NET_CENTROID = dummy_method(
     _PENALTY,
     Parameter("mixture", "real", high=1, simpler="high"),
     scale_all=True,
+    linear=True,
 )

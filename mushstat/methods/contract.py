@@ -103,6 +103,14 @@ class HasCoefficients(Protocol):
 
 
 @runtime_checkable
+class HasDummyCoefficients(Protocol):
+    """A model that is linear in one dummy for each level, and is no logistic regression."""
+
+    def dummy_coefficients(self) -> tuple[tuple[MatrixColumn, ...], Floats]:
+        """As `HasCoefficients.coefficients`, but their exponentials are not odds ratios."""
+
+
+@runtime_checkable
 class HasGini(Protocol):
     """A model made of trees."""
 

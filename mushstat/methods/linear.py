@@ -141,12 +141,14 @@ LDA = dummy_method(
     _lda,
     _lda_grid,
     Parameter("shrinkage", "real", high=1, simpler="high"),
+    linear=True,
 )
 BAYESIAN_RIDGE = dummy_method(
     "bayesian_ridge",
     "Bayesian ridge regression on the 0/1 response, cut at 0.5",
     _bayesian_ridge,
     _bayesian_ridge_grid,
+    linear=True,
 )
 HUBER = dummy_method(
     "huber",
@@ -154,6 +156,7 @@ HUBER = dummy_method(
     _huber,
     _huber_grid,
     Parameter("epsilon", "real", low=1),
+    linear=True,
 )
 PASSIVE_AGGRESSIVE = dummy_method(
     "passive_aggressive",
@@ -162,4 +165,5 @@ PASSIVE_AGGRESSIVE = dummy_method(
     _passive_aggressive_grid,
     Parameter("C", "real", low=1e-12, simpler="low"),
     Parameter("contamination", "any"),
+    linear=True,
 )

@@ -29,7 +29,7 @@ def test_classes_are_the_nearest_centroids_on_the_selected_columns(method, param
 
 def test_both_dummies_of_a_two_level_factor_are_kept():
     model = fit_one("low ~ smoke", births(), "lasso_centroid", penalty=0.01)
-    assert model._study.selected.model.estimator.kept_.tolist() == [True, True]
+    assert model.coef()[["smoke[0]", "smoke[1]"]].ne(0).all()
 
 
 def test_with_no_column_kept_every_row_gets_about_the_class_share():

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import special
 
 from mushstat.arrays import Floats
+from mushstat.design.matrix import MatrixColumn
 from mushstat.errors import MushstatError, show
 from mushstat.inference.regression.covariance import (
     Covariance,
@@ -13,7 +14,7 @@ from mushstat.inference.regression.covariance import (
     normal_limits,
 )
 from mushstat.inference.regression.profiles import profile_intervals
-from mushstat.methods.contract import HasCoefficients
+from mushstat.methods.contract import HasCoefficients, HasDummyCoefficients
 from mushstat.tuning.result import Study, Tuned
 
 TESTS = ["std_error", "statistic", "p_value", "conf_low", "conf_high"]
@@ -22,8 +23,7 @@ FEW_GROUPS = 30
 
 def estimates(study: Study, tuned: Tuned) -> pd.Series | pd.DataFrame:
     """The coefficients by term, with a column for each class if the model is multinomial."""
-    assert isinstance(tuned.model, HasCoefficients)
-    columns, values = tuned.model.coefficients()
+    columns, values = _read(tuned)
     terms = pd.Index([column.name for column in columns], name="term")
     if values.ndim == 1:
         return pd.Series(values, terms, name="estimate", copy=True)
@@ -77,9 +77,15 @@ def covariance_table(study: Study, tuned: Tuned) -> pd.DataFrame:
     return pd.DataFrame(matrix, table.index, table.index)
 
 
-def _labelled_estimates(study: Study, tuned: Tuned) -> pd.DataFrame:
+def _read(tuned: Tuned) -> tuple[tuple[MatrixColumn, ...], Floats]:
+    if isinstance(tuned.model, HasDummyCoefficients):
+        return tuned.model.dummy_coefficients()
     assert isinstance(tuned.model, HasCoefficients)
-    columns, _ = tuned.model.coefficients()
+    return tuned.model.coefficients()
+
+
+def _labelled_estimates(study: Study, tuned: Tuned) -> pd.DataFrame:
+    columns, _ = _read(tuned)
     values = estimates(study, tuned)
     labels = pd.DataFrame(
         {"variable": [c.term for c in columns], "level": [c.level for c in columns]}, values.index

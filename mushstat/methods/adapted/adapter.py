@@ -15,9 +15,10 @@ from mushstat.design.matrix import ModelMatrix, dummy_matrix
 from mushstat.design.response import Response
 from mushstat.errors import MushstatError, show
 from mushstat.methods.adapted.cases import check_size, expand_cases
+from mushstat.methods.adapted.linearity import LinearModel
 from mushstat.methods.adapted.scaling import SCALE, learn_scaling, scale_values
-from mushstat.methods.adapted.scores import learn_slope, to_probabilities
-from mushstat.methods.contract import Grid, Method, Parameter, Params, Training
+from mushstat.methods.adapted.scores import by_class, learn_slope, to_probabilities
+from mushstat.methods.contract import Grid, Method, Model, Parameter, Params, Training
 
 Estimator: TypeAlias = Any
 Build: TypeAlias = Callable[[Params, Training[ModelMatrix]], Estimator]
@@ -68,6 +69,10 @@ class AdaptedModel(Generic[X]):
             probabilities[0][np.ix_(rows, self.present)] = batch
         return probabilities
 
+    def logits(self, matrix: Floats) -> Floats:
+        """The log probabilities of an estimator with scores, up to a constant in each row."""
+        return (self.slope or 1.0) * by_class(self.estimator.decision_function(matrix))
+
     def _probabilities(self, matrix: Floats) -> Floats:
         if self.slope is not None:
             return to_probabilities(self.estimator.decision_function(matrix), self.slope)
@@ -103,14 +108,16 @@ def dummy_method(
     defaults: Defaults,
     *parameters: Parameter,
     scale_all: bool = False,
+    linear: bool = False,
 ) -> Method[ModelMatrix]:
     """A built-in method that gives one dummy for each level, scaled as asked, to an estimator.
 
     `defaults` is given the user's values, with `scale` always among them. Unless the user chose
-    it, `scale` is True with `scale_all`, and otherwise suits the columns.
+    it, `scale` is True with `scale_all`, and otherwise suits the columns. A `linear` estimator's
+    scores give the model coefficients.
     """
     default_grid = partial(_built_in_grid, name, defaults, scale_all)
-    fit = partial(_fit_built_in, name, build)
+    fit = partial(_fit_built_in, name, build, linear)
     return Method(name, description, dummy_matrix, default_grid, fit, (*parameters, SCALE))
 
 
@@ -147,11 +154,18 @@ def _built_in_grid(
 
 
 def _fit_built_in(
-    name: str, build: Build, training: Training[ModelMatrix], candidates: Sequence[Params]
-) -> AdaptedModel[ModelMatrix]:
+    name: str,
+    build: Build,
+    linear: bool,
+    training: Training[ModelMatrix],
+    candidates: Sequence[Params],
+) -> Model[ModelMatrix]:
     (params,) = candidates
     scaling = learn_scaling(training.x, training.counts.sum(axis=1), params["scale"])
-    return fit_estimator(name, build(params, training), training, scaling)
+    model = fit_estimator(name, build(params, training), training, scaling)
+    if not linear or isinstance(model.estimator, DummyClassifier):
+        return model
+    return LinearModel(model, model.logits, training.x.columns, scaling, training.response.positive)
 
 
 def _wrapped_grid(name: str, training: Training[ModelMatrix], chosen: Grid) -> Grid:

@@ -15,7 +15,7 @@ def to_probabilities(scores: Floats, slope: float) -> Floats:
 
     With no intercept, the likeliest class is always the one with the highest score.
     """
-    return np.asarray(softmax(slope * _by_class(scores), axis=1))
+    return np.asarray(softmax(slope * by_class(scores), axis=1))
 
 
 def learn_slope(scores: Floats, counts: Ints) -> float:
@@ -24,7 +24,7 @@ def learn_slope(scores: Floats, counts: Ints) -> float:
     As in Platt's method, each class is credited with one case of every other, so that the slope
     stays finite where the scores separate the classes.
     """
-    scores = _by_class(scores)
+    scores = by_class(scores)
     scores = scores - scores.max(axis=1, keepdims=True)
     weights = counts.sum(axis=1)
     typical = float(np.average(-scores.min(axis=1), weights=weights))
@@ -43,6 +43,6 @@ def learn_slope(scores: Floats, counts: Ints) -> float:
     return float(np.exp(high if gradient(high) <= 0 else brentq(gradient, low, high)))
 
 
-def _by_class(scores: Floats) -> Floats:
+def by_class(scores: Floats) -> Floats:
     """A column for each class; scikit-learn gives two classes one score, the second's lead."""
     return np.column_stack([np.zeros(len(scores)), scores]) if scores.ndim == 1 else scores
