@@ -11,8 +11,8 @@ import mushstat as ms
 from tests.benchmarks import tables
 from tests.benchmarks.measuring import print_table
 
-# Profile intervals refit the model some ten times for each coefficient.
-MOST_PROFILED = 300
+# These refit the model for each coefficient or term, which on a wide model takes minutes.
+MOST_PROFILED, MOST_TERMS = 300, 200
 # Calls may use what earlier ones named: m is the default fit, and g the glm.
 CALLS = [
     "m = ms.fit('y ~ .', train)",
@@ -51,6 +51,12 @@ CALLS = [
 ]
 
 
+def is_too_wide(call, names):
+    if "profile" in call:
+        return names["g"].coef().size > MOST_PROFILED
+    return "anova" in call and names["data"].shape[1] > MOST_TERMS
+
+
 def time_calls(data, folder):
     train, test = ms.split(data, strata="y")
     factors = data.select_dtypes("category").columns
@@ -59,7 +65,7 @@ def time_calls(data, folder):
     names = {**locals(), "ms": ms, "one_row": test[:1], "factor": factors[-1]}
     seconds = {}
     for call in CALLS:
-        if "profile" in call and "g" in names and names["g"].coef().size > MOST_PROFILED:
+        if is_too_wide(call, names):
             seconds[call] = "not run"
             continue
         start = time.perf_counter()
