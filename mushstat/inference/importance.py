@@ -17,7 +17,7 @@ from mushstat.design.table import Cells, CountTable
 from mushstat.errors import MushstatError
 from mushstat.inference.shuffling import Swaps, shuffle
 from mushstat.methods.contract import HasGini, Method, Model
-from mushstat.stats.bootstrap import degrees_of_freedom
+from mushstat.stats.bootstrap import degrees_of_freedom, fold_inflation
 from mushstat.stats.metrics import squared_errors
 from mushstat.tuning.folds import Fold
 from mushstat.tuning.resampling import refit_folds
@@ -32,9 +32,6 @@ PERMUTATION_NOTE = (
     "Permutation importance is the rise in the held-out Brier score when a predictor is shuffled. "
     "A predictor that others can stand in for may score low."
 )
-# Each fold's model has learnt from the cases that the others are scored on. Such errors are
-# correlated in pairs, which can double the variance of their mean.
-FOLD_INFLATION = 2
 # Shuffled rows are predicted in batches, which bounds the memory.
 ROWS_AT_ONCE, VALUES_AT_ONCE = 2**16, 2**21
 
@@ -58,12 +55,12 @@ def permutation_importance(
     block_of = np.array([place[c.predictor] for c in table.features.layout.columns], dtype=int)
     task = _Task(tuned.method, table.features, table.cells, block_of, study.seed)
     if new is None:
-        rises, inflation = refit_folds(study, tuned, partial(_on_fold, task)), FOLD_INFLATION
+        rises = refit_folds(study, tuned, partial(_on_fold, task))
     else:
-        rises, inflation = [task.rises(tuned.model, np.arange(len(table.cells.row)), ())], 1
+        rises = [task.rises(tuned.model, np.arange(len(table.cells.row)), ())]
     figures = np.zeros((len(study.blueprint.predictors), 3))
     for i, block in enumerate(blocks):
-        figures[block] = _pool([each[i] for each in rises], table.cells, level, inflation)
+        figures[block] = _pool([each[i] for each in rises], table.cells, level)
     columns = dict(zip(("importance", "conf_low", "conf_high"), figures.T, strict=True))
     result, names = _ranked(study.blueprint, columns), study.blueprint.layout.predictors
     together = [" and ".join(names[i] for i in block) for block in blocks if len(block) > 1]
@@ -198,9 +195,7 @@ def _on_fold(task: _Task, model: Model[Any], fold: Fold) -> list[_Rises]:
     return task.rises(model, np.flatnonzero(fold.held_out(task.cells)), fold)
 
 
-def _pool(
-    parts: Sequence[_Rises], cells: Cells, level: float, inflation: float
-) -> tuple[float, float, float]:
+def _pool(parts: Sequence[_Rises], cells: Cells, level: float) -> tuple[float, float, float]:
     """The mean rise over the cases and repeats, and the ends of its interval.
 
     The mean is over pairs of cases, so each one sways it both as a taker and as a giver.
@@ -215,7 +210,8 @@ def _pool(
         return estimate, np.nan, np.nan
     sway, copies, rises = _by_unit(cells, taken + given - estimate, taken)
     squares, noise = sway**2 @ copies, sum(part.noise for part in parts) / times.mean() ** 2
-    std_error = np.sqrt(inflation * squares * n_units / (n_units - 1) + noise) / n_cases
+    variance = fold_inflation(len(parts)) * squares * n_units / (n_units - 1)
+    std_error = np.sqrt(variance + noise) / n_cases
     freedom = min(degrees_of_freedom(cells.count, cells.group), n_units - 1)
     quantile = special.stdtrit(freedom, (1 + level) / 2)
     # A few units, such as rare events, may carry the mean: Johnson's term lengthens their side.

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from mushstat.arrays import Array, Floats, Ints
+from mushstat.stats.agreement import ratio
 from mushstat.stats.crosstabs import Crosstabs, Margin, pairwise_crosstabs
 
 # A measure gives, for each table, its value for the rows given the columns, and the reverse.
@@ -17,8 +18,8 @@ _ROUNDING = 1e-13
 
 def theils_u(tables: Crosstabs) -> tuple[Floats, Floats]:
     """The share of one factor's entropy that the other explains: U(a | b) = I(a; b) / H(a)."""
-    ratio = tables.count * tables.n_cases[tables.table] / tables.margin_product
-    information = tables.sum(tables.count * np.log(ratio))
+    lift = tables.count * tables.n_cases[tables.table] / tables.margin_product
+    information = tables.sum(tables.count * np.log(lift))
     both_vary = (tables.rows.n_levels > 1) & (tables.columns.n_levels > 1)
 
     def explained(margin: Margin) -> Floats:
@@ -98,7 +99,7 @@ def _total_entropy(margin: Margin, n_cases: Floats) -> Floats:
 
 def _share(part: Floats, whole: Array) -> Floats:
     """`part` / `whole`, kept from 0 to 1; NaN where `whole` is 0."""
-    return (part / np.where(whole > 0, whole, np.nan)).clip(0, 1)
+    return ratio(part, whole).clip(0, 1)
 
 
 def _powers(numbers: Sequence[Floats]) -> Floats:

@@ -144,6 +144,15 @@ def covariance(first: Floats, second: Floats) -> Floats:
     return mean_defined((left - mean_defined(left)) * (right - mean_defined(right)))
 
 
+def fold_inflation(n_folds: int) -> int:
+    """How many times more a mean over folds can vary than one over as many new cases.
+
+    Each fold's model has learnt from the cases that the others are scored on. Such errors are
+    correlated in pairs, which can double the variance.
+    """
+    return 2 if n_folds > 1 else 1
+
+
 def degrees_of_freedom(count: Ints, group: Ints | None) -> float:
     """One less than Kish's effective number of groups, and at least 1; infinite without groups."""
     if group is None:

@@ -67,7 +67,7 @@ def intervals(scorer: Scorer, estimate: Floats, variance: Floats, level: float) 
     worst, best = _limits(scorer)
     span = best - worst
     merit, spread = (estimate - worst) / span, np.nan_to_num(variance) / span**2
-    loss, gain = np.minimum(np.abs(_steps(scorer) / span), [merit, 1 - merit])
+    loss, gain = np.minimum(np.abs(one_case_steps(scorer) / span), [merit, 1 - merit])
     tail = (1 - widened_level(level, scorer.predictions.count, scorer.predictions.group)) / 2
     bounds = [
         estimate - span * _reach(merit, spread, loss, gain, tail),
@@ -101,7 +101,7 @@ class _Addition:
     cases: Floats
 
 
-def _steps(scorer: Scorer) -> Floats:
+def one_case_steps(scorer: Scorer) -> Floats:
     """How far one more wrong case, and one more right one, would move each metric."""
     predictions = scorer.predictions
     sizes = predictions.class_sizes

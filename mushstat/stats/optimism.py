@@ -1,7 +1,10 @@
 """How much the winner of a search is flattered by the predictions that chose it.
 
-This is the bootstrap bias correction of Tsamardinos, Greasidou and Borboudakis (2018): choose on
-the drawn cases, score on the rest, and refit nothing.
+Tsamardinos, Greasidou and Borboudakis (2018) choose on the drawn cases, score on the rest, and
+refit nothing. But a choice on half of the cases is worse than the real one, so that overcorrects.
+A score on a half is the whole score plus a swing, and on the other half it is the whole less the
+swing. Shrinking the swing on the choosing side, and stretching it as much on the scoring side,
+leaves the two uncorrelated and makes the choice as good as one on more cases.
 """
 
 from collections.abc import Sequence
@@ -9,39 +12,47 @@ from dataclasses import replace
 
 import numpy as np
 
-from mushstat.arrays import Floats
+from mushstat.arrays import Floats, Ints
 from mushstat.stats.agreement import mean_defined, ratio
 from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance
 from mushstat.stats.metrics import METRICS
 from mushstat.stats.predictions import Predictions
 
-# A mean settles long before an interval does: these leave an error of 3% of a standard error.
+# A mean settles long before an interval does: these leave an error of 5% of a standard error.
 MOST_DRAWS = 250
-# Folds learn from each other's cases, so a cross-validated score varies up to twice as much as one
-# on new cases. The published interval allows for that by scoring a 1 / e share of the cases.
-CROSS_VALIDATION_SPREAD = np.e - 1
+# The choice is as good as one on this share of the cases. Nearer 1, the correction gets noisy.
+CHOOSING_SHARE = 3 / 4
+SHRINKAGE = np.sqrt(1 / CHOOSING_SHARE - 1)
 
 
-def selection_bias(candidates: Sequence[Predictions], metric: str, bootstrap: Bootstrap) -> float:
+def selection_bias(
+    candidates: Sequence[Predictions], metric: str, tie: float, bootstrap: Bootstrap
+) -> float:
     """By how much the first candidate's `metric` overstates what choosing the best achieves.
 
-    It is the first candidate's score on the undrawn cases less that of the winner on the drawn
-    ones, averaged over draws. So it is 0 where the first always wins; it is never a gain.
+    It is the first candidate's mean lead, on the scoring side, over the winner on the choosing
+    side. So it is 0 where the first always wins; it is never a gain. As in tuning, the winner has
+    the lowest log loss among those within `tie` of the best.
     """
     sign, cells = METRICS[metric].sign, candidates[0]
-    scorers = [Scorer(candidate, [metric]) for candidate in candidates]
-    leads = []
+    scorers = [Scorer(candidate, [metric, "log_loss"]) for candidate in candidates]
+    if sign > 0 and scorers[0].estimates[0] == 1:
+        return 0  # No half can beat a perfect score, though a rival's swing can overshoot it.
+    whole, leads = np.array([scorer.estimates for scorer in scorers])[..., None], []
     draws = replace(bootstrap, n_boot=min(bootstrap.n_boot, MOST_DRAWS))
     for drawn in draws.draws(cells.count, cells.group):
-        halves = (drawn, cells.count[:, None] - drawn)
-        first, second = (sign * np.vstack([score(h) for score in scorers]) for h in halves)
-        leads += [_lead_over_winner(first, second), _lead_over_winner(second, first)]
-    return sign * float(np.fmax(mean_defined(np.concatenate(leads)), 0))
+        rest = cells.count[:, None] - drawn
+        swing = np.array([scorer(drawn) - scorer(rest) for scorer in scorers]) / 2
+        for side in (swing, -swing):
+            choosing, scoring = whole + side * SHRINKAGE, whole - side / SHRINKAGE
+            winner = _winner(sign * choosing[:, 0], choosing[:, 1], tie)
+            leads.append(scoring[0, 0] - scoring[winner, 0, np.arange(len(winner))])
+    return sign * float(np.fmax(sign * mean_defined(np.concatenate(leads)), 0))
 
 
-def _lead_over_winner(choosing: Floats, scoring: Floats) -> Floats:
-    winner = np.nan_to_num(choosing, nan=-np.inf).argmax(axis=0)
-    return np.asarray(scoring[0] - scoring[winner, np.arange(len(winner))])
+def _winner(merit: Floats, log_loss: Floats, tie: float) -> Ints:
+    is_tied = merit >= np.fmax.reduce(merit) - tie
+    return np.asarray(np.where(is_tied, log_loss, np.inf).argmin(axis=0))
 
 
 def carry_bias(bias: float, chosen_on: Floats, replicates: Floats, n_candidates: int) -> Floats:

@@ -79,6 +79,17 @@ def paired_bootstrap(
     return _t_test(difference, float(covariance(replicates, replicates)), freedom, level)
 
 
+def without_spread(difference: float, step: float, level: float) -> PairedTest:
+    """For a difference that shows no variance, as between two perfect scores.
+
+    New cases may yet part the two, each by `step`. If k such cases were to be expected, the chance
+    of seeing none is exp(-k).
+    """
+    margin = -np.log((1 - level) / 2) * step
+    p_value = min(2 * np.exp(-abs(difference) / step), 1) if difference else 1
+    return PairedTest(difference, difference - margin, difference + margin, float(p_value))
+
+
 def _t_test(difference: float, variance: float, freedom: float, level: float) -> PairedTest:
     difference = 0.0 if abs(difference) < ROUNDING else difference
     error = max(np.sqrt(variance), ROUNDING**2)

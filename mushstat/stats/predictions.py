@@ -1,6 +1,7 @@
 """Held-out probabilities beside the truth: what every evaluation starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -39,9 +40,31 @@ class Predictions:
         return int(self.probability.shape[2])
 
     @property
+    def n_folds(self) -> int:
+        """The number of models that made the predictions."""
+        return len(np.unique(self.folds()))
+
+    @property
     def class_sizes(self) -> Floats:
         """The cases of each class."""
         return np.bincount(self.label, self.count, self.n_classes).astype(float)
+
+    def take(self, cells: Ints) -> Self:
+        """The given cells, with their groups numbered afresh."""
+        group, fold = self.group, self.fold
+        return replace(
+            self,
+            probability=self.probability[:, cells],
+            label=self.label[cells].astype(np.int64),
+            count=self.count[cells],
+            group=None if group is None else np.unique(group[cells], return_inverse=True)[1],
+            fold=None if fold is None else fold[:, cells],
+        )
+
+    def predicted(self) -> Self:
+        """The cells that have cases and a prediction."""
+        is_held = ~np.isnan(self.probability[:, :, 0]).all(axis=0)
+        return self.take(np.flatnonzero(is_held & (self.count > 0)))
 
     def entries(self) -> tuple[Ints, Floats]:
         """The cell and the probabilities of each prediction that was made."""

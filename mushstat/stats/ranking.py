@@ -18,10 +18,8 @@ class Sweep:
 
     def area(self) -> float:
         """The AUC: the chance that an event outscores another case, a tie counting half."""
-        pairs = self.events[-1] * self.others[-1]
-        steps = self.others[1:] - self.others[:-1]
-        twice = self.events[0] * self.others[0] + (self.events[1:] + self.events[:-1]) @ steps
-        return float(twice / (2 * pairs)) if pairs else np.nan
+        ordered = np.trapezoid(np.append(0, self.events), np.append(0, self.others))
+        return float(ratio(ordered, self.events[-1] * self.others[-1]))
 
     def agreement(self) -> Agreement:
         """The confusion table at each threshold."""
@@ -29,13 +27,15 @@ class Sweep:
         return Agreement.of(np.array([[rejected, self.others], [missed, self.events]]), positive=1)
 
 
-def sweep(score: Floats, events: Array, others: Array) -> Sweep:
-    """Sort rows by `score`, given how many events and other cases each holds."""
+def sweep_class(probability: Floats, counts: Array, event: int) -> Sweep:
+    """One class against the rest, from probabilities and cases by row and class."""
+    score, events = probability[:, event], counts[:, event]
+    others = np.einsum("rc->r", counts) - events
     order = np.argsort(score)[::-1]
     ranked = score[order]
     ends_tie = np.ones(len(ranked), dtype=bool)
     ends_tie[:-1] = ranked[1:] != ranked[:-1]
-    above = (counts[order].cumsum(dtype=float)[ends_tie] for counts in (events, others))
+    above = (cases[order].cumsum(dtype=float)[ends_tie] for cases in (events, others))
     return Sweep(ranked[ends_tie], *above)
 
 
@@ -52,9 +52,3 @@ def areas(scores: Floats, events: Array, others: Array) -> Floats:
     lead = np.vecdot(hits[:, 1:], below) - np.vecdot(hits[:, :-1], above)
     pairs = float(events.sum()) * float(others.sum())
     return ratio(pairs + lead, 2 * pairs)
-
-
-def sweep_class(probability: Floats, counts: Array, event: int) -> Sweep:
-    """One class against the rest, from probabilities and cases by row and class."""
-    events = counts[:, event]
-    return sweep(probability[:, event], events, np.einsum("rc->r", counts) - events)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from scipy import stats
@@ -100,6 +101,43 @@ def test_copies_within_a_group_add_no_evidence():
 def test_identical_predictions_give_a_p_value_of_one(several, metric, new):
     table = ms.compare(several, several, new, metric=metric)
     assert table.loc[0, ["difference", "p_value", "p_adjusted"]].tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize("metric", ["auc", "f1", "brier"])
+def test_two_perfect_scores_differ_by_no_more_than_either_can_fall(metric):
+    data = public("datasets", "iris")[:100]
+    m = ms.fit("Species ~ `Petal.Length`", data, ["tree", "knn"])
+    for new in (None, data):
+        difference, low, high, p_value = numbers(m.compare(new, metric=metric))
+        assert (difference, p_value, low) == (0, 1, -high)
+        # Clopper and Pearson's bound on an error that 100 cases lack.
+        assert high == pytest.approx(1 - 0.025 ** (1 / 100), abs=0.003)
+
+
+def test_a_lead_without_spread_is_not_certain():
+    data = pd.DataFrame({"y": [0, 1] * 20, "x": list("ab") * 20})
+    fits = ms.fit("y ~ x", data, "tree"), ms.fit("y ~ 1", data, "glm")
+    few, many = (numbers(ms.compare(*fits, new)) for new in (data[:4], data))
+    assert few[0] == many[0] == 0.5
+    assert few[1] < 0 < many[1]
+    assert 0 < many[3] < 0.05 < few[3]
+
+
+def test_one_held_out_split_is_treated_as_new_rows():
+    splitter = ShuffleSplit(1, test_size=80, random_state=0)
+    ((train, test),) = splitter.split(TRAIN)
+    split, apart = both(cv=splitter), both(TRAIN.iloc[train], cv=None)
+    table = ms.compare(*split)
+    assert numbers(table) == pytest.approx(numbers(ms.compare(*apart, TRAIN.iloc[test])))
+    assert (table.attrs["test"], table.attrs["n_cases"]) == ("DeLong's test", 80)
+    assert_frame_equal(split[0].evaluate(), apart[0].evaluate(TRAIN.iloc[test]), atol=0.01)
+
+
+def test_rows_of_one_group_are_compared_as_cases():
+    fits = both(TRAIN.assign(site=TRAIN.index % 9), groups="site")
+    with pytest.warns(ms.MushstatWarning, match="all of one group"):
+        table = ms.compare(*fits, TEST.assign(site=0))
+    assert table.loc[0, NUMBERS].to_dict() == pytest.approx(R["two_models"], abs=1e-8)
 
 
 def test_more_classes_are_compared_by_their_macro_auc():

@@ -53,7 +53,7 @@ def simulate(design, effect, data_sets, **options):
     return pd.DataFrame(trial(design, effect, s, **options) for s in range(data_sets)).mean()
 
 
-def main(data_sets=100):
+def main(data_sets=300):
     print_table(
         {"predictors": design, "signal": "yes" if effect else "no"}
         | simulate(design, effect, data_sets).to_dict()

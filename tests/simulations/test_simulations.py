@@ -24,18 +24,13 @@ def test_intervals_are_no_wider_than_they_need_be(auc):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("design", "effect"),
-    [
-        ("mixed", 0),
-        ("factors", 0.8),
-        pytest.param("mixed", 0.8, marks=pytest.mark.xfail(reason="0.022 low; the aim is 0.02")),
-    ],
-)
+@pytest.mark.parametrize("effect", [0, 0.8])
+@pytest.mark.parametrize("design", selection.DESIGNS)
 def test_the_default_fit_is_not_flattered_by_its_search(design, effect):
     means = selection.simulate(design, effect, 40)
     assert means["evaluate"] == pytest.approx(means["fresh data"], abs=0.02 if effect else 0.03)
     assert means["leaderboard"] > means["evaluate"] + 0.02
+    assert means["covered"] >= 0.95 - slack(0.95, 40)
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 
 from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance, degrees_of_freedom
 from mushstat.stats.metrics import METRICS, score
@@ -99,7 +99,8 @@ def test_the_best_of_many_guesses_is_corrected_to_chance(metric, chance):
         candidates = candidates_on(rng.random((20, 100)), label)
         candidates.sort(key=lambda c: -sign * Scorer(c, [metric]).estimates[0])
         plain.append(Scorer(candidates[0], [metric]).estimates[0])
-        corrected.append(plain[-1] - selection_bias(candidates, metric, Bootstrap(64, 0.95, seed)))
+        bias = selection_bias(candidates, metric, 0, Bootstrap(64, 0.95, seed))
+        corrected.append(plain[-1] - bias)
     assert sign * (np.mean(plain) - chance) > 0.04
     assert np.mean(corrected) == pytest.approx(chance, abs=3 * stats.sem(corrected))
 
@@ -107,7 +108,24 @@ def test_the_best_of_many_guesses_is_corrected_to_chance(metric, chance):
 def test_a_clear_winner_is_not_corrected():
     rng, label = np.random.default_rng(0), np.arange(400) % 2
     risks = [0.7 * rng.random(400) + 0.3 * label, *rng.random((5, 400))]
-    assert selection_bias(candidates_on(risks, label), "auc", Bootstrap(200, 0.95, 0)) == 0
+    assert selection_bias(candidates_on(risks, label), "auc", 0, Bootstrap(200, 0.95, 0)) == 0
+
+
+def test_a_perfect_score_is_not_corrected():
+    label = np.arange(40) % 2
+    perfect = 0.3 + 0.4 * label
+    one_pair_wrong = np.r_[0.6, 0.4, label[2:]]
+    candidates = candidates_on([perfect, one_pair_wrong], label)
+    assert selection_bias(candidates, "auc", 0, Bootstrap(200, 0.95, 0)) == 0
+
+
+def test_among_tied_candidates_the_lower_log_loss_wins():
+    rng, label = np.random.default_rng(0), np.arange(400) % 2
+    sharp = special.expit(rng.normal(size=(6, 400)) + label - 0.5)
+    candidates = candidates_on([sharp[0], *(sharp[1:] / 100)], label)
+    bootstrap = Bootstrap(200, 0.95, 0)
+    assert selection_bias(candidates, "auc", 0, bootstrap) > 0
+    assert selection_bias(candidates, "auc", 1, bootstrap) == 0
 
 
 def test_bias_is_carried_by_regression_and_no_further_than_luck():

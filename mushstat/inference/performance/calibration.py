@@ -8,8 +8,7 @@ from scipy import special
 
 from mushstat.arrays import Bools, Floats, Ints
 from mushstat.inference.performance.curves import by_class
-from mushstat.inference.performance.evaluation import resampled
-from mushstat.inference.performance.heldout import HeldOut
+from mushstat.inference.performance.heldout import HeldOut, resampled
 from mushstat.methods.regression.newton import maximise
 from mushstat.methods.regression.objectives import STRIDE
 from mushstat.stats.intervals import clopper_pearson, clump_size, widened_level

@@ -5,11 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mushstat.inference.performance.evaluation import resampled
-from mushstat.inference.performance.heldout import HeldOut
-from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance, replicate
+from mushstat.inference.performance.heldout import HeldOut, resampled
+from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance, fold_inflation, replicate
 from mushstat.stats.intervals import intervals
-from mushstat.stats.optimism import CROSS_VALIDATION_SPREAD
 from mushstat.stats.predictions import Predictions
 
 
@@ -19,8 +17,7 @@ def class_areas(held: HeldOut, bootstrap: Bootstrap) -> pd.DataFrame:
     present = np.flatnonzero(predictions.class_sizes).tolist()
     scorers = [Scorer(_against_the_rest(predictions, event), ["auc"]) for event in present]
     replicates = replicate(scorers, bootstrap)
-    spread = 1 if predictions.fold is None else CROSS_VALIDATION_SPREAD
-    variances = spread * covariance(replicates, replicates)
+    variances = fold_inflation(predictions.n_folds) * covariance(replicates, replicates)
     rows = [
         np.append(scorer.estimates, intervals(scorer, scorer.estimates, variance, bootstrap.level))
         for scorer, variance in zip(scorers, variances[:, None], strict=True)

@@ -1,7 +1,7 @@
 """Paired differences between methods, on new rows or on shared folds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -9,17 +9,26 @@ import pandas as pd
 
 from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.table import CountTable
-from mushstat.inference.performance.evaluation import resampled
 from mushstat.inference.performance.heldout import (
     describe_cases,
     describe_folds,
+    merge,
     on_new_rows,
     out_of_fold,
+    resampled,
 )
 from mushstat.stats.bootstrap import Bootstrap, Scorer, degrees_of_freedom, replicate
+from mushstat.stats.intervals import one_case_steps
 from mushstat.stats.metrics import classify, score
 from mushstat.stats.multiplicity import holm
-from mushstat.stats.paired import PairedTest, corrected_t, delong, mcnemar, paired_bootstrap
+from mushstat.stats.paired import (
+    PairedTest,
+    corrected_t,
+    delong,
+    mcnemar,
+    paired_bootstrap,
+    without_spread,
+)
 from mushstat.stats.predictions import Predictions
 from mushstat.tuning.folds import UNUSED
 from mushstat.tuning.result import Study
@@ -51,17 +60,38 @@ def comparison_table(
     names: Sequence[str], rivals: Sequence[Predictions], question: Question, basis: str
 ) -> pd.DataFrame:
     """A row for each pair of predictions for the same cells."""
+    facts = describe_cases(rivals[0].predicted(), basis)
+    rivals = _as_tested(rivals)
     name, test = _choose_test(rivals, question)
-    pairs = combinations(range(len(rivals)), 2)
-    rows = [(names[first], names[second], *test(first, second)) for first, second in pairs]
+    rows = [
+        (names[a], names[b], *_with_width(test(a, b), (rivals[a], rivals[b]), question))
+        for a, b in combinations(range(len(rivals)), 2)
+    ]
     table = pd.DataFrame(rows, columns=["first", "second", *PairedTest._fields])
     table["p_adjusted"] = holm(table["p_value"].to_numpy())
-    table.attrs = describe_cases(rivals[0], basis) | {
+    table.attrs = facts | {
         "metric": question.metric,
         "test": name,
         "level": question.bootstrap.level,
     }
     return table
+
+
+def _as_tested(rivals: Sequence[Predictions]) -> list[Predictions]:
+    """A single held-out split is as good as new rows, and a single group as good as none."""
+    if rivals[0].fold is not None and rivals[0].n_folds == 1:
+        rivals = [replace(rival.predicted(), fold=None) for rival in rivals]
+    group = resampled(rivals[0]).group
+    return [replace(rival, group=group) for rival in rivals]
+
+
+def _with_width(found: PairedTest, pair: Sequence[Predictions], question: Question) -> PairedTest:
+    """No sample shows a difference to be certain, so an interval of no width is replaced."""
+    if found.conf_low != found.conf_high:
+        return found
+    scorers = [Scorer(merge(rival), [question.metric], question.threshold) for rival in pair]
+    step = max(one_case_steps(scorer).max() for scorer in scorers)
+    return without_spread(found.difference, step, question.bootstrap.level)
 
 
 def _choose_test(rivals: Sequence[Predictions], question: Question) -> tuple[str, Test]:
@@ -111,8 +141,8 @@ def _mcnemar(rivals: Sequence[Predictions], question: Question) -> Test:
 
 
 def _bootstrapped(rivals: Sequence[Predictions], question: Question) -> Test:
-    cells = resampled(rivals[0])
-    scorers = [Scorer(r, [question.metric], question.threshold) for r in (cells, *rivals[1:])]
+    cells = rivals[0]
+    scorers = [Scorer(rival, [question.metric], question.threshold) for rival in rivals]
     scores = [float(scorer.estimates[0]) for scorer in scorers]
     replicates = replicate(scorers, question.bootstrap)
     freedom, level = degrees_of_freedom(cells.count, cells.group), question.bootstrap.level

@@ -2,23 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Floats, Ints
-from mushstat.design.table import Cells
-from mushstat.errors import warn
-from mushstat.inference.performance.heldout import HeldOut, held_out, out_of_fold
-from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance, replicate
+from mushstat.inference.performance.heldout import HeldOut, held_out, out_of_fold, resampled
+from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance, fold_inflation, replicate
 from mushstat.stats.intervals import intervals, within_limits
 from mushstat.stats.metrics import METRICS, ClassMetric, classify, confusion_table
-from mushstat.stats.optimism import CROSS_VALIDATION_SPREAD, carry_bias, selection_bias
+from mushstat.stats.optimism import carry_bias, selection_bias
 from mushstat.stats.predictions import Predictions
 from mushstat.tuning.result import Study
-
-Grouped = TypeVar("Grouped", Predictions, Cells)
+from mushstat.tuning.selection import TIE_FRACTION
 
 
 def metric_table(held: HeldOut, threshold: float, bootstrap: Bootstrap) -> pd.DataFrame:
@@ -30,8 +26,9 @@ def metric_table(held: HeldOut, threshold: float, bootstrap: Bootstrap) -> pd.Da
 
 def cross_validated_table(study: Study, threshold: float, bootstrap: Bootstrap) -> pd.DataFrame:
     """The selected candidate's out-of-fold metrics, less what it gained by being selected."""
-    held, candidates = held_out(study, None), _candidates(study)
-    bias = selection_bias(candidates, study.metric, bootstrap) if len(candidates) > 1 else 0
+    held, candidates, selected = held_out(study, None), _candidates(study), study.selected
+    tie = TIE_FRACTION * np.nan_to_num(selected.scores.std_error[selected.best])
+    bias = selection_bias(candidates, study.metric, tie, bootstrap) if len(candidates) > 1 else 0
     scorer = Scorer(resampled(held.predictions), list(METRICS), threshold)
     # Tuning calls a case positive from 0.5, whatever threshold is asked for here.
     chooser = Scorer(scorer.predictions, [study.metric])
@@ -42,7 +39,10 @@ def cross_validated_table(study: Study, threshold: float, bootstrap: Bootstrap) 
     if (n_candidates := sum(len(tuned.candidates) for tuned in study.tuned)) > 1:
         basis = f"{held.basis}, corrected for the choice among {n_candidates:,} candidates"
         held = replace(held, basis=basis)
-    variance = CROSS_VALIDATION_SPREAD * covariance(replicates[:-1], replicates[:-1])
+    variance = fold_inflation(held.predictions.n_folds) * covariance(
+        replicates[:-1], replicates[:-1]
+    )
+    variance += biases**2  # A correction is about as uncertain as it is large.
     table = _tabulate(held, scorer, scorer.estimates - biases, variance, bootstrap)
     table.attrs["optimism"] = abs(bias)
     return table
@@ -55,17 +55,6 @@ def _candidates(study: Study) -> Sequence[Predictions]:
         for tuned in study.tuned
         for position in dict.fromkeys([tuned.best, *sorted(tuned.out_of_fold)])
     ]
-
-
-def resampled(cells: Grouped) -> Grouped:
-    """The cells as a bootstrap can draw them: by group, unless there is only one."""
-    if cells.group is None or np.ptp(cells.group) > 0:
-        return cells
-    warn(
-        "These rows are all of one group, so their intervals hold for that group alone. "
-        "Give rows of several groups to learn how the model does on others."
-    )
-    return replace(cells, group=None)
 
 
 def _tabulate(

@@ -7,8 +7,8 @@ import numpy as np
 from mushstat.arrays import Floats
 from mushstat.design.reduction import distinct_rows
 from mushstat.design.response import Response
-from mushstat.design.table import Cells, CountTable
-from mushstat.errors import MushstatError
+from mushstat.design.table import CountTable
+from mushstat.errors import MushstatError, warn
 from mushstat.stats.predictions import Predictions
 from mushstat.tuning.result import Study, Tuned
 
@@ -26,7 +26,7 @@ class HeldOut:
         return {"positive": self.response.event, **describe_cases(self.predictions, self.basis)}
 
 
-def describe_cases(cells: Predictions | Cells, basis: str) -> dict[str, object]:
+def describe_cases(cells: Predictions, basis: str) -> dict[str, object]:
     """The ``attrs`` that say what a table rests on."""
     n_groups = None if cells.group is None else len(np.unique(cells.group))
     return {"basis": basis, "n_cases": int(cells.count.sum()), "n_groups": n_groups}
@@ -43,12 +43,9 @@ def held_out(study: Study, new: CountTable | None) -> HeldOut:
 
 def on_new_rows(tuned: Tuned, new: CountTable) -> Predictions:
     """The final model's predictions for the cells of `new`."""
-    return for_cells(tuned.predict(new.features)[new.cells.row], new.cells, new.response)
-
-
-def for_cells(probability: Floats, cells: Cells, response: Response) -> Predictions:
-    """One prediction for each cell."""
-    return Predictions(probability[None], cells.label, cells.count, cells.group, response.positive)
+    cells, positive = new.cells, new.response.positive
+    probability = tuned.predict(new.features)[cells.row]
+    return Predictions(probability[None], cells.label, cells.count, cells.group, positive)
 
 
 def out_of_fold(study: Study, probability: Floats) -> Predictions:
@@ -71,28 +68,30 @@ def describe_folds(study: Study) -> str:
     return f"{len(study.folds) // repeats}-fold cross-validation{repeated}"
 
 
+def resampled(cells: Predictions) -> Predictions:
+    """The cells as a bootstrap can draw them: by group, unless there is only one."""
+    if cells.group is None or np.ptp(cells.group) > 0:
+        return cells
+    warn(
+        "These rows are all of one group, so their intervals hold for that group alone. "
+        "Give rows of several groups to learn how the model does on others."
+    )
+    return replace(cells, group=None)
+
+
 def merge(predictions: Predictions) -> Predictions:
     """The fewest cells that hold the predicted cases, in an order that their contents decide.
 
     So the same predictions draw the same bootstrap, whichever rows they came from.
     """
-    probability, group, fold = predictions.probability, predictions.group, predictions.fold
-    used = np.flatnonzero((predictions.count > 0) & ~np.isnan(probability[:, :, 0]).all(axis=0))
-    label, positive = predictions.label, predictions.positive
+    cells = predictions.predicted()
+    label, positive, group, fold = cells.label, cells.positive, cells.group, cells.fold
     classes = slice(None) if positive is None else [positive]
     keys = [
-        *(column for repeat in probability for column in repeat.T[classes]),
+        *(column for repeat in cells.probability for column in repeat.T[classes]),
         label if positive is None else label == positive,
         *([] if group is None else [group]),
         *([] if fold is None else fold),
     ]
-    distinct = distinct_rows((key[used] for key in keys), len(used))
-    kept = used[distinct.example]
-    return replace(
-        predictions,
-        probability=probability[:, kept],
-        label=label[kept].astype(np.int64),
-        count=distinct.total(predictions.count[used]),
-        group=None if group is None else np.unique(group[kept], return_inverse=True)[1],
-        fold=None if fold is None else fold[:, kept],
-    )
+    distinct = distinct_rows(keys, len(label))
+    return replace(cells.take(distinct.example), count=distinct.total(cells.count))
