@@ -88,6 +88,11 @@ class Performance:
     areas: pd.DataFrame
 
     @property
+    def n_groups(self) -> int | None:
+        """The groups that the scored cases come from, if they have any."""
+        return self.metrics.attrs["n_groups"]  # type: ignore[no-any-return]
+
+    @property
     def may_be_guessing(self) -> bool:
         """Whether the AUC's interval reaches down to that of chance."""
         return bool(self.metrics["conf_low"]["auc"] <= 0.5)

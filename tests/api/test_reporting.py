@@ -215,6 +215,23 @@ def test_grouped_cases_get_no_tests_that_assume_independence(data):
     assert "each species kept together" in prose(report["Methods"])
 
 
+def test_a_test_set_is_told_by_its_groups_or_said_to_lack_them(data):
+    train, test = ms.split(data, groups="species")
+    fit = ms.fit("edibility ~ bruises + cap_diameter", train, "glm", groups="species")
+    report = sections(fit, test)
+    assert f"cases from {test['species'].nunique()} groups" in prose(report["Summary"])
+    assert "without its groups" not in prose(report["Summary"])
+    assert "no column “species”" in prose(sections(fit, test.drop(columns="species"))["Cautions"])
+
+
+def test_a_slope_from_a_few_large_groups_is_not_called_poor_calibration():
+    data = ms.datasets.make_mushrooms(100, taxa=True)
+    train, test = ms.split(data, groups="species")
+    fit = ms.fit("edibility ~ bruises + cap_diameter", train, "glm", groups="species")
+    assert fit.calibration(test).attrs["slope"] < 0.5
+    assert "poor calibration" not in prose(sections(fit, test)["Summary"])
+
+
 def test_a_report_that_fails_leaves_the_old_one(fit, data, tmp_path):
     path = tmp_path / "report.html"
     path.write_text("old")

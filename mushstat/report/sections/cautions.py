@@ -64,6 +64,12 @@ def _on_performance(findings: Findings) -> Iterator[Caveat]:
             "one source (a patient, site or species), the model may be recognising the source, "
             "and may do much worse on a new one. Holding out whole sources would show this.",
         )
+    if findings.sample.groups and scored.n_groups is None:
+        yield Caveat(
+            "a test set without its groups",
+            f"The test set has no column {quoted(findings.sample.groups)}, so its cases were taken "
+            "as independent. If they are not, the intervals are too narrow.",
+        )
     yield from _few_scored(scored)
     yield from _one_sided_calls(scored)
     yield from _miscalibration(scored.calibration)
@@ -104,12 +110,15 @@ def _miscalibration(bins: pd.DataFrame) -> Iterator[Caveat]:
         )
 
 
+def _misses(bins: pd.DataFrame) -> pd.Series:
+    return ~bins["predicted"].between(bins["conf_low"], bins["conf_high"])
+
+
 def _missed_bins(bins: pd.DataFrame) -> str:
     gap = (bins["observed"] - bins["predicted"]).abs()
-    outside = ~bins["predicted"].between(bins["conf_low"], bins["conf_high"])
     # With rare events a gap of a few points can be most of the risk.
     limit = min(MISCALIBRATED_BY, bins["observed"] @ bins["n"] / bins["n"].sum() / 2)
-    is_off = outside & (gap > limit)
+    is_off = _misses(bins) & (gap > limit)
     if bins["n"][is_off].sum() < MISCALIBRATED_SHARE * bins["n"].sum():
         return ""
     worst = bins[is_off].iloc[int(gap[is_off].argmax())]
@@ -124,8 +133,8 @@ def _wrong_slope(bins: pd.DataFrame) -> str:
     slope, events = bins.attrs["slope"], bins["observed"] @ bins["n"]
     if "class" in bins or min(events, bins["n"].sum() - events) < EVENTS_FOR_A_SLOPE:
         return ""
-    # Where every risk is nearly the same, the slope is noise.
-    if np.ptp(bins["predicted"]) < MISCALIBRATED_BY or np.isnan(slope):
+    # Where every risk is nearly the same, or no bin is clearly off, the slope is noise.
+    if np.ptp(bins["predicted"]) < MISCALIBRATED_BY or np.isnan(slope) or not _misses(bins).any():
         return ""
     if 1 / SLOPE_FACTOR <= slope <= SLOPE_FACTOR:
         return ""

@@ -55,15 +55,19 @@ def associations(findings: Findings) -> list[Block]:
         caption += " A numeric and a categorical variable have the correlation ratio η."
     if is_number.sum() > 1:
         caption += f" Two numeric variables have Pearson's r, from {wording.MINUS}1 to 1."
+    scope = "These figures take one predictor at a time."
     if any(sample.missing.values()):
         caption += " Each pair uses the cases that have both values."
+        scope += " A predictor ranks lower for the cases that lack it."
     if len(strengths) > MOST_IN_MATRIX:
         caption += f" The {MOST_IN_MATRIX} predictors closest to the outcome are shown."
     shown = [sample.response.name, *strengths.index[:MOST_IN_MATRIX]]
+    matrix = findings.associations.loc[shown, shown]
+    if matrix.isna().any(axis=None):
+        caption += " A dash marks a pair that leaves the measure undefined."
     alt = f"Heat map of associations among {len(shown)} variables. {text}"
-    draw = partial(heat_maps.associations, findings.associations.loc[shown, shown])
-    paragraph = Paragraph(f"{text} These figures take one predictor at a time.")
-    return [paragraph, Gallery([Picture(caption, alt, draw)])]
+    picture = Picture(caption, alt, partial(heat_maps.associations, matrix))
+    return [Paragraph(f"{text} {scope}"), Gallery([picture])]
 
 
 def _closest(strengths: pd.Series, kind: str, symbol: str, sample: Sample) -> str:

@@ -50,6 +50,8 @@ def _choice(findings: Findings) -> str:
 def _discrimination(findings: Findings, scored: Performance) -> str:
     auc, n_cases = scored.metrics.loc["auc"], scored.metrics.attrs["n_cases"]
     where = f"On a test set of {counted(n_cases, 'case')}"
+    if scored.n_groups:
+        where += f" from {counted(scored.n_groups, 'group')}"
     if not scored.on_test:
         unit = f"{findings.sample.groups} groups" if findings.sample.groups else "cases"
         where = f"On {unit} held out from fitting"
