@@ -10,11 +10,10 @@ from mushstat.design.columns import Columns, codes_of, is_factor, levels_of, whe
 from mushstat.design.formulas.expressions import Interpreter
 from mushstat.design.formulas.formula import Formula
 from mushstat.design.formulas.functions import Evaluated
-from mushstat.design.formulas.tokens import quote_name
 from mushstat.design.formulas.variables import Variable
+from mushstat.design.identifiers import refuse_identifiers
 from mushstat.design.missing import apply_policy
 from mushstat.design.predictors import NaAction, Predictor, learn_predictor
-from mushstat.design.screening import screen_identifier
 from mushstat.errors import MushstatError, listing
 
 
@@ -57,22 +56,8 @@ def _evaluate(
         )
     evaluated = {variable: interpreter.evaluate(variable) for variable in formula.variables}
     implied = {v.name: e.values for v, e in evaluated.items() if v in formula.implied}
-    _refuse_identifiers(implied, counts)
+    refuse_identifiers(implied, counts)
     return evaluated
-
-
-def _refuse_identifiers(columns: Columns, counts: Ints) -> None:
-    """Name them all at once, so that one edit mends the formula."""
-    errors = {}
-    for name, values in columns.items():
-        try:
-            screen_identifier(name, quote_name(name), values, counts)
-        except MushstatError as error:
-            errors[quote_name(name)] = str(error)
-    if errors:
-        first, *others = errors.values()
-        together = f" Others look the same. To leave them all out: '. - {' - '.join(errors)}'."
-        raise MushstatError(first + together * bool(others))
 
 
 def _is_constant(values: pd.Series, na_action: NaAction) -> bool:

@@ -1,21 +1,14 @@
-"""Columns that are not what their type says: numbers or dates as text, identifiers."""
+"""Text that is not what it seems: numbers or dates as text, labels typed two ways."""
 
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from mushstat.arrays import Ints
 from mushstat.errors import MushstatError, listing, warn
 
 # Text that looks like numbers is taken for a factor's labels up to this many distinct values.
 FEW_LEVELS = 12
-# Fewer rows than this may all differ by chance.
-_ROWS_TO_TELL_AN_IDENTIFIER = 12
 
 _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _WHOLE = re.compile(r"[+-]?[0-9]+")
@@ -39,11 +32,6 @@ _DATE = re.compile(
 # Among a few numbers, these are a gap or a number written another way, not a label such as "<5".
 _MISREAD = re.compile(
     r"(?i:[?.]|-+|n/?a|nan|null|missing|#.*)|-?\d[\d.]*,\d+|\N{MINUS SIGN}[\d.]+|\([\d.]+\)|[\d.]+-"
-)
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|no|nr|key)|id[\W_].*|idno|[pu]id|index|unnamed: \d+|"
-    r"|(row|obs|case|record|subject|patient|participant|customer|user)[\W_]?(id|names?|number)?)"
-    r"|.*[a-z](Id|ID)"
 )
 
 
@@ -99,29 +87,3 @@ def screen_case(name: str, levels: Sequence[object]) -> None:
             f"{listing(twins)}. They are kept apart. If they mean the same, merge them first, "
             "with .str.lower() for one."
         )
-
-
-def screen_identifier(name: str, typed: str, values: pd.Series, counts: Ints) -> None:
-    """Refuse a column that ``.`` caught and that names rows rather than describing them."""
-    is_text = isinstance(values.dtype, pd.CategoricalDtype)
-    column: Any = values.array
-    if is_text and len(column.categories) < _ROWS_TO_TELL_AN_IDENTIFIER:
-        return
-    codes = np.asarray(column.codes if is_text else column)
-    has_value = codes >= 0 if is_text else ~np.isnan(codes)
-    present = codes[has_value]
-    if not is_text and np.any(present % 1):
-        return
-    n_cases, n_distinct = int(counts[has_value].sum()), len(pd.unique(present))
-    named = _IDENTIFIER_NAME.fullmatch(name) is not None
-    n_rows = len(present) if named else n_cases
-    if n_distinct < _ROWS_TO_TELL_AN_IDENTIFIER or n_distinct < 0.9 * n_rows:
-        return
-    problem = (
-        f"Column {name!r} looks like an identifier: {n_distinct:,} different values in "
-        f"{n_cases:,} cases. Leave it out with '. - {typed}', or keep it with '. + {typed}'."
-    )
-    if is_text or named:
-        raise MushstatError(problem)
-    if n_distinct == n_cases == present.max() - present.min() + 1:
-        warn(problem)
