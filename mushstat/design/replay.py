@@ -84,7 +84,7 @@ def read_labelled(blueprint: Blueprint, new: Any, unseen: str = "error") -> Coun
     if not scorable.all():
         warn(
             f"{count_cases(cases.cells.count[~scorable].sum())} of {cases.cells.count.sum():,} "
-            "cannot be scored, for a missing value or an unseen level, and will be left out."
+            "cannot be scored, for a missing value or an unseen level. Such cases are left out."
         )
     return tabulate(cases.keep(scorable), features, blueprint.inputs, response)
 
