@@ -135,6 +135,13 @@ def test_labels_that_differ_only_in_the_middle_are_told_apart(figure):
         assert labels[0].get_text() != labels[1].get_text()
 
 
+def test_a_heat_map_names_the_measures_that_its_cells_may_hold(figure):
+    matrix = pd.DataFrame(np.eye(2))
+    matrix.attrs["measure"] = "cramers_v"
+    title = heat_maps.associations(matrix, figure).get_title()
+    assert title == "Cramér's V\nWith a numeric variable, η or r"
+
+
 def test_a_shortened_label_resumes_at_a_word():
     assert style.label(LONG) == "A label that goes on and on\n…the stalk above the ring"
 

@@ -37,7 +37,7 @@ def associations(matrix: pd.DataFrame, ax: Target = None) -> Axes:
         axes.figure.colorbar(mesh, ax=axes, shrink=0.4)
     name, across, down = MEASURES.get(matrix.attrs.get("measure", ""), ("", "", ""))
     axes.set(xlabel=across, ylabel=down)
-    return style.entitle(axes, name)
+    return style.entitle(axes, name, "With a numeric variable, η or r" if name else "")
 
 
 @styled
