@@ -128,3 +128,21 @@ def no_such_column(name: str, columns: Iterable[str], role: str = "Column") -> s
     else:
         hint = nearest or f" Its columns are {listing(columns) or 'none'}."
     return f"{role} {name!r} is not in the data.{hint}"
+
+
+def check_indexes(**arguments: Any) -> None:
+    """Refuse the same rows in another order, which matching by position would scramble."""
+    indexed = [
+        (k, v.index) for k, v in arguments.items() if isinstance(v, pd.Series | pd.DataFrame)
+    ]
+    for name, index in indexed[1:]:
+        first, expected = indexed[0]
+        if (
+            len(index) == len(expected)
+            and not index.equals(expected)
+            and index.isin(expected).all()
+        ):
+            raise MushstatError(
+                f"{first} and {name} have the same index in different orders, and rows are matched "
+                f"by position. Use {name}.loc[{first}.index], or {name}.to_numpy() if they match."
+            )

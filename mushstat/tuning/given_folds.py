@@ -10,6 +10,7 @@ from pandas.api import types
 from mushstat.arrays import Bools, Ints
 from mushstat.design.cases import read_groups
 from mushstat.design.columns import codes_of, read_labels
+from mushstat.design.frames import check_indexes
 from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, show
 from mushstat.tuning.folds import TRAINS_ONLY, UNUSED, Fold
@@ -40,6 +41,7 @@ def read_folds(cv: Any, groups: str | None, frame: pd.DataFrame, labels: Ints) -
             f"cv has {len(given):,} fold labels, but the data have {len(frame):,} rows. "
             "Give one for each row, including those with missing values."
         )
+    check_indexes(data=frame, cv=cv)
     fold = codes_of(read_labels(given))
     if ((fold < 0) & (labels >= 0)).any():
         raise MushstatError("cv has missing fold labels. Give every row one.")

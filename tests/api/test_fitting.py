@@ -141,6 +141,7 @@ def test_without_resampling_there_is_a_model_and_no_score(data):
         ({"cv": list(KFold().split(range(300)))}, "Pass the splitter itself"),
         ({"cv": [1] * 300}, "no case of class 'edible' to train on"),
         ({"cv": [1, 2, None] * 100}, "missing fold labels"),
+        ({"cv": pd.Series([1, 2] * 150)[::-1]}, "same index in different orders"),
         ({"cv": None}, "cv=None cannot choose among"),
         ({"cv": KFold(), "repeats": 2}, "cv must be a number"),
         ({"cv": KFold(400)}, "cannot split the data"),

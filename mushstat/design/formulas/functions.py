@@ -94,6 +94,10 @@ def _contrasted(
     return x if contrast is None else Evaluated(x, contrast)
 
 
+def _combine(*values: Any) -> list[Any]:
+    return [item for value in values for item in (value if isinstance(value, list) else [value])]
+
+
 def _log(x: Any, base: Any = math.e) -> Any:
     return np.log(as_numbers(x)) / np.log(as_numbers(base))
 
@@ -104,7 +108,7 @@ def _elementwise(function: Callable[[Any], Any]) -> Callable[..., Any]:
 
 PLAIN: dict[str, Callable[..., Any]] = {
     "I": lambda x: x,
-    "c": lambda *values: list(values),
+    "c": _combine,
     "log": _log,
     "log2": _elementwise(np.log2),
     "log10": _elementwise(np.log10),

@@ -19,7 +19,7 @@ _TOKEN = re.compile(
 
 
 class Token(NamedTuple):
-    """`kind` is backticks, text, number, word or operator; `start` is its place in the formula."""
+    """`kind` is backticks, text, number, range, word or operator; `start` is where it begins."""
 
     kind: str
     text: str

@@ -12,6 +12,7 @@ from mushstat.design.frames import no_such_column
 from mushstat.errors import MushstatError, did_you_mean, show
 
 MAX_DEPTH = 100
+MAX_RANGE = 1_000
 
 _AS_PYTHON = {
     "^": "**",
@@ -26,6 +27,7 @@ _AS_PYTHON = {
 }
 _SYNONYMS = {"as.factor": "C", "as.ordered": "ordered"}
 _SUMMARIES = ("mean", "median", "sd", "std")
+_AFTER_RANGE = (")", ",", "&", "&&", "|", "||")
 _KEYWORDS = ("and", "or", "not", "in")
 _CONSTANTS = {
     **dict.fromkeys(("TRUE", "True", "T"), True),
@@ -67,6 +69,7 @@ def parse_variable(formula: str, tokens: Sequence[Token], columns: Collection[st
         return column_variable(tokens[0].content)
     name = formula[tokens[0].start : tokens[-1].end]
     leaves: dict[str, ast.expr] = {}
+    tokens = _join_ranges(tokens)
     source = " ".join(_as_python(tokens, at, columns, leaves) for at in range(len(tokens)))
     try:
         tree = _Restore(name, leaves).visit(ast.parse(source, mode="eval").body)
@@ -82,6 +85,26 @@ def parse_variable(formula: str, tokens: Sequence[Token], columns: Collection[st
             f"The term {name} reads no column. Name one bare or in backticks, not in quotes."
         )
     return Variable(ast.dump(tree), name, tree, read)
+
+
+def _join_ranges(tokens: Sequence[Token]) -> list[Token]:
+    """With R's ``1:5`` as one token, wherever no operator beside it could bind more tightly."""
+    joined: list[Token] = []
+    for token in tokens:
+        match [each.text for each in joined[-4:]]:
+            case ["(" | "," | "=" | "%in%", first, ":", last] if token.text in _AFTER_RANGE:
+                if first.isdecimal() and last.isdecimal():
+                    joined[-3:] = [Token("range", f"{first}:{last}", joined[-3].start)]
+        joined.append(token)
+    return joined
+
+
+def _count_through(text: str) -> ast.List:
+    first, last = map(float, text.split(":"))
+    if not abs(last - first) < MAX_RANGE:
+        raise MushstatError(f"The range {show(text)} has over {MAX_RANGE:,} values. Use < and >.")
+    step = 1 if last >= first else -1
+    return ast.List([ast.Constant(n) for n in range(int(first), int(last) + step, step)])
 
 
 def _as_python(
@@ -102,6 +125,8 @@ def _as_python(
 
 
 def _leaf(token: Token, columns: Collection[str], is_name: bool) -> ast.expr:
+    if token.kind == "range":
+        return _count_through(token.text)
     if token.kind == "number":
         number = float(token.text)
         return ast.Constant(int(number) if number.is_integer() else number)

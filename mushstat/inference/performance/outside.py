@@ -9,7 +9,7 @@ import pandas as pd
 from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.cases import read_groups
 from mushstat.design.columns import codes_of, is_factor, read_column, read_labels
-from mushstat.design.frames import as_frame
+from mushstat.design.frames import as_frame, check_indexes
 from mushstat.design.labels import find_levels
 from mushstat.design.response import Response, learn_response
 from mushstat.design.weights import read_weights
@@ -25,7 +25,7 @@ def read_predictions(
     truth: Any, probability: Any, positive: object, groups: Any, weights: Any
 ) -> HeldOut:
     """Match the arguments of `mushstat.evaluate` row by row, and merge the rows that are alike."""
-    _check_indexes(truth=truth, probability=probability, groups=groups, weights=weights)
+    check_indexes(truth=truth, probability=probability, groups=groups, weights=weights)
     labels = read_labels(_as_series("truth", truth))
     response, by_class = _read_probability(probability, labels, positive)
     label = np.append(find_levels(labels.cat.categories, response.classes), -1)[codes_of(labels)]
@@ -40,24 +40,6 @@ def read_predictions(
         raise MushstatError("No case has both a truth and a probability. Give at least one.")
     predictions = Predictions(by_class[None], label, count, group, response.positive)
     return HeldOut(merge(predictions), response, "given predictions")
-
-
-def _check_indexes(**arguments: Any) -> None:
-    """Refuse the same rows in another order, which matching by position would scramble."""
-    indexed = [
-        (k, v.index) for k, v in arguments.items() if isinstance(v, pd.Series | pd.DataFrame)
-    ]
-    for name, index in indexed[1:]:
-        first, expected = indexed[0]
-        if (
-            len(index) == len(expected)
-            and not index.equals(expected)
-            and index.isin(expected).all()
-        ):
-            raise MushstatError(
-                f"{first} and {name} have the same index in different orders, and rows are matched "
-                f"by position. Use {name}.loc[{first}.index], or {name}.to_numpy() if they match."
-            )
 
 
 def _as_series(argument: str, values: Any, n_rows: int | None = None) -> pd.Series:
