@@ -12,6 +12,7 @@ import numpy as np
 import mushstat
 from mushstat.api.evidence import Evidence
 from mushstat.api.result import Fit
+from mushstat.design.labels import find_levels
 from mushstat.errors import MushstatError, MushstatWarning, check_choice, show, warn
 from mushstat.inference.descriptive.quality import quality_table
 from mushstat.inference.descriptive.table_one import table_one
@@ -87,9 +88,18 @@ def _findings(evidence: Evidence) -> Findings:
 def _warn_if_trained_on(evidence: Evidence) -> None:
     """The report calls the test set separate, which must not pass unremarked where it is not."""
     train, test = evidence.study.table, evidence.fit._read(evidence.new, evidence.unseen)
-    if test is None or not np.array_equal(train.counts, test.counts):
+    if test is None:
         return
-    if all(map(np.array_equal, train.features.values, test.features.values)):
+    if train.group_labels is not None and test.group_labels is not None:
+        if n_seen := int((find_levels(test.group_labels, train.group_labels.tolist()) >= 0).sum()):
+            warn(
+                f"The training rows include {n_seen:,} of these {len(test.group_labels):,} groups, "
+                "so the scores may flatter the model on new ones. Split with groups= to keep "
+                "each group on one side."
+            )
+    elif np.array_equal(train.counts, test.counts) and all(
+        map(np.array_equal, train.features.values, test.features.values)
+    ):
         warn(
             "These rows are identical to the training rows. If they are the same cases, the "
             "scores flatter the model: use other rows, or none for cross-validated scores."

@@ -55,7 +55,7 @@ def split(
     stratum = np.zeros(len(frame), dtype=np.int64) if strata is None else _strata(frame, strata)
     group = None
     if groups is not None:
-        codes = read_groups(frame, groups, used=filled[filled])
+        codes, _ = read_groups(frame, groups, used=filled[filled])
         group = np.unique(codes, return_inverse=True)[1]
     in_test = np.zeros(len(rows), dtype=bool)
     in_test[filled] = draw_test_rows(stratum, group, share, seed)

@@ -31,6 +31,7 @@ class Cases:
     position: Ints
     index: pd.Index
     weights: Ints | None
+    group_labels: pd.Index | None
 
     @property
     def n_rows(self) -> int:
@@ -62,7 +63,7 @@ def gather_cases(
     """Merge the rows of `data`, given its predictors' columns as read and its response codes."""
     labelled = labels >= 0
     counts = None if weights is None else _read_counts(data, weights, labelled)
-    group = read_groups(data, groups, labelled) if groups is not None else None
+    group, group_labels = (None, None) if groups is None else read_groups(data, groups, labelled)
     fold = np.empty((0, len(data)), dtype=np.int32) if folds is None else folds
     keys: list[pd.Series | Ints] = [
         *columns.values(),
@@ -80,7 +81,7 @@ def gather_cases(
         fold=fold[:, example],
     )
     position = distinct.position.astype(np.int32)
-    cases = Cases(take_rows(columns, example), cells, position, data.index, counts)
+    cases = Cases(take_rows(columns, example), cells, position, data.index, counts, group_labels)
     return cases.keep(cells.count > 0)
 
 
@@ -91,15 +92,16 @@ def _read_counts(data: pd.DataFrame, name: str, used: Bools) -> Ints:
     return counts
 
 
-def read_groups(data: pd.DataFrame, name: str, used: Bools) -> Ints:
-    """The code of each row's group. Rows that are not `used` may have none."""
-    codes = codes_of(read_labels(get_column(data, name, "Groups column")))
+def read_groups(data: pd.DataFrame, name: str, used: Bools) -> tuple[Ints, pd.Index]:
+    """The code of each row's group, and the codes' labels. Rows not `used` may have none."""
+    factor = read_labels(get_column(data, name, "Groups column"))
+    codes = codes_of(factor)
     if n_missing := int((used & (codes < 0)).sum()):
         raise MushstatError(
             f"Groups column {name!r} is missing in {n_missing:,} of the rows. "
             "Give every row a group, or drop those rows."
         )
-    return codes
+    return codes, factor.cat.categories
 
 
 def tabulate(
@@ -109,11 +111,13 @@ def tabulate(
     columns = {name: cases.columns[name] for name in inputs}
     rows = distinct_rows(columns.values(), features.n_rows)
     frame = take_frame(columns, rows.example)
-    group = cases.cells.group
-    group = None if group is None else np.unique(group, return_inverse=True)[1]
+    group, labels = cases.cells.group, cases.group_labels
+    if group is not None and labels is not None:
+        present, group = np.unique(group, return_inverse=True)
+        labels = labels[present]
     cells = replace(cases.cells, row=rows.position, group=group)
     origins = _trace(cases, cells)
-    return CountTable(response, frame, features.take(rows.example), _merge(cells), origins)
+    return CountTable(response, frame, features.take(rows.example), _merge(cells), origins, labels)
 
 
 def _merge(cells: Cells) -> Cells:

@@ -79,6 +79,8 @@ class CountTable:
         with their missing values. `Blueprint.encode` turns these into `features`.
     origins
         None where the rows stayed on a cluster.
+    group_labels
+        What the codes in `cells.group` stand for.
     """
 
     response: Response
@@ -86,6 +88,7 @@ class CountTable:
     features: Features
     cells: Cells
     origins: Origins | None = None
+    group_labels: pd.Index | None = None
 
     @cached_property
     def counts(self) -> Ints:

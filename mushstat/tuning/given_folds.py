@@ -24,7 +24,7 @@ def _is_splitter(cv: object) -> bool:
 def read_folds(cv: Any, groups: str | None, frame: pd.DataFrame, labels: Ints) -> Ints:
     """The fold of each row in each repeat."""
     if _is_splitter(cv):
-        group = read_groups(frame, groups, labels >= 0) if groups else None
+        group = read_groups(frame, groups, labels >= 0)[0] if groups else None
         return _pack(_run_splitter(cv, frame, labels, group), len(frame))
     if not types.is_list_like(cv) or isinstance(cv, dict | set) or getattr(cv, "ndim", 1) != 1:
         raise MushstatError(

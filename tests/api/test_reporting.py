@@ -198,6 +198,16 @@ def test_the_training_rows_are_not_passed_off_as_a_test_set(data):
         assert "the test set" in prose(sections(fit, data[::-1])["Summary"])
 
 
+def test_a_test_set_of_the_training_groups_is_pointed_out(data):
+    train, test = ms.split(data, groups="species")
+    fit = ms.fit("edibility ~ bruises + cap_diameter", train, "glm", groups="species")
+    assert "training rows include" not in prose(sections(fit, test).get("Cautions", []))
+    mixed = pd.concat([test, train[:1]])
+    said = f"include 1 of these {mixed['species'].nunique()} groups"
+    with pytest.warns(ms.MushstatWarning, match=said):
+        assert said in prose(sections(fit, mixed)["Cautions"])
+
+
 def test_counts_give_the_report_of_repeated_rows(data):
     columns = data[["edibility", "odor", "bruises"]]
     counts = columns.value_counts().reset_index(name="n")

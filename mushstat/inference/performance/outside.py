@@ -35,7 +35,7 @@ def read_predictions(
         count = read_weights(_as_series("weights", weights, len(labels)), used)
     group = None
     if groups is not None:
-        group = read_groups(_as_series("groups", groups, len(labels)).to_frame(), "groups", used)
+        group, _ = read_groups(_as_series("groups", groups, len(labels)).to_frame(), "groups", used)
     if not count.any():
         raise MushstatError("No case has both a truth and a probability. Give at least one.")
     predictions = Predictions(by_class[None], label, count, group, response.positive)
