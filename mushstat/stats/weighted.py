@@ -32,3 +32,8 @@ def weighted_quantile(values: Array, counts: Ints, shares: ArrayLike) -> Floats:
     below = values[order[np.searchsorted(ends, np.floor(position), side="right")]]
     above = values[order[np.searchsorted(ends, np.ceil(position), side="right")]]
     return np.asarray(below + (position - np.floor(position)) * (above - below))
+
+
+def whole_cases(cases: Floats) -> Ints:
+    """Round fractional counts so that they keep their total along the last axis."""
+    return np.asarray(np.diff(np.rint(cases.cumsum(axis=-1)), prepend=0), dtype=np.int64)

@@ -86,7 +86,7 @@ def test_repeats_do_not_count_as_more_cases():
     widths = [m.evaluate().eval("conf_high - conf_low") for m in (once, often)]
     assert (widths[1] / widths[0]).between(0.85, 1.15).all()
     assert often.confusion().sum(axis=1).to_dict() == TRAIN["type"].value_counts().to_dict()
-    assert often.calibration()["n"].sum() == pytest.approx(len(TRAIN), abs=5)
+    assert often.calibration()["n"].sum() == len(TRAIN)
 
 
 def test_groups_widen_the_intervals_wherever_the_column_is_there():

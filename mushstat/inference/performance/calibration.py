@@ -13,7 +13,7 @@ from mushstat.methods.regression.newton import maximise
 from mushstat.methods.regression.objectives import STRIDE
 from mushstat.stats.intervals import clopper_pearson, clump_size, widened_level
 from mushstat.stats.metrics import SMALLEST_PROBABILITY
-from mushstat.stats.weighted import weighted_quantile
+from mushstat.stats.weighted import weighted_quantile, whole_cases
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,7 @@ def calibration_table(held: HeldOut, bins: int, level: float) -> pd.DataFrame:
         risks = _Risks(probability[:, event], label == event, count, cases, group)
         place = _bin(risks, bins)
         table = pd.DataFrame([_summarise(risks, place == b, level) for b in np.unique(place)])
+        table["n"] = whole_cases(table["n"].to_numpy())
         table.attrs["intercept"], table.attrs["slope"] = _recalibrate(risks)
         return table
 
@@ -70,7 +71,7 @@ def _summarise(risks: _Risks, inside: Bools, level: float) -> dict[str, float]:
         "observed": events.sum() / n_cases,
         "conf_low": float(low),
         "conf_high": float(high),
-        "n": round(n_cases),
+        "n": n_cases,
     }
 
 

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Floats, Ints
+from mushstat.arrays import Floats
 from mushstat.inference.performance.heldout import HeldOut, held_out, out_of_fold, resampled
 from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance, fold_inflation, replicate
 from mushstat.stats.intervals import intervals, within_limits
 from mushstat.stats.metrics import METRICS, ClassMetric, classify, confusion_table
 from mushstat.stats.optimism import carry_bias, selection_bias
 from mushstat.stats.predictions import Predictions
+from mushstat.stats.weighted import whole_cases
 from mushstat.tuning.result import Study
 from mushstat.tuning.selection import TIE_FRACTION
 
@@ -87,13 +88,8 @@ def confusion_matrix(held: HeldOut, threshold: float) -> pd.DataFrame:
     sizes = held.predictions.class_sizes
     mean = total * (sizes / np.maximum(total.sum(axis=1), 1))[:, None]
     classes = pd.Index(held.response.classes, tupleize_cols=False)
-    table = pd.DataFrame(_round_rows(mean), classes.rename("truth"), classes.rename("predicted"))
+    table = pd.DataFrame(whole_cases(mean), classes.rename("truth"), classes.rename("predicted"))
     table.attrs = held.facts() | {
         "threshold": None if held.response.positive is None else threshold
     }
     return table
-
-
-def _round_rows(table: Floats) -> Ints:
-    """Whole numbers with the same row totals."""
-    return np.asarray(np.diff(np.rint(table.cumsum(axis=1)), axis=1, prepend=0), dtype=np.int64)
