@@ -49,7 +49,8 @@ def term_tests(study: Study, tuned: Tuned) -> pd.DataFrame:
     for term in named.values():
         is_own = np.array([term == other for other in terms])
         is_other = np.array([not term <= other for other in terms])
-        if (is_own | is_other).all() and not fit.aliased.any():
+        # The fit itself is the larger model, unless the term is inside another or in an aliasing.
+        if (is_own | is_other).all() and not fit.reduction.null[is_own].any():
             tests.append(_test_columns(fit, is_own, clusters))
         else:
             order = np.concatenate([np.flatnonzero(is_other), np.flatnonzero(is_own)])

@@ -110,7 +110,8 @@ def regress(x: ModelMatrix, counts: Ints, family: Family, *, firth: bool = False
     likelihood = family.likelihood(reduction.matrix, rows, labels, counts[rows, labels])
     start = family.start(reduction.matrix.width, counts.sum(axis=0))
     if firth:
-        limit = Limit(likelihood, likelihood, maximise(Penalised(likelihood), start))
+        maximum = maximise(Penalised(likelihood), start, memory=Penalised.memory)
+        limit = Limit(likelihood, likelihood, maximum)
     else:
         limit = find_limit(likelihood, start)
     return Regression(x, counts, family, firth, reduction, shift, limit)

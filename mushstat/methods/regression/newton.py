@@ -1,6 +1,9 @@
 """Newton's method with step halving, which fits every likelihood model."""
 
-from typing import NamedTuple, Protocol
+from collections import deque
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from scipy import linalg
@@ -21,6 +24,8 @@ ENOUGH = 1e-3
 SLACK = 1e-12
 # A borrowed curvature is given up once a step leaves more than this share of the decrement.
 CONTRACTION = 0.3
+# Earlier steps correct the curvature once the decrement is under this.
+NEAR_TOP = 0.1
 
 
 class Objective(Protocol):
@@ -39,6 +44,9 @@ class Objective(Protocol):
 class HasGradient(Objective, Protocol):
     """An objective whose gradient alone costs far less than its `derivatives`."""
 
+    # For `maximise`: 0 if the curvature is exact, since corrections could only spoil it.
+    memory: ClassVar[int]
+
     def gradient(self, theta: Floats) -> Floats:
         """Its gradient."""
 
@@ -53,17 +61,26 @@ class Maximum(NamedTuple):
 
 
 def maximise(
-    objective: Objective, start: Floats, tolerance: float = TIGHT, held: Floats | None = None
+    objective: Objective,
+    start: Floats,
+    tolerance: float = TIGHT,
+    held: Floats | None = None,
+    memory: int = 0,
 ) -> Maximum:
     """Climb from `start` until ``gradient @ step`` is under `tolerance`.
 
-    ``held @ theta`` keeps the value that it has at `start`.
+    ``held @ theta`` keeps the value that it has at `start`. A curvature that only stands for the
+    Hessian is slow to finish, so near the top the last `memory` steps correct it, as in L-BFGS.
     """
     theta, value, step = start, objective.value(start), np.zeros_like(start)
     previous = np.inf
+    trail: deque[tuple[Floats, Floats]] = deque(maxlen=memory + 1)
     for _ in range(MAX_STEPS):
         gradient, curvature = objective.derivatives(theta)
-        step, decrement = _newton_step(gradient, curvature, held)
+        if previous > NEAR_TOP:
+            trail.clear()
+        trail.append((theta, gradient))
+        step, decrement = _newton_step(gradient, curvature, held, _secants(trail))
         higher = _halve(objective, theta, value, step, decrement)
         if higher is None:
             break
@@ -93,7 +110,7 @@ def maximise_near(
             theta, previous = theta + step, decrement
             if decrement < tolerance and np.isfinite(value := objective.value(theta)):
                 return Maximum(theta, value, step, converged=True)
-    return maximise(objective, start, tolerance, held)
+    return maximise(objective, start, tolerance, held, objective.memory)
 
 
 def _without(axes: Floats, vector: Floats) -> Floats:
@@ -115,7 +132,22 @@ def _halve(
     return None
 
 
-def _newton_step(gradient: Floats, curvature: Floats, held: Floats | None) -> tuple[Floats, float]:
+def _secants(trail: Iterable[tuple[Floats, Floats]]) -> list[tuple[Floats, Floats]]:
+    """Each move and the fall in the gradient along it, newest first, where it did fall."""
+    changes = [(to - origin, was - now) for (origin, was), (to, now) in pairwise(trail)]
+    return [(move, fall) for move, fall in reversed(changes) if move @ fall > 0]
+
+
+def _newton_step(
+    gradient: Floats, curvature: Floats, held: Floats | None, secants: list[tuple[Floats, Floats]]
+) -> tuple[Floats, float]:
+    """The step and the decrement, ``gradient @ step``, with a BFGS update for each secant."""
+    if secants:
+        (move, fall), *older = secants
+        share = move @ gradient / (move @ fall)
+        step, decrement = _newton_step(gradient - share * fall, curvature, held, older)
+        step = step + (share - fall @ step / (move @ fall)) * move
+        return step, decrement + float(share * (move @ gradient))
     lower = cholesky(curvature, DAMPING)
     whitened = linalg.solve_triangular(lower, gradient, lower=True, check_finite=False)
     if held is not None:

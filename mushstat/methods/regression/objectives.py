@@ -7,7 +7,7 @@ class. In these terms all the families share their derivatives and their test fo
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -55,6 +55,7 @@ class Likelihood:
     finite: Bools
     counts: Floats
     link: Link
+    memory: ClassVar[int] = 0
 
     def margins(self, theta: Floats) -> Floats:
         """The margins by cell and slot."""
@@ -114,6 +115,7 @@ class Penalised:
     """Firth's objective for two classes: the log likelihood plus half of log det information."""
 
     likelihood: Likelihood
+    memory: ClassVar[int] = 20
 
     def value(self, theta: Floats) -> float:
         """The penalised log likelihood."""

@@ -12,6 +12,7 @@ LOG_COSH = SimpleNamespace(
     gradient=lambda theta: -np.tanh(theta),
     derivatives=lambda theta: (-np.tanh(theta), np.diag(np.cosh(theta) ** -2)),
     safe_share=lambda theta, step: 1,
+    memory=0,
 )
 
 
@@ -37,6 +38,19 @@ def test_a_borrowed_curvature_good_or_bad_gives_the_same_maximum(spread):
     start, held = np.array([0.3, -0.1, 0.2]), np.array([[1.0, 1.0, 0.0]])
     maximum = maximise_near(LOG_COSH, start, 1e-16, held, spread * np.eye(3))
     assert_allclose(maximum.theta, [0.1, 0.1, 0], atol=1e-8)
+
+
+@pytest.mark.parametrize("held", [None, np.array([[1.0, 1.0, 0.0]])])
+def test_memory_corrects_a_curvature_that_is_only_a_bound(held):
+    bends, visited = np.array([1.0, 0.1, 0.01]), []
+    bowl = SimpleNamespace(
+        value=lambda theta: -bends @ theta**2 / 2,
+        derivatives=lambda theta: visited.append(theta) or (-bends * theta, np.eye(3)),
+        safe_share=LOG_COSH.safe_share,
+    )
+    maximum = maximise(bowl, np.array([1.0, -1.0, 1.0]), held=held, memory=20)
+    assert_allclose(maximum.theta, 0, atol=1e-7)
+    assert len(visited) < 40  # Without memory, each step gains 1%.
 
 
 def test_an_unbounded_objective_does_not_converge():
