@@ -38,6 +38,21 @@ def test_separated_data(method, level):
     assert np.isinf(m.confint("profile").iloc[1, 1]) == (method == "glm")
 
 
+def test_a_coefficient_that_is_all_but_separated():
+    data = {
+        "y": [0, 0, 1, 0, 1, 0, 1, 1] * 5 + [0, 1],
+        "x": [-2, -2, -1, -1, 1, 1, 2, 2] * 5 + [-70, 70],
+        "g": [0] * 40 + [1, 1],
+    }
+    x = np.column_stack([np.ones(42), data["x"], data["g"]])
+    m = fit("y ~ x + g", data, "glm")
+    assert m.tidy().loc["g", "std_error"] > 1e9
+    signs = 2 * np.array(data["y"]) - 1
+    assert_ends_fall_by_the_critical_value(
+        lambda beta: -special.log_expit(signs * (x @ beta)).sum(), m, 0.95
+    )
+
+
 @pytest.mark.parametrize("method", ["glm", "ordinal"])
 def test_three_classes(method):
     data = housing()
