@@ -21,8 +21,11 @@ from mushstat.stats.predictions import Predictions
 # A mean settles long before an interval does: these leave an error of 5% of a standard error.
 MOST_DRAWS = 250
 # The choice is as good as one on this share of the cases. Nearer 1, the correction gets noisy.
-CHOOSING_SHARE = 3 / 4
+CHOOSING_SHARE = 4 / 5
 SHRINKAGE = np.sqrt(1 / CHOOSING_SHARE - 1)
+# Folds learn from each other's cases, which adds luck that a bootstrap of fixed predictions cannot
+# see. Theory puts the factor between 1 and 2; this value is from simulations.
+FOLD_LUCK = 1.15
 
 
 def selection_bias(
@@ -47,7 +50,8 @@ def selection_bias(
             choosing, scoring = whole + side * SHRINKAGE, whole - side / SHRINKAGE
             winner = _winner(sign * choosing[:, 0], choosing[:, 1], tie)
             leads.append(scoring[0, 0] - scoring[winner, 0, np.arange(len(winner))])
-    return sign * float(np.fmax(sign * mean_defined(np.concatenate(leads)), 0))
+    lead = float(np.fmax(sign * mean_defined(np.concatenate(leads)), 0))
+    return sign * lead * (FOLD_LUCK if cells.n_folds > 1 else 1)
 
 
 def _winner(merit: Floats, log_loss: Floats, tie: float) -> Ints:
