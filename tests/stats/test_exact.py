@@ -1,4 +1,5 @@
 from itertools import product
+from math import comb
 
 import numpy as np
 import pytest
@@ -33,6 +34,17 @@ def test_three_by_three_equals_a_plain_enumeration(seed):
 def test_a_rare_level_among_ten_million_cases():
     table = np.array([[5_000_000, 4_999_990], [1, 7]])
     assert exact_p_value(table) == pytest.approx(stats.fisher_exact(table).pvalue, rel=1e-6)
+
+
+def test_a_long_table_is_exact_though_its_tables_are_too_many_to_list():
+    # With two cases a row, a table's weight depends only on how many rows are split.
+    table = np.array([[2, 0]] * 14 + [[0, 2]] * 14 + [[1, 1]] * 12)
+    ways = {
+        split: 2**split * comb(40, split) * comb(40 - split, 20 - split // 2)
+        for split in range(0, 41, 2)
+    }
+    expected = sum(count for split, count in ways.items() if split <= 12) / comb(80, 40)
+    assert exact_p_value(table) == pytest.approx(expected, rel=1e-9)
 
 
 def test_too_many_tables_are_not_listed():
