@@ -115,8 +115,7 @@ def _grid(training: Training[ModelMatrix], chosen: Grid) -> Grid:
     batches = math.ceil(training.counts.sum() / max(given["batch_size"]))
     longest = int(np.clip(DEFAULT_STEPS // batches, *EPOCH_RANGE))
     epochs = [longest // part for part in (16, 8, 4, 2, 1)]
-    grid = {"epochs": epochs, **DEFAULTS, "scale": scale_values(training.x, chosen)}
-    return {parameter: values for parameter, values in grid.items() if parameter not in chosen}
+    return {"epochs": epochs, **DEFAULTS, "scale": scale_values(training.x, chosen)}
 
 
 MLP = Method(

@@ -69,8 +69,7 @@ def _grid(training: Training[Features], chosen: Grid) -> Grid:
     width = len(dummy_matrix(training.x).columns) if any(gaussian) else len(columns)
     check_size("naive_bayes", training.counts, width)
     counts_levels = not all(gaussian) and any(column.levels for column in columns)
-    grid: Grid = {"laplace": [1.0, 0.1, 0.01] if counts_levels else [1.0], "gaussian": gaussian}
-    return {parameter: values for parameter, values in grid.items() if parameter not in chosen}
+    return {"laplace": [1.0, 0.1, 0.01] if counts_levels else [1.0], "gaussian": gaussian}
 
 
 def _fit(training: Training[Features], candidates: Sequence[Params]) -> AdaptedModel[Features]:

@@ -5,7 +5,6 @@ import pandas as pd
 from scipy import special
 
 from mushstat.arrays import Floats, Ints
-from mushstat.inference.regression.covariance import estimate_covariance
 from mushstat.methods.likelihood import LikelihoodModel
 
 
@@ -39,7 +38,7 @@ def variance_inflation(model: LikelihoodModel) -> pd.DataFrame:
     fit = model.fit
     terms = np.tile([c.term if c.sources else "" for c in model.columns], fit.family.n_blocks)
     is_used = (terms != "") & np.isfinite(fit.estimates)
-    root = fit.to_coefficients[is_used] @ estimate_covariance(fit, None).root
+    root = fit.to_coefficients[is_used] @ fit.limit.expand(fit.covariance_root)
     rows = {}
     for term in dict.fromkeys(column.term for column in model.columns if column.sources):
         is_own = terms[is_used] == term
@@ -67,7 +66,7 @@ def case_diagnostics(model: LikelihoodModel, rows: Ints, labels: Ints) -> dict[s
     rest, theta = fit.limit.rest, fit.limit.maximum.theta
     # An ordinal model of two classes has a second slot, whose margin is always infinite.
     margins = rest.margins(theta).min(axis=1)
-    spread = fit.limit.whole.matrix.squared_lengths(estimate_covariance(fit, None).root)
+    spread = fit.limit.whole.matrix.squared_lengths(fit.limit.expand(fit.covariance_root))
     by_slot = rest.slopes(theta).bend * spread.reshape(rest.finite.shape)
     leverage = np.where(np.isinf(margins), np.nan, by_slot.sum(axis=1))
     signs = 2.0 * np.nonzero(fit.counts)[1] - 1

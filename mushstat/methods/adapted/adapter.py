@@ -149,8 +149,7 @@ def _built_in_grid(
     scale = {
         "scale": scale_values(training.x, {"scale": [True], **chosen} if scale_all else chosen)
     }
-    grid = {**scale, **defaults(training, {**chosen, **scale})}
-    return {parameter: values for parameter, values in grid.items() if parameter not in chosen}
+    return {**scale, **defaults(training, {**chosen, **scale})}
 
 
 def _fit_built_in(
