@@ -117,7 +117,7 @@ def _associations(evidence: Evidence, ax: Target, measure: str = "theils_u") -> 
 
 def _coefficients(evidence: Evidence, ax: Target, variables: Any = None) -> Axes:
     _require_predictors(evidence)
-    tuned = evidence.fit._linear("coefficients")
+    tuned = evidence.fit._linear("odds ratios")
     table = evidence.odds_ratios(tuned)
     table = table[table["variable"].isin(_chosen(variables, table["variable"]))]
     odds = f"Odds of {wording.outcome(evidence.study.table.response, 'class' in table)}"
