@@ -41,10 +41,10 @@ def read_column(values: pd.Series, screen: bool = True) -> pd.Series:
     """
     if values.dtype == np.float64:
         return values
-    if holds_numbers(values):
-        return read_labels(values) if not screen and _has_long_codes(values) else _as_floats(values)
     if is_factor(values) or _is_dictionary(values):
         return read_labels(values)
+    if holds_numbers(values):
+        return read_labels(values) if not screen and _has_long_codes(values) else _as_floats(values)
     codes, distinct = _factorize(values)
     labels = [clean(value) for value in distinct]
     present = [label for label in labels if label is not None]

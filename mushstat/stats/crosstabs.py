@@ -13,6 +13,11 @@ from mushstat.arrays import Array, Floats, Ints
 # The work of one call: enough to hide the call's cost, and few enough to stay in cache.
 _KEYS_AT_ONCE = 1 << 16
 _CELLS_AT_ONCE = 1 << 14
+# With no more slots than this for each factor and in all, a matrix product counts the soonest.
+_FEW_SLOTS, _MOST_SLOTS = 12, 4_000
+_ROWS_AT_ONCE = 1 << 10
+# Single precision holds every whole number below this.
+_EXACT_IN_SINGLE = 1 << 24
 
 
 def crosstab(first: Ints, second: Ints, counts: Ints, shape: tuple[int, int]) -> Ints:
@@ -66,7 +71,10 @@ class Crosstabs:
 
 
 class _Run(NamedTuple):
-    """One factor's tables with the factors from `start` to `stop`, as keys that have cases."""
+    """One factor's tables with the factors from `start` to `stop`, as keys that have cases.
+
+    A key is the first factor's level times the run's number of slots, plus the slot in the run.
+    """
 
     first: int
     start: int
@@ -95,8 +103,12 @@ def pairwise_crosstabs(
     # Every level of every factor gets a slot. A factor's first slot is for its missing values.
     sizes = [int(codes.max(initial=-1)) + 2 for codes in factors]
     starts = [0, *accumulate(sizes)]
+    slots = np.empty((len(factors), len(counts)), np.min_scalar_type(-starts[-1] - 1))
+    for position, codes in enumerate(factors):
+        slots[position] = codes.astype(slots.dtype) + (starts[position] + 1)
+    is_narrow = starts[-1] <= min(_FEW_SLOTS * len(factors), _MOST_SLOTS)
     batch, n_cells = [], 0
-    for run in _count_runs(factors, counts, starts):
+    for run in (_multiply_runs if is_narrow else _count_runs)(slots, counts, starts):
         batch.append(run)
         n_cells += len(run.keys)
         if n_cells > _CELLS_AT_ONCE or run.first == len(factors) - 1:
@@ -104,20 +116,29 @@ def pairwise_crosstabs(
             batch, n_cells = [], 0
 
 
-def _count_runs(factors: Sequence[Ints], counts: Ints, starts: list[int]) -> Iterator[_Run]:
-    """Count each factor against itself and those after it, a run of them in each call.
+def _multiply_runs(slots: Ints, counts: Ints, starts: list[int]) -> Iterator[_Run]:
+    """Cut the runs from the Burt table: the slots' indicator matrix times its own transpose."""
+    width, dtype = starts[-1], np.float32 if counts.sum() < _EXACT_IN_SINGLE else np.float64
+    burt = np.zeros((width, width), dtype)
+    for start in range(0, len(counts), _ROWS_AT_ONCE):
+        cases = counts[start : start + _ROWS_AT_ONCE].astype(dtype)
+        marks = np.zeros((len(cases), width), dtype)
+        marks.ravel()[slots[:, start : start + _ROWS_AT_ONCE] + width * np.arange(len(cases))] = 1
+        burt += marks.T @ (marks if (cases == 1).all() else marks * cases[:, None])
+    for first in range(len(slots)):
+        cells = burt[starts[first] : starts[first + 1], starts[first] :].ravel()
+        keys = np.flatnonzero(cells > 0)
+        yield _Run(first, first, len(slots), keys, cells[keys])
 
-    A key is the first factor's level times the run's number of slots, plus the slot in the run.
-    """
-    slots = np.empty((len(factors), len(counts)), np.min_scalar_type(-starts[-1] - 1))
-    for position, codes in enumerate(factors):
-        slots[position] = codes.astype(slots.dtype) + (starts[position] + 1)
-    length = max(1, min(len(factors), _KEYS_AT_ONCE // max(1, len(counts))))
+
+def _count_runs(slots: Ints, counts: Ints, starts: list[int]) -> Iterator[_Run]:
+    """Count each factor against itself and those after it, a run of them in each call."""
+    length = max(1, min(len(slots), _KEYS_AT_ONCE // max(1, len(counts))))
     weights = None if (counts == 1).all() else np.tile(counts.astype(float), length)
-    for first, codes in enumerate(factors):
-        level, n_levels = codes.astype(np.intp) + 1, starts[first + 1] - starts[first]
-        for start in range(first, len(factors), length):
-            stop = min(start + length, len(factors))
+    for first, own in enumerate(slots):
+        level, n_levels = own.astype(np.intp) - starts[first], starts[first + 1] - starts[first]
+        for start in range(first, len(slots), length):
+            stop = min(start + length, len(slots))
             width = starts[stop] - starts[start]
             keys = slots[start:stop] + (level * width - starts[start])
             yield _Run(first, start, stop, *_tally(keys.ravel(), weights, n_levels * width))

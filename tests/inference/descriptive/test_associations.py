@@ -10,6 +10,7 @@ from scipy import stats
 from sklearn.metrics import mutual_info_score
 
 import mushstat as ms
+from mushstat.stats import crosstabs
 from tests.data import public
 
 
@@ -123,6 +124,16 @@ def test_weights_equal_repeated_rows_in_any_order(seed, n_levels, corrected):
     pd.testing.assert_frame_equal(
         ms.associations(data, *options, weights="w"), ms.associations(repeated, *options), atol=1e-7
     )
+
+
+@pytest.mark.parametrize("most", [1, 50, 300_000])
+def test_multiplying_counts_exactly_what_tallying_does(most, monkeypatch):
+    random = np.random.default_rng(most)
+    data = pd.DataFrame(random.choice([*"abcde", None], (3_000, 6)), columns=[*"uvwxyz"])
+    data["n"] = random.integers(1, most, len(data), endpoint=True)
+    multiplied = ms.associations(data, weights="n")
+    monkeypatch.setattr(crosstabs, "_FEW_SLOTS", 0)
+    np.testing.assert_allclose(multiplied, ms.associations(data, weights="n"), rtol=1e-10)
 
 
 def test_published_values_of_the_1987_data(mushroom):
