@@ -28,6 +28,9 @@ class MatrixColumn(NamedTuple):
     sources: tuple[int, ...]
 
 
+INTERCEPT = MatrixColumn("Intercept", "Intercept", "", ())
+
+
 @dataclass(frozen=True, eq=False)
 class ModelMatrix:
     """R's ``model.matrix``, held as the product ``basis @ coding``.
@@ -114,7 +117,7 @@ class _Entries(NamedTuple):
 def _assemble(features: Features, full: list[tuple[bool, ...]], intercept: bool) -> ModelMatrix:
     layout, n_rows = features.layout, features.n_rows
     check_size(layout, full, n_rows)
-    columns = [MatrixColumn("Intercept", "Intercept", "", ())] * intercept
+    columns = [INTERCEPT] * intercept
     basis = [_nonzeros(_plain_block(np.ones((n_rows, 1))), 0)]
     coding = [_nonzeros(_plain_block(np.ones((1, int(intercept)))), 0)]
     n_basis = 1

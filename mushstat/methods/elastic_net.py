@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mushstat.arrays import Floats
-from mushstat.design.matrix import MatrixColumn, ModelMatrix, model_matrix
+from mushstat.design.matrix import INTERCEPT, MatrixColumn, ModelMatrix, model_matrix
 from mushstat.methods.contract import Caution, Grid, Method, Parameter, Params, Training
 from mushstat.methods.penalised.likelihood import Likelihood, softmax
 from mushstat.methods.penalised.path import solve_path
@@ -86,7 +86,7 @@ def _original_scale(
     slopes = np.zeros((len(x.columns), len(standardised)))
     slopes[likelihood.x.varies] = (standardised[:, 1:] / likelihood.x.sd).T
     intercepts = on_basis[:, 0] - (x.coding @ slopes)[0]
-    columns = (MatrixColumn("Intercept", "Intercept", "", ()), *x.columns[x.intercept :])
+    columns = (INTERCEPT, *x.columns[x.intercept :])
     if len(intercepts) > 1:
         return columns, np.vstack([intercepts - intercepts.mean(), slopes[x.intercept :]])
     sign = 1 if training.response.positive else -1

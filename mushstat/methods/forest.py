@@ -143,7 +143,7 @@ def _default_grid(training: Training[Features], chosen: Grid) -> Grid:
     }
     if is_large and not {"mtry", "min_leaf"} <= chosen.keys():
         grid = _narrow(training, grid)
-    return {name: values for name, values in grid.items() if name not in chosen}
+    return grid
 
 
 def _narrow(training: Training[Features], grid: Grid) -> Grid:

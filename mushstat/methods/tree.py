@@ -64,7 +64,7 @@ def _default_grid(training: Training[Features], chosen: Grid) -> Grid:
         "min_leaf": cart.leaf_sizes(training.counts)[::-1],
         "max_depth": [None],
     }
-    return {name: values for name, values in grid.items() if name not in chosen}
+    return grid
 
 
 def _fit(training: Training[Features], candidates: Sequence[Params]) -> TreeModel:

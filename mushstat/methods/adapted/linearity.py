@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mushstat.arrays import Floats
-from mushstat.design.matrix import MatrixColumn, ModelMatrix
+from mushstat.design.matrix import INTERCEPT, MatrixColumn, ModelMatrix
 from mushstat.methods.adapted.scaling import Scaling
 from mushstat.methods.contract import Model
-
-INTERCEPT = MatrixColumn("Intercept", "Intercept", "", ())
 
 
 @dataclass(frozen=True, eq=False)
