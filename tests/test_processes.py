@@ -81,3 +81,22 @@ def test_ctrl_c_stops_a_fit_and_the_next_one_works():
     process.send_signal(signal.SIGINT)
 
     assert finish(process)[0].split() == ["interrupted", "tree"]
+
+
+def test_a_change_to_one_kernel_file_reaches_its_callers_in_other_files(tmp_path):
+    kernels = tmp_path / "mushstat" / "kernels"
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(ms.__file__).parent, kernels.parent, ignore=ignore)
+    head = "from mushstat.kernels.compiling import kernel, step\n"
+    (kernels / "caller.py").write_text(
+        f"{head}from mushstat.kernels.callee import inner\n"
+        "@kernel\ndef outer(x):\n    return inner(x)\n"
+    )
+    answers = []
+    for shift in (1, 1, 20):
+        (kernels / "callee.py").write_text(f"{head}@step\ndef inner(x):\n    return x + {shift}\n")
+        script = "from mushstat.kernels.caller import outer; print(outer(1))"
+        output, notice = finish(start(script, cwd=tmp_path))
+        answers.append((int(output), "compiling" in notice))
+
+    assert answers == [(2, True), (2, False), (21, True)]

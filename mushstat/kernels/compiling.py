@@ -1,18 +1,37 @@
 """How kernels are compiled, and the notice that compiling has begun."""
 
+import hashlib
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without reference counting, loops over arrays run several times faster; kernels cannot allocate.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+_SOURCE_HASH = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+).hexdigest()
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """numba's cache, which goes stale when any kernel's source changes.
+
+    numba stamps a function with its own file alone, though its code holds all that it calls.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = caching.IndexDataCacheFile(
+            self.cache_path, self._impl.filename_base, source_stamp=_SOURCE_HASH
+        )
 
 
 def kernel(function: F) -> F:
@@ -22,15 +41,12 @@ def kernel(function: F) -> F:
     """
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast("F", compiled)
 
 
 def step(function: F) -> F:
-    """Compile a function that only kernels call; with no Python wrapper it compiles sooner.
-
-    Keep it in its caller's module: numba's cache notices changes to that file alone.
-    """
+    """Compile a function that only kernels call; with no Python wrapper it compiles sooner."""
     options = {**_OPTIONS, "no_cpython_wrapper": True}
     return cast("F", numba.njit(forceinline=True, **options)(function))
 
