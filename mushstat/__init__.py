@@ -19,13 +19,13 @@ _HOMES = {
     "compare": "api.evaluation",
     "describe": "api.descriptives",
     "evaluate": "api.evaluation",
-    "factor": "design.factors",
+    "factor": "data.factors",
     "fit": "api.fitting",
     "list_methods": "methods.registry",
-    "ordered": "design.factors",
+    "ordered": "data.factors",
     "plot_associations": "api.presentation",
     "quality": "api.descriptives",
-    "relevel": "design.factors",
+    "relevel": "data.factors",
     "split": "api.splitting",
 }
 
@@ -62,7 +62,7 @@ if TYPE_CHECKING:
     from mushstat.api.presentation import plot_associations
     from mushstat.api.result import Fit
     from mushstat.api.splitting import split
-    from mushstat.design.factors import factor, ordered, relevel
+    from mushstat.data.factors import factor, ordered, relevel
     from mushstat.methods.registry import list_methods
 else:
 

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import mushstat as ms
-from mushstat.design.formulas.functions import FUNCTION_NAMES
-from mushstat.design.formulas.tokens import quote_name
 from mushstat.design.matrix import model_matrix
 from mushstat.design.replay import read_rows
 from mushstat.design.training import learn_design
+from mushstat.formula.functions import FUNCTION_NAMES
+from mushstat.formula.tokens import quote_name
 
 GRIDS = {
     "elastic_net": {"penalty": [0.1, 0.01], "mixture": 0.5},

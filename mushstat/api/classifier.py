@@ -17,10 +17,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from mushstat.api.fitting import fit
 from mushstat.arrays import Array, Floats
-from mushstat.design.formulas.tokens import quote_name
-from mushstat.design.frames import as_frame
-from mushstat.design.labels import find_levels
+from mushstat.data.frames import as_frame
+from mushstat.data.labels import find_levels
 from mushstat.errors import MushstatError, check_choice, show
+from mushstat.formula.tokens import quote_name
 from mushstat.stats.metrics import classify
 
 # Each value of `unseen`, and what it asks of `Fit.predict_proba`.

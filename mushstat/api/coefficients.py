@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from mushstat.api.base import Verbs
-from mushstat.design.frames import as_frame
+from mushstat.data.frames import as_frame
 from mushstat.design.replay import read_rows
 from mushstat.errors import MushstatError, check_choice, check_flag, check_share
 from mushstat.inference.regression import augmenting, coefficients, diagnostics

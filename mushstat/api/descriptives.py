@@ -7,7 +7,7 @@ import pandas as pd
 
 from mushstat.api.base import Verbs
 from mushstat.arrays import Ints
-from mushstat.design.columns import (
+from mushstat.data.columns import (
     filled_rows,
     is_factor,
     levels_of,
@@ -15,11 +15,11 @@ from mushstat.design.columns import (
     to_factor,
     used_levels,
 )
-from mushstat.design.frames import as_cases, get_column
+from mushstat.data.frames import as_cases, get_column
+from mushstat.data.remote import collect_counts, is_remote, read_header
+from mushstat.data.screening import FEW_LEVELS, screen_case
+from mushstat.data.weights import read_weights
 from mushstat.design.missing import count_cases
-from mushstat.design.remote import collect_counts, is_remote, read_header
-from mushstat.design.screening import FEW_LEVELS, screen_case
-from mushstat.design.weights import read_weights
 from mushstat.errors import MushstatError, check_flag, warn
 from mushstat.inference.descriptive.associations import association_table
 from mushstat.inference.descriptive.quality import Finding, complaints, quality_table

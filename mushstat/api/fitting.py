@@ -10,8 +10,8 @@ from joblib import cpu_count
 
 from mushstat.api.arguments import read_methods
 from mushstat.api.result import Fit
+from mushstat.data.remote import is_remote
 from mushstat.design.blueprint import Blueprint
-from mushstat.design.remote import is_remote
 from mushstat.design.training import learn_design
 from mushstat.errors import (
     MushstatError,

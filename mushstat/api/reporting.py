@@ -12,7 +12,7 @@ import numpy as np
 import mushstat
 from mushstat.api.evidence import Evidence
 from mushstat.api.result import Fit
-from mushstat.design.labels import find_levels
+from mushstat.data.labels import find_levels
 from mushstat.errors import MushstatError, MushstatWarning, check_choice, show, warn
 from mushstat.inference.descriptive.quality import quality_table
 from mushstat.inference.descriptive.table_one import table_one

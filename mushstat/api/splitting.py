@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Ints
+from mushstat.data.columns import codes_of, filled_rows, holds_numbers, read_column, read_labels
+from mushstat.data.frames import as_frame, get_column
+from mushstat.data.screening import FEW_LEVELS
+from mushstat.data.sheets import clear_extras, restore_numbers
 from mushstat.design.cases import read_groups
-from mushstat.design.columns import codes_of, filled_rows, holds_numbers, read_column, read_labels
-from mushstat.design.frames import as_frame, get_column
-from mushstat.design.screening import FEW_LEVELS
-from mushstat.design.sheets import clear_extras, restore_numbers
 from mushstat.errors import MushstatError, check_seed, check_share
 from mushstat.tuning.holdout import draw_test_rows
 

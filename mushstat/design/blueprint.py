@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Array, Bools
-from mushstat.design.columns import Columns
+from mushstat.data.columns import Columns
 from mushstat.design.features import Features, Layout
-from mushstat.design.formulas.expressions import Interpreter
-from mushstat.design.formulas.formula import Formula
-from mushstat.design.formulas.functions import Learnt
 from mushstat.design.predictors import NaAction, Predictor
 from mushstat.design.response import Response
 from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, did_you_mean, listing
+from mushstat.formula.expressions import Interpreter
+from mushstat.formula.formula import Formula
+from mushstat.formula.functions import Learnt
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Bools, Ints
-from mushstat.design.columns import Columns, codes_of, read_labels, take_frame, take_rows
+from mushstat.data.columns import Columns, codes_of, read_labels, take_frame, take_rows
+from mushstat.data.frames import get_column
+from mushstat.data.weights import read_weights
 from mushstat.design.features import Features
-from mushstat.design.frames import get_column
 from mushstat.design.reduction import distinct_rows
 from mushstat.design.response import Response
 from mushstat.design.table import Cells, CountTable, Origins
-from mushstat.design.weights import read_weights
 from mushstat.errors import MushstatError
 
 

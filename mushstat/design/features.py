@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from mushstat.arrays import Array, Ints
-from mushstat.design.bases import Basis
-from mushstat.design.contrasts import Contrast
+from mushstat.formula.bases import Basis
+from mushstat.formula.contrasts import Contrast
 
 Kind = Literal["unordered", "ordered", "numeric"]
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Ints
-from mushstat.design.columns import Columns, codes_of, is_factor, levels_of, where_missing
-from mushstat.design.formulas.tokens import quote_name
+from mushstat.data.columns import Columns, codes_of, is_factor, levels_of, where_missing
 from mushstat.errors import MushstatError, warn
+from mushstat.formula.tokens import quote_name
 
 # Fewer rows than this may all differ by chance.
 _ROWS_TO_TELL_AN_IDENTIFIER = 12

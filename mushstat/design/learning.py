@@ -5,16 +5,16 @@ from collections.abc import Mapping
 import pandas as pd
 
 from mushstat.arrays import Bools, Ints
+from mushstat.data.columns import Columns, codes_of, is_factor, levels_of, where_missing
 from mushstat.design.blueprint import Blueprint
-from mushstat.design.columns import Columns, codes_of, is_factor, levels_of, where_missing
-from mushstat.design.formulas.expressions import Interpreter
-from mushstat.design.formulas.formula import Formula
-from mushstat.design.formulas.functions import Evaluated
-from mushstat.design.formulas.variables import Variable
 from mushstat.design.identifiers import refuse_identifiers
 from mushstat.design.missing import apply_policy
 from mushstat.design.predictors import NaAction, Predictor, learn_predictor
 from mushstat.errors import MushstatError, listing
+from mushstat.formula.expressions import Interpreter
+from mushstat.formula.formula import Formula
+from mushstat.formula.functions import Evaluated
+from mushstat.formula.variables import Variable
 
 
 def learn_blueprint(

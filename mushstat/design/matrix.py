@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from mushstat.arrays import Array, Floats, Ints
-from mushstat.design.contrasts import Coded, Contrast
 from mushstat.design.features import Column, Features, Layout
 from mushstat.design.sizes import check_size
+from mushstat.formula.contrasts import Coded, Contrast
 
 
 class MatrixColumn(NamedTuple):

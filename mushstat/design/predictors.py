@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Array, Bools, Ints
-from mushstat.design.bases import LARGEST
-from mushstat.design.columns import (
+from mushstat.data.columns import (
     codes_of,
     is_factor,
     is_ordered,
@@ -18,14 +17,15 @@ from mushstat.design.columns import (
     used_levels,
     where_missing,
 )
-from mushstat.design.contrasts import Contrast
-from mushstat.design.factors import led_by, locate_level
+from mushstat.data.factors import led_by, locate_level
+from mushstat.data.labels import find_levels
+from mushstat.data.screening import screen_case
 from mushstat.design.features import Column
-from mushstat.design.formulas.functions import Evaluated, Scheme
-from mushstat.design.formulas.variables import Variable
-from mushstat.design.labels import find_levels
-from mushstat.design.screening import screen_case
 from mushstat.errors import MushstatError, show
+from mushstat.formula.bases import LARGEST
+from mushstat.formula.contrasts import Contrast
+from mushstat.formula.functions import Evaluated, Scheme
+from mushstat.formula.variables import Variable
 from mushstat.stats.weighted import weighted_quantile
 
 NaAction = Literal["keep", "omit", "impute", "fail"]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Array, Ints
-from mushstat.design.columns import codes_of, is_factor, levels_of
+from mushstat.data.columns import codes_of, is_factor, levels_of
 
 _MAX_KEY = 2**62
 

@@ -7,10 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Array, Bools, Floats, Ints
-from mushstat.design.bases import BSpline
-from mushstat.design.blueprint import Blueprint
-from mushstat.design.cases import gather_cases, tabulate
-from mushstat.design.columns import (
+from mushstat.data.columns import (
     Columns,
     codes_of,
     is_factor,
@@ -22,16 +19,19 @@ from mushstat.design.columns import (
     used_levels,
     where_missing,
 )
-from mushstat.design.factors import led_by
+from mushstat.data.factors import led_by
+from mushstat.data.frames import as_cases, as_frame, get_column
+from mushstat.data.labels import find_levels
+from mushstat.design.blueprint import Blueprint
+from mushstat.design.cases import gather_cases, tabulate
 from mushstat.design.features import Features
-from mushstat.design.formulas.expressions import Interpreter
-from mushstat.design.frames import as_cases, as_frame, get_column
-from mushstat.design.labels import find_levels
 from mushstat.design.missing import count_cases
 from mushstat.design.reduction import distinct_rows
 from mushstat.design.response import Response
 from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, check_choice, did_you_mean, listing, warn
+from mushstat.formula.bases import BSpline
+from mushstat.formula.expressions import Interpreter
 
 
 @dataclass(frozen=True, eq=False)

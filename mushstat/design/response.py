@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from mushstat.design.columns import is_factor, to_factor, used_levels
-from mushstat.design.formulas.tokens import quote_name
-from mushstat.design.labels import find_levels
-from mushstat.design.screening import screen_case
+from mushstat.data.columns import is_factor, to_factor, used_levels
+from mushstat.data.labels import find_levels
+from mushstat.data.screening import screen_case
 from mushstat.errors import MushstatError, check_share, did_you_mean, listing, show
+from mushstat.formula.tokens import quote_name
 
 MAX_CLASSES = 1_000
 

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable
 
-from mushstat.design.contrasts import Contrast
 from mushstat.design.features import Column, Layout
 from mushstat.errors import MushstatError
+from mushstat.formula.contrasts import Contrast
 
 MAX_WIDTH = 6_000
 # Contrasts other than Treatment fill a square of this side.

@@ -8,25 +8,25 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Ints
+from mushstat.data.columns import Columns, codes_of, read_column, take_rows, where_missing
+from mushstat.data.frames import as_cases, get_column
+from mushstat.data.labels import find_levels
+from mushstat.data.remote import collect_counts, is_remote, read_header
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import Cases, gather_cases, tabulate
-from mushstat.design.columns import Columns, codes_of, read_column, take_rows, where_missing
 from mushstat.design.features import Features
-from mushstat.design.formulas.expressions import Interpreter
-from mushstat.design.formulas.formula import check_text, parse_formula
-from mushstat.design.formulas.functions import Learnt, Order
-from mushstat.design.formulas.variables import Variable
-from mushstat.design.frames import as_cases, get_column
-from mushstat.design.labels import find_levels
 from mushstat.design.learning import learn_blueprint
 from mushstat.design.missing import count_cases
 from mushstat.design.predictors import NA_ACTIONS
 from mushstat.design.reduction import distinct_rows
-from mushstat.design.remote import collect_counts, is_remote, read_header
 from mushstat.design.replay import NewRows, read_rows
 from mushstat.design.response import Response, as_classes, learn_response
 from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, check_choice
+from mushstat.formula.expressions import Interpreter
+from mushstat.formula.formula import check_text, parse_formula
+from mushstat.formula.functions import Learnt, Order
+from mushstat.formula.variables import Variable
 
 # Given the frame and its response codes (-1 where missing), `Cells.fold` for each of its rows.
 FoldMaker: TypeAlias = Callable[[pd.DataFrame, Ints], Ints]

@@ -8,9 +8,9 @@ import pandas as pd
 from pandas.api import types
 
 from mushstat.arrays import Bools, Ints
+from mushstat.data.columns import codes_of, read_labels
+from mushstat.data.frames import check_indexes
 from mushstat.design.cases import read_groups
-from mushstat.design.columns import codes_of, read_labels
-from mushstat.design.frames import check_indexes
 from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, show
 from mushstat.tuning.folds import TRAINS_ONLY, UNUSED, Fold

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Ints
-from mushstat.design.columns import codes_of, is_factor
+from mushstat.data.columns import codes_of, is_factor
 from mushstat.design.reduction import distinct_rows
 from mushstat.errors import MushstatError, check_choice, check_flag
 from mushstat.stats.associations import association_matrix, corrected_cramers_v, cramers_v, theils_u

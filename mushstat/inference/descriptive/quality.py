@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Ints
-from mushstat.design.columns import is_factor
+from mushstat.data.columns import is_factor
+from mushstat.data.screening import screen_case
 from mushstat.design.identifiers import screen_identifier
 from mushstat.design.reduction import Distinct, distinct_rows
-from mushstat.design.screening import screen_case
 from mushstat.errors import MushstatError, MushstatWarning, listing, show
 from mushstat.inference.descriptive.breakdown import Breakdown, break_down, grouping
 from mushstat.stats.associations import theils_u

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Bools, Floats, Ints
+from mushstat.data.columns import codes_of, is_factor, read_column, read_labels
+from mushstat.data.frames import as_frame, check_indexes
+from mushstat.data.labels import find_levels
+from mushstat.data.weights import read_weights
 from mushstat.design.cases import read_groups
-from mushstat.design.columns import codes_of, is_factor, read_column, read_labels
-from mushstat.design.frames import as_frame, check_indexes
-from mushstat.design.labels import find_levels
 from mushstat.design.response import Response, learn_response
-from mushstat.design.weights import read_weights
 from mushstat.errors import MushstatError, listing, show, warn
 from mushstat.inference.performance.heldout import HeldOut, merge
 from mushstat.stats.predictions import Predictions

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Floats, Ints
-from mushstat.design.frames import as_frame
+from mushstat.data.frames import as_frame
 from mushstat.design.reduction import distinct_rows
 from mushstat.design.replay import read_labelled
 from mushstat.design.table import Cells, Origins

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mushstat.design.formulas.tokens import quote_name
 from mushstat.errors import MushstatError, check_choice, show
+from mushstat.formula.tokens import quote_name
 from mushstat.inference.performance.heldout import held_out
 from mushstat.stats.agreement import balanced_accuracy, recall
 from mushstat.stats.metrics import METRICS, ClassMetric

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import special
 
 from mushstat.arrays import Floats, Ints
-from mushstat.design.columns import is_factor
+from mushstat.data.columns import is_factor
+from mushstat.data.labels import find_levels
 from mushstat.design.features import Column, Features
-from mushstat.design.labels import find_levels
 from mushstat.design.matrix import model_matrix
 from mushstat.design.predictors import MISSING_LEVEL
 from mushstat.errors import MushstatError, did_you_mean, listing, show, warn

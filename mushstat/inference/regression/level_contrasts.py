@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mushstat.arrays import Floats
-from mushstat.design.contrasts import Contrast
 from mushstat.design.features import Column, Layout
 from mushstat.design.matrix import MatrixColumn, needs_all_levels
+from mushstat.formula.contrasts import Contrast
 
 
 class Line(NamedTuple):

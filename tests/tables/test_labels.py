@@ -5,7 +5,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import mushstat as ms
-from mushstat.design.labels import find_levels
+from mushstat.data.labels import find_levels
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
-from mushstat.design.columns import codes_of, read_labels, recode, used_levels
-from mushstat.design.labels import find_levels
+from mushstat.data.columns import codes_of, read_labels, recode, used_levels
+from mushstat.data.labels import find_levels
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 
 

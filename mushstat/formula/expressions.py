@@ -12,11 +12,13 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Ints
-from mushstat.design.bases import LARGEST
-from mushstat.design.columns import Columns, codes_of, is_factor, read_labels, used_levels
-from mushstat.design.contrasts import CONTRASTS
-from mushstat.design.factors import locate_level
-from mushstat.design.formulas.functions import (
+from mushstat.data.columns import Columns, codes_of, is_factor, read_labels, used_levels
+from mushstat.data.factors import locate_level
+from mushstat.data.labels import find_levels
+from mushstat.errors import MushstatError, show
+from mushstat.formula.bases import LARGEST
+from mushstat.formula.contrasts import CONTRASTS
+from mushstat.formula.functions import (
     FACTOR_MAKERS,
     LEARNERS,
     PLAIN,
@@ -27,9 +29,7 @@ from mushstat.design.formulas.functions import (
     as_factor,
     as_numbers,
 )
-from mushstat.design.formulas.variables import Variable
-from mushstat.design.labels import find_levels
-from mushstat.errors import MushstatError, show
+from mushstat.formula.variables import Variable
 
 _Operators = dict[type[ast.AST], Callable[..., Any]]
 _ARITHMETIC: _Operators = {

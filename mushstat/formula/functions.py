@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Floats, Ints
-from mushstat.design import bases, factors
-from mushstat.design.columns import is_factor, to_factor
-from mushstat.design.contrasts import CONTRASTS
+from mushstat.data import factors
+from mushstat.data.columns import is_factor, to_factor
 from mushstat.errors import MushstatError, listing, show
+from mushstat.formula import bases
+from mushstat.formula.contrasts import CONTRASTS
 from mushstat.stats.weighted import weighted_mean, weighted_sd
 
 

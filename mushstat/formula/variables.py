@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mushstat.design.contrasts import CONTRASTS
-from mushstat.design.formulas.functions import FACTOR_MAKERS, FUNCTION_NAMES
-from mushstat.design.formulas.tokens import Token
-from mushstat.design.frames import no_such_column
+from mushstat.data.frames import no_such_column
 from mushstat.errors import MushstatError, did_you_mean, show
+from mushstat.formula.contrasts import CONTRASTS
+from mushstat.formula.functions import FACTOR_MAKERS, FUNCTION_NAMES
+from mushstat.formula.tokens import Token
 
 MAX_DEPTH = 100
 MAX_RANGE = 1_000

@@ -3,16 +3,16 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from mushstat.design.formulas.terms import OPERATORS, Piece, expand
-from mushstat.design.formulas.tokens import (
+from mushstat.errors import MushstatError, show, warn
+from mushstat.formula.terms import OPERATORS, Piece, expand
+from mushstat.formula.tokens import (
     Token,
     check_unquoted_names,
     end_of_call,
     quote_name,
     tokenize,
 )
-from mushstat.design.formulas.variables import Variable, column_variable, parse_variable
-from mushstat.errors import MushstatError, show, warn
+from mushstat.formula.variables import Variable, column_variable, parse_variable
 
 MAX_CHARACTERS = 100_000
 

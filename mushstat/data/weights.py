@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Bools, Ints
-from mushstat.design.columns import is_factor, read_column
+from mushstat.data.columns import is_factor, read_column
 from mushstat.errors import MushstatError, listing
 
 # NumPy's hypergeometric sampler, which deals counts into folds, goes no further.

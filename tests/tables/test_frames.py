@@ -6,8 +6,8 @@ import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import mushstat as ms
-from mushstat.design.columns import read_column
-from mushstat.design.frames import as_frame
+from mushstat.data.columns import read_column
+from mushstat.data.frames import as_frame
 
 # The first row holds the last levels, so an order of appearance would flip the signs.
 COLUMNS = {

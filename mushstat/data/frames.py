@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
-from mushstat.design.columns import with_signed_codes
-from mushstat.design.labels import trim
-from mushstat.design.sheets import NO_HEADER, clear_extras
+from mushstat.data.columns import with_signed_codes
+from mushstat.data.labels import trim
+from mushstat.data.sheets import NO_HEADER, clear_extras
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 
 

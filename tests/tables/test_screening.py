@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import mushstat as ms
-from mushstat.design.columns import is_factor, read_column
+from mushstat.data.columns import is_factor, read_column
 from mushstat.design.training import learn_design
 from tests.data import public
 

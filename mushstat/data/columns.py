@@ -12,8 +12,8 @@ import pandas as pd
 from pandas.api import types
 
 from mushstat.arrays import Bools, Ints
-from mushstat.design.labels import clean, find_levels
-from mushstat.design.screening import screen_text, spells_numbers
+from mushstat.data.labels import clean, find_levels
+from mushstat.data.screening import screen_text, spells_numbers
 from mushstat.errors import MushstatError, show
 
 # Columns that have been read, by name. A frame would build a Series anew at each look-up.

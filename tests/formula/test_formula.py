@@ -1,7 +1,7 @@
 import pytest
 
 import mushstat as ms
-from mushstat.design.formulas.formula import parse_formula
+from mushstat.formula.formula import parse_formula
 
 COLUMNS = ["y", "a", "b", "x", "n"]
 

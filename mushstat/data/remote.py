@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Ints
-from mushstat.design.frames import as_frame, get_column
-from mushstat.design.weights import read_weights
+from mushstat.data.frames import as_frame, get_column
+from mushstat.data.weights import read_weights
 from mushstat.errors import MushstatError
 
 # Names are trimmed when a frame is read, so no column of a user's has this one.

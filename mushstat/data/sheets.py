@@ -9,9 +9,9 @@ import pandas as pd
 from pandas.api import types
 
 from mushstat.arrays import Floats, Ints
-from mushstat.design.columns import filled_rows, holds_numbers, is_factor, read_column
-from mushstat.design.labels import trim
-from mushstat.design.screening import spells_numbers
+from mushstat.data.columns import filled_rows, holds_numbers, is_factor, read_column
+from mushstat.data.labels import trim
+from mushstat.data.screening import spells_numbers
 from mushstat.errors import MushstatError, show, warn
 
 # What pandas and polars call a column that has no header.
