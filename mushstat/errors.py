@@ -3,13 +3,16 @@
 import difflib
 import inspect
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral, Real
 from typing import TypeVar
 
 T = TypeVar("T")
 
 _PASSED_OVER = ("mushstat", "contextlib")
+_HELD: ContextVar[dict[str, type[Warning]] | None] = ContextVar("held", default=None)
 
 
 class MushstatError(ValueError):
@@ -20,12 +23,32 @@ class MushstatWarning(UserWarning):
     """Something about the input or the fit that may change how a result should be read."""
 
 
-def warn(message: str) -> None:
-    """Issue a `MushstatWarning` that points at the caller's own line."""
+@contextmanager
+def held_warnings() -> Iterator[dict[str, type[Warning]]]:
+    """Gather this thread's warnings in place of issuing them: each message, with its category."""
+    held: dict[str, type[Warning]] = {}
+    token = _HELD.set(held)
+    try:
+        yield held
+    finally:
+        _HELD.reset(token)
+
+
+def hold(message: str, category: type[Warning]) -> bool:
+    """Give a warning to the innermost `held_warnings`, and say whether there is one."""
+    if (held := _HELD.get()) is not None:
+        held[message] = category
+    return held is not None
+
+
+def warn(message: str, category: type[Warning] = MushstatWarning) -> None:
+    """Issue a warning that points at the caller's own line, unless warnings are being held."""
+    if hold(message, category):
+        return
     frame, depth = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _PASSED_OVER:
         frame, depth = frame.f_back, depth + 1
-    warnings.warn(message, MushstatWarning, stacklevel=depth)
+    warnings.warn(message, category, stacklevel=depth)
 
 
 def show(value: object) -> str:

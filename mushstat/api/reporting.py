@@ -1,7 +1,6 @@
 """A fit's findings, gathered and written as a report."""
 
 import platform
-import warnings
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -13,12 +12,13 @@ import mushstat
 from mushstat.api.evidence import Evidence
 from mushstat.api.result import Fit
 from mushstat.data.labels import find_levels
-from mushstat.errors import MushstatError, MushstatWarning, check_choice, show, warn
+from mushstat.errors import MushstatError, MushstatWarning, check_choice, held_warnings, show, warn
 from mushstat.inference.descriptive.quality import quality_table
 from mushstat.inference.descriptive.table_one import table_one
 from mushstat.inference.edges import grid_edges
 from mushstat.inference.performance.heldout import describe_folds
 from mushstat.methods.contract import HasCautions, HasCoefficients, HasGini
+from mushstat.process import library_warnings
 from mushstat.report import page
 from mushstat.report.findings import Findings, Performance, Regression, Sample
 from mushstat.report.sections import compose
@@ -33,20 +33,20 @@ def write_report(evidence: Evidence, path: Any, title: object) -> Path:
     check_choice("unseen", evidence.unseen, ("error", "na"))
     if not isinstance(title, str | None):
         raise MushstatError(f"title must be text; got {show(title)}.")
-    page.write_whole(file, page.render(compose(gather(evidence), title)))
+    with library_warnings():
+        page.write_whole(file, page.render(compose(gather(evidence), title)))
     return file
 
 
 def gather(evidence: Evidence) -> Findings:
     """Everything that the report tells."""
     # Each verb reads the test rows anew. What they warn of is said once, and in the report too.
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", MushstatWarning)
+    with held_warnings() as held:
         findings = _findings(evidence)
-    said = dict.fromkeys(str(w.message) for w in caught if w.category is MushstatWarning)
+    said = [message for message, category in held.items() if issubclass(category, MushstatWarning)]
     for message in said:
-        warn(message)
-    return replace(findings, warnings=list(said))
+        warn(message, held[message])
+    return replace(findings, warnings=said)
 
 
 def _findings(evidence: Evidence) -> Findings:

@@ -65,7 +65,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, started: Any) -> None:
         compiled = started.data["dispatcher"]
-        if not self.given and compiled.__module__.startswith(__package__):
+        if not self.given and str(compiled.__module__).startswith(f"{__package__}."):
             self.given = True
             is_kept = compiled.stats.cache_path is not None
             sequel = "later runs skip this" if is_kept else "set NUMBA_CACHE_DIR to keep the result"

@@ -5,16 +5,16 @@ import io
 import os
 import shutil
 import uuid
-import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
-from matplotlib import style as matplotlib_style
 from matplotlib.figure import Figure
 
 from mushstat.errors import MushstatError, show
+from mushstat.process import library_warnings
 from mushstat.report.document import Document, Picture
+from mushstat.report.plots.style import drawing
 
 PIXELS_PER_INCH = 96
 # Text stays text, so that the browser finds a font for any script and a PDF can be searched.
@@ -24,6 +24,7 @@ SVG_SETTINGS: dict[Any, Any] = {
     "svg.hashsalt": "mushstat",
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
 }
+_FONT_WARNINGS = "Glyph .* missing from|Matplotlib currently does not"
 
 
 class Image(NamedTuple):
@@ -50,8 +51,7 @@ def render(document: Document) -> str:
 def to_image(picture: Picture) -> Image:
     """Draw a figure as SVG, whatever the user's matplotlib settings and without pyplot."""
     svg = io.BytesIO()
-    with matplotlib_style.context(["default", SVG_SETTINGS]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+    with drawing("default", SVG_SETTINGS), library_warnings(ignore=_FONT_WARNINGS):
         figure = Figure()
         picture.draw(figure).set_title("")  # The caption takes its place.
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type"]))

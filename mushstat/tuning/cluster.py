@@ -1,9 +1,10 @@
 """Sending what every task needs to a Dask cluster once, rather than with each task."""
 
-import warnings
 from typing import TypeVar, cast
 
 from joblib.parallel import get_active_backend
+
+from mushstat.process import library_warnings
 
 T = TypeVar("T")
 
@@ -16,8 +17,7 @@ def share(value: T) -> T:
     client = getattr(get_active_backend(prefer="threads")[0], "client", None)
     if client is None:
         return value
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
+    with library_warnings(ignore="Sending large graph"):
         return cast("T", client.submit(_Parcel(value), pure=False))
 
 

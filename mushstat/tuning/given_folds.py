@@ -1,6 +1,5 @@
 """A user's fold labels or scikit-learn splitter, as fold columns over the rows as given."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from mushstat.data.frames import check_indexes
 from mushstat.design.cases import read_groups
 from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, show
+from mushstat.process import library_warnings
 from mushstat.tuning.folds import TRAINS_ONLY, UNUSED, Fold
 
 
@@ -73,7 +73,7 @@ def _run_splitter(
 ) -> list[tuple[Ints, Ints]]:
     try:
         # What a splitter warns of (a rare class, ignored groups) is checked on the folds instead.
-        with warnings.catch_warnings(action="ignore"):
+        with library_warnings(ignore="The least populated class|The groups parameter is ignored"):
             return list(splitter.split(frame, labels, group))
     except (TypeError, ValueError) as error:
         raise MushstatError(f"cv={show(splitter)} cannot split the data: {error}") from None

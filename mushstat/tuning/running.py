@@ -2,16 +2,17 @@
 
 import re
 import sys
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
+from joblib.parallel import get_active_backend
 from tqdm import tqdm
 
-from mushstat.errors import warn
+from mushstat.errors import MushstatWarning, held_warnings, warn
+from mushstat.process import library_warnings, single_threaded
 
 R = TypeVar("R")
 
@@ -26,13 +27,16 @@ def run_tasks(
     label: str = "",
 ) -> list[R]:
     """``task(*a)`` for each of `arguments`, in threads unless the user set a joblib backend."""
+    streams = get_active_backend(prefer="threads")[0].supports_return_generator
     # joblib polls its workers every 10 ms, which is longer than a lone task may take.
     parallel = Parallel(
-        n_jobs if len(arguments) > 1 else 1, prefer="threads", return_as="generator"
+        n_jobs if len(arguments) > 1 else 1,
+        prefer="threads",
+        return_as="generator" if streams else "list",
     )
     watched = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
     results = tqdm(
-        parallel(delayed(task)(*each) for each in arguments),
+        parallel(delayed(_run)(task, *each) for each in arguments),
         label,
         total=len(arguments),
         unit="fit",
@@ -40,15 +44,34 @@ def run_tasks(
         delay=0 if progress else _SECONDS_BEFORE_PROGRESS,
         disable=not (watched if progress is None else progress),
     )
-    return list(results)
+    done = list(results)
+    for _, held in done:
+        for message, category in held.items():
+            warn(message, category)
+    return [result for result, _ in done]
+
+
+def _run(task: Callable[..., R], *arguments: Any) -> tuple[R, dict[str, type[Warning]]]:
+    """A task's result and its warnings, which so reach the caller from any thread or process."""
+    with library_warnings(), held_warnings() as held:
+        return task(*arguments), held
 
 
 @contextmanager
 def fitting_conditions() -> Iterator[None]:
     """One BLAS thread, so that sums do not depend on `n_jobs`, and each warning given once."""
-    with threadpool_limits(1), warnings.catch_warnings(record=True, action="always") as caught:
+    with single_threaded(), library_warnings(), held_warnings() as held:
         yield
     # A library's warning may differ between folds only in a count.
-    messages = {re.sub(r"[\d.e+-]{2,}|\d", "", str(w.message)): str(w.message) for w in caught}
+    messages = {re.sub(r"[\d.e+-]{2,}|\d", "", message): message for message in held}
     for message in messages.values():
-        warn(message)
+        warn(message, _as_ours(held[message]))
+
+
+@cache
+def _as_ours(category: type[Warning]) -> type[Warning]:
+    """A `MushstatWarning` that is of a library's category too, so that a filter on either holds."""
+    if issubclass(category, MushstatWarning):
+        return category
+    plain = {"__init__": Warning.__init__, "__str__": Warning.__str__}
+    return type(category.__name__, (MushstatWarning, category), plain)

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from mushstat.arrays import Floats, Ints
 from mushstat.methods.centres import find_centres, squared_distances
+from mushstat.process import library_warnings, single_threaded
 from mushstat.stats.silhouette import silhouettes
 from mushstat.stats.weighted import weighted_mean
 
@@ -42,7 +42,7 @@ class Plane:
 def partition(rows: Floats, counts: Ints, ks: Sequence[int], seed: int) -> Mapping[int, Partition]:
     """Cluster distinct rows for each k."""
     # Categorical rows often tie, so the order in which threads add up could change the clusters.
-    with threadpool_limits(1):
+    with single_threaded(), library_warnings():
         centres = find_centres(rows, counts, ks, seed, STARTS)
     distances = [squared_distances(rows, c) for c in centres]
     labels = [d.argmin(axis=1) for d in distances]

@@ -4,11 +4,13 @@ import functools
 import math
 import re
 import textwrap
+import threading
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
-import matplotlib as mpl
+from matplotlib import style as matplotlib_style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
@@ -18,6 +20,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import ScaledTranslation
 
 from mushstat.errors import MushstatError, show
+from mushstat.process import library_warnings
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -60,12 +63,22 @@ SETTINGS: dict[Any, Any] = {
 }
 
 
+_DRAWING = threading.RLock()
+
+
+@contextmanager
+def drawing(*styles: Any) -> Iterator[None]:
+    """Apply matplotlib styles for a while. They hold for the process, so threads take turns."""
+    with _DRAWING, library_warnings(), matplotlib_style.context(list(styles)):
+        yield
+
+
 def styled(draw: Callable[P, T]) -> Callable[P, T]:
     """Run `draw` under `SETTINGS`, and give the caller's own settings back afterwards."""
 
     @functools.wraps(draw)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
-        with mpl.rc_context(SETTINGS):
+        with drawing(SETTINGS):
             return draw(*args, **kwargs)
 
     return wrapper
