@@ -24,7 +24,7 @@ for seed in range(10):
     # A rare level may fall wholly among the test rows, and no model can score it.
     test = test[m.predict(test, unseen="na").notna()]
     aucs.append({name: m[name].evaluate(test).loc["auc", "estimate"] for name in PUBLISHED})
-    importances.append(m.importance()["importance"])
+    importances.append(m.importance("gini_training")["importance"])
 
 auc = pd.DataFrame(aucs)
 table = pd.DataFrame({"published": PUBLISHED, "mean": auc.mean(), "exactly_1": (auc == 1).sum()})
@@ -39,6 +39,6 @@ m.plot("proportions").figure.savefig("tuned_models_proportions.png")
 figure, axes = plt.subplots(2, 2, figsize=(12, 9), layout="constrained")
 for name, ax in zip(PUBLISHED, axes.flat, strict=False):
     m[name].plot("tuning", ax=ax)
-m.plot("importance", ax=axes[1, 1])
+m.plot("importance", ax=axes[1, 1], measure="gini_training")
 figure.savefig("tuned_models.png")
 print("\nWrote tuned_models.png and tuned_models_proportions.png, for the last sample.")

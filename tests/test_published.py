@@ -163,7 +163,7 @@ def test_the_forest_and_knn_beat_logistic_regression_on_nine_predictors(mushroom
         model = ms.fit(formula, train, ["elastic_net", "forest", "knn"], grid=grid, seed=seed)
         seen = test[model.predict(test, unseen="na").notna()]
         aucs.append({m: model[m].evaluate(seen, n_boot=100).loc["auc", "estimate"] for m in model})
-        importances.append(model.importance()["importance"])
+        importances.append(model.importance("gini_training")["importance"])
     auc, importance = pd.DataFrame(aucs).mean(), sum(importances).sort_values(ascending=False)
     print(auc.round(4).to_dict())
     assert auc["forest"] > 0.995

@@ -7,8 +7,11 @@ import pandas as pd
 from mushstat.api.base import Verbs
 from mushstat.design.replay import read_labelled
 from mushstat.errors import MushstatError, check_choice, check_share
-from mushstat.inference.importance import gini_importance, permutation_importance
+from mushstat.inference.gini import held_out_gini, training_gini
+from mushstat.inference.importance import permutation_importance
 from mushstat.methods.contract import HasGini
+
+KINDS = ("gini", "gini_training", "permutation")
 
 
 class ImportanceVerbs(Verbs):
@@ -23,7 +26,9 @@ class ImportanceVerbs(Verbs):
         ----------
         kind
             ``"gini"`` is each predictor's share of the fall in Gini impurity over all splits, in
-            the forest or else the tree. It favours numbers and factors with many levels.
+            the forest or else the tree. It is measured on cases that each tree did not see, and
+            is all 0 if chance could explain every gain. ``"gini_training"`` is the classical
+            figure, on the training cases, which favours numbers and factors with many levels.
             ``"permutation"`` is the rise in the selected method's Brier score on held-out cases
             when the predictor is shuffled among them.
         new
@@ -43,26 +48,32 @@ class ImportanceVerbs(Verbs):
 
         Notes
         -----
-        In R: ``ranger(importance = "impurity")`` scaled to sum to 1, and
-        ``ranger(probability = TRUE, importance = "permutation")``, which shuffles the cases that
-        each tree left out.
+        In R: ``"gini_training"`` is ``ranger(importance = "impurity")`` scaled to sum to 1, and
+        ``"gini"`` has the aim of its ``"impurity_corrected"``. Its ``"permutation"``, with
+        ``probability = TRUE``, shuffles the cases that each tree left out.
         """
-        kind = check_choice("kind", kind, ("gini", "permutation"))
+        kind = check_choice("kind", kind, KINDS)
         level = check_share("level", level)
         check_choice("unseen", unseen, ("error", "na"))
-        table = self._gini(new) if kind == "gini" else self._permutation(new, level, unseen)
+        if kind == "permutation":
+            table = self._permutation(new, level, unseen)
+        else:
+            table = self._gini(kind, new)
         table.attrs["kind"] = kind
         return table
 
-    def _gini(self, new: Any) -> pd.DataFrame:
+    def _gini(self, kind: str, new: Any) -> pd.DataFrame:
         if new is not None:
             raise MushstatError(
                 "Gini importance comes from the training cases, so it takes no new rows. Leave "
                 'out new, or ask for importance("permutation", new).'
             )
-        for tuned in sorted(self._study.tuned, key=lambda each: each.method.name != "forest"):
+        study = self._study
+        for tuned in sorted(study.tuned, key=lambda each: each.method.name != "forest"):
             if isinstance(tuned.model, HasGini):
-                return self._signed(gini_importance(self._study.blueprint, tuned.model), tuned)
+                if kind == "gini_training":
+                    return self._signed(training_gini(study, tuned.model), tuned)
+                return self._signed(held_out_gini(study, tuned, tuned.model), tuned)
         raise MushstatError(
             f"Method {self._study.selected.method.name!r} has no Gini importance, which comes "
             "from 'forest' or 'tree'. Ask a fit that has one of those, or ask for "

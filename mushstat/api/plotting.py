@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from pandas.api import types
 
 from mushstat.api.evidence import Evidence
+from mushstat.api.importance import KINDS as IMPORTANCE_KINDS
 from mushstat.api.result import Fit
 from mushstat.errors import MushstatError, check_choice, check_whole, did_you_mean, listing, show
 from mushstat.methods.contract import HasGini
@@ -103,10 +104,13 @@ def _importance(evidence: Evidence, ax: Target, measure: str | None = None, top:
     if measure is None:
         has_gini = any(isinstance(tuned.model, HasGini) for tuned in evidence.study.tuned)
         measure = "gini" if has_gini and evidence.new is None else "permutation"
-    is_gini = check_choice("measure", measure, ("gini", "permutation")) == "gini"
-    table = evidence.fit.importance("gini", evidence.new) if is_gini else evidence.permutation()
-    title = f"{measure.title()} importance: {wording.method_name(table.attrs['method'])}"
-    basis = "Gini favours numbers and many levels" if is_gini else _basis(evidence)
+    is_gini = check_choice("measure", measure, IMPORTANCE_KINDS) != "permutation"
+    table = evidence.fit.importance(measure, evidence.new) if is_gini else evidence.permutation()
+    title = f"{'Gini' if is_gini else 'Permutation'} importance: "
+    title += wording.method_name(table.attrs["method"])
+    basis = f"On {table.attrs['basis']}" if is_gini else _basis(evidence)
+    if is_gini and not table["importance"].any():
+        basis = "No gain differs from chance"
     part = f"The top {top} of {len(table):,} predictors" if len(table) > top else ""
     return entitle(row_plots.importance(table.head(top), ax), title, basis, part)
 

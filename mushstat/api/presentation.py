@@ -33,8 +33,8 @@ class PresentationVerbs(Verbs):
               where there are more than two.
             - ``"calibration"``: observed against predicted risk.
             - ``"confusion"``: truth against prediction.
-            - ``"importance"``: the ``top`` predictors by ``measure``, which is ``"gini"`` or
-              ``"permutation"``.
+            - ``"importance"``: the ``top`` predictors by ``measure``, which is ``"gini"``,
+              ``"gini_training"`` or ``"permutation"``.
             - ``"associations"``: ``measure`` is ``"theils_u"`` or ``"cramers_v"``.
             - ``"coefficients"``: odds ratios against reference levels (``variables``, ``level``).
             - ``"proportions"``: the classes' shares at each level (``variables``, ``level``).

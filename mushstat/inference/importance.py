@@ -1,4 +1,4 @@
-"""How much each predictor matters: to the trees' splits, or to predictions of held-out cases."""
+"""Permutation importance: how much each predictor matters to predictions of held-out cases."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,32 +16,19 @@ from mushstat.design.reduction import distinct_rows
 from mushstat.design.table import Cells, CountTable
 from mushstat.errors import MushstatError
 from mushstat.inference.shuffling import Swaps, shuffle
-from mushstat.methods.contract import HasGini, Method, Model
+from mushstat.methods.contract import Method, Model
 from mushstat.stats.bootstrap import degrees_of_freedom, fold_inflation
 from mushstat.stats.metrics import squared_errors
 from mushstat.tuning.folds import Fold
 from mushstat.tuning.resampling import refit_folds
 from mushstat.tuning.result import Study, Tuned
 
-GINI_NOTE = (
-    "Gini importance is measured on the training cases, and favours numbers and factors with many "
-    "levels, which offer more ways to split even when they are noise. "
-    'importance("permutation") uses held-out cases and has no such bias.'
-)
 PERMUTATION_NOTE = (
     "Permutation importance is the rise in the held-out Brier score when a predictor is shuffled. "
     "A predictor that others can stand in for may score low."
 )
 # Shuffled rows are predicted in batches, which bounds the memory.
 ROWS_AT_ONCE, VALUES_AT_ONCE = 2**16, 2**21
-
-
-def gini_importance(blueprint: Blueprint, model: HasGini) -> pd.DataFrame:
-    """Each predictor's share of the fall in impurity; all 0 if the model has no split."""
-    falls = model.gini_decrease()
-    table = _ranked(blueprint, {"importance": falls / (falls.sum() or 1)})
-    table.attrs["note"] = GINI_NOTE if falls.any() else "The model has no split to credit."
-    return table
 
 
 def permutation_importance(
@@ -62,14 +49,15 @@ def permutation_importance(
     for i, block in enumerate(blocks):
         figures[block] = _pool([each[i] for each in rises], table.cells, level)
     columns = dict(zip(("importance", "conf_low", "conf_high"), figures.T, strict=True))
-    result, names = _ranked(study.blueprint, columns), study.blueprint.layout.predictors
+    result, names = ranked(study.blueprint, columns), study.blueprint.layout.predictors
     together = [" and ".join(names[i] for i in block) for block in blocks if len(block) > 1]
     notes = [f"{each} are shuffled together, and share one figure." for each in together]
     result.attrs.update(note=" ".join([PERMUTATION_NOTE, *notes]), metric="brier", level=level)
     return result
 
 
-def _ranked(blueprint: Blueprint, columns: Mapping[str, Floats]) -> pd.DataFrame:
+def ranked(blueprint: Blueprint, columns: Mapping[str, Floats]) -> pd.DataFrame:
+    """A table by predictor, the most important first."""
     table = pd.DataFrame(columns, pd.Index(blueprint.layout.predictors, name="predictor"))
     return table.sort_values("importance", ascending=False, kind="stable")
 
@@ -132,7 +120,7 @@ class _Task:
         """For each block, the rises in the loss of the `held` cells."""
         cells, random = self.cells.take(held), np.random.default_rng([self.seed, *stream])
         # A lone case or group has no other to swap with, so it draws on the whole table.
-        donors = cells if _count_units(cells) > 1 else self.cells
+        donors = cells if count_units(cells) > 1 else self.cells
         before = self._losses(model, cells.row, cells.label, cells.row, np.zeros_like(held))
         # Encoding has a cost for each column however few the rows, so blocks share a prediction.
         blocks, together = np.unique(self.block_of), 1 + self._rows_at_once // len(held)
@@ -186,7 +174,7 @@ class _Task:
         return x
 
 
-def _count_units(cells: Cells) -> int:
+def count_units(cells: Cells) -> int:
     """The groups, or the cases if there are none."""
     return int(cells.count.sum()) if cells.group is None else len(np.unique(cells.group))
 
@@ -204,7 +192,7 @@ def _pool(parts: Sequence[_Rises], cells: Cells, level: float) -> tuple[float, f
     times, cells = np.bincount(place), cells.take(used)
     taken = np.bincount(place, np.concatenate([part.taken for part in parts])) / times
     given = np.bincount(place, np.concatenate([part.given for part in parts])) / times
-    n_cases, n_units = cells.count.sum(), _count_units(cells)
+    n_cases, n_units = cells.count.sum(), count_units(cells)
     estimate = taken @ cells.count / n_cases
     if n_units < 2:
         return estimate, np.nan, np.nan

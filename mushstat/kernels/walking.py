@@ -65,6 +65,16 @@ def _descend(trees: Trees, kinds: Array, x: Floats, at: Array, moving: Array, n_
     return int(np.int64(still))
 
 
+@step
+def find_leaves(trees: Trees, root: int, kinds: Array, x: Floats, at: Array, moving: Array) -> None:
+    """Leave in `at` the leaf of one tree that each row of `x` reaches."""
+    for row in range(len(x)):
+        at[row], moving[row] = root, row
+    n_moving = 0 if trees.nodes[root].column == LEAF else len(x)
+    while n_moving:
+        n_moving = _descend(trees, kinds, x, at, moving, n_moving)
+
+
 @kernel
 def vote(trees: Trees, kinds: Array, x: Floats, at: Array, moving: Array, votes: Floats) -> None:
     """Add the class shares that each tree gives each row of `x` to `votes`.
@@ -73,11 +83,7 @@ def vote(trees: Trees, kinds: Array, x: Floats, at: Array, moving: Array, votes:
     """
     n_rows, n_classes = votes.shape
     for root in trees.roots:
-        for row in range(n_rows):
-            at[row], moving[row] = root, row
-        n_moving = 0 if trees.nodes[root].column == LEAF else n_rows
-        while n_moving:
-            n_moving = _descend(trees, kinds, x, at, moving, n_moving)
+        find_leaves(trees, root, kinds, x, at, moving)
         for row in range(n_rows):
             rule = trees.nodes[at[row]].rule
             if rule < 0:

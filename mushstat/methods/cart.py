@@ -57,14 +57,14 @@ def _split_kind(column: Column) -> int:
     return walking.MASK if len(column.levels) <= walking.MASK_BITS else walking.LIST
 
 
-def _owners(layout: Layout) -> Ints:
+def owners(layout: Layout) -> Ints:
     """Each column's predictor. They ascend, since an indicator follows its predictor."""
     return np.array([column.predictor for column in layout.columns], np.intp)
 
 
 def by_predictor(layout: Layout, by_column: Floats) -> Floats:
     """Sum over each predictor's columns."""
-    return np.bincount(_owners(layout), by_column, len(layout.predictors)).astype(float)
+    return np.bincount(owners(layout), by_column, len(layout.predictors)).astype(float)
 
 
 def make_sample(x: Features, counts: Ints) -> tuple[Sample, Ints]:
@@ -87,7 +87,7 @@ def make_sample(x: Features, counts: Ints) -> tuple[Sample, Ints]:
         kinds=split_kinds(x.layout),
         values=np.concatenate(values),
         first_value=np.cumsum([len(distinct) for distinct in values]),
-        first_column=np.searchsorted(_owners(x.layout), np.arange(len(x.layout.predictors) + 1)),
+        first_column=np.searchsorted(owners(x.layout), np.arange(len(x.layout.predictors) + 1)),
     )
     return sample, counts[rows, labels]
 

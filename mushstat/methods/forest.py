@@ -104,21 +104,43 @@ def _bootstrap(counts: Ints) -> Callable[[np.random.Generator, int], Ints]:
     return draw_cases
 
 
+class Bagging:
+    """The bootstrap samples of a forest's trees, in batches that can be drawn again at any time.
+
+    `counts` are the cells' cases. Given each cell's code in `units`, it draws whole units.
+    """
+
+    def __init__(self, counts: Ints, n_trees: int, seed: int, units: Ints | None = None) -> None:
+        self._counts, self._seed, self._units = counts, seed, units
+        self._redraw = _bootstrap(counts if units is None else np.ones(units.max() + 1, np.int64))
+        self.starts = range(0, n_trees, min(BATCH_CELLS // len(counts) + 1, MAX_BATCH_TREES))
+
+    def draw(self, start: int) -> tuple[Ints, int]:
+        """The batch at one of `starts`: its cases by tree and cell, and a seed for its splits."""
+        random = np.random.default_rng([self._seed, start])
+        seed = int(random.integers(2**63))
+        drawn = self._redraw(random, min(self.starts.step, self.starts.stop - start))
+        if self._units is not None:
+            drawn = drawn.take(self._units, axis=1) * self._counts
+        return drawn, seed
+
+
+def forest_limits(params: Params) -> Limits:
+    """What holds back each tree of a forest."""
+    min_leaf = min(params["min_leaf"], cart.NO_LIMIT)
+    return Limits(params["mtry"], min_leaf, cart.NO_LIMIT, random_ties=True)
+
+
 def _fit(training: Training[Features], candidates: Sequence[Params]) -> ForestModel:
     sizes, n_classes = tuple(c["trees"] for c in candidates), training.counts.shape[1]
-    min_leaf = min(candidates[0]["min_leaf"], cart.NO_LIMIT)
-    limits = Limits(candidates[0]["mtry"], min_leaf, cart.NO_LIMIT, random_ties=True)
     sample, counts = cart.make_sample(training.x, training.counts)
-    redraw, per_batch = _bootstrap(counts), min(BATCH_CELLS // len(counts) + 1, MAX_BATCH_TREES)
+    bagging, limits = Bagging(counts, max(sizes), training.seed), forest_limits(candidates[0])
 
     def grow_batch(start: int) -> tuple[Trees, Floats]:
-        random = np.random.default_rng([training.seed, start])
-        seed = int(random.integers(2**63))
-        weights = redraw(random, min(per_batch, max(sizes) - start))
-        grown = cart.grow_trees(sample, n_classes, limits, weights, seed)
+        grown = cart.grow_trees(sample, n_classes, limits, *bagging.draw(start))
         return grown.trees, grown.gains
 
-    grown = _in_threads(grow_batch, range(0, max(sizes), per_batch), training.threads)
+    grown = _in_threads(grow_batch, bagging.starts, training.threads)
     batches, gains = zip(*grown, strict=True)
     falls = np.concatenate(gains)[: sizes[0]].mean(axis=0) / counts.sum()
     return ForestModel(training.x.layout, n_classes, batches, sizes, falls, training.threads)

@@ -67,7 +67,8 @@ def _default_grid(training: Training[Features], chosen: Grid) -> Grid:
     return grid
 
 
-def _fit(training: Training[Features], candidates: Sequence[Params]) -> TreeModel:
+def fit_tree(training: Training[Features], candidates: Sequence[Params]) -> TreeModel:
+    """Grow one tree, and prune it for each candidate. A row may have no cases."""
     layout, first = training.x.layout, candidates[0]
     limits = Limits(
         mtry=len(layout.predictors),
@@ -105,7 +106,7 @@ TREE = Method(
     description="Classification tree (CART) on Gini impurity, with cost-complexity pruning",
     encode=as_features,
     default_grid=_default_grid,
-    fit=_fit,
+    fit=fit_tree,
     parameters=(
         Parameter("ccp_alpha", "real", simpler="high"),
         cart.MIN_LEAF,

@@ -92,7 +92,7 @@ def confusion(counts: pd.DataFrame) -> TextTable:
 
 
 def importance(gini: pd.DataFrame) -> list[Block]:
-    """Gini importance, with its caveat."""
+    """Gini importance, with how it was measured."""
     rows = [(str(name), wording.score(share)) for name, share in gini["importance"].items()]
     title = f"Gini importance, from the {gini.attrs['method']}:"
     return [TextTable(title, ("predictor", "share"), _cut(rows), "<>"), gini.attrs["note"]]

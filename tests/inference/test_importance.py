@@ -33,9 +33,9 @@ def width(table):
     return table.conf_high - table.conf_low
 
 
-def test_permutation_sees_through_the_bias_that_gini_explains():
+def test_permutation_sees_through_the_bias_of_gini_on_the_training_cases():
     model = ms.fit("y ~ noise + real", signal_and_noise(300), "forest", grid=SMALL_FOREST)
-    gini, shuffled = model.importance(), model.importance("permutation")
+    gini, shuffled = model.importance("gini_training"), model.importance("permutation")
     assert gini.index.tolist() == ["noise", "real"]
     assert gini.importance.sum() == pytest.approx(1)
     assert "many levels" in gini.attrs["note"]

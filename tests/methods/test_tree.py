@@ -148,7 +148,7 @@ def test_leaf_limits_and_importances_equal_scikit_learns(min_leaf, ccp_alpha):
     assert_no_ties(peer.fit(x, y), x, y)
     np.testing.assert_allclose(model.predict_proba(data), peer.predict_proba(x))
     np.testing.assert_allclose(
-        model.importance().importance[list("abc")], peer.feature_importances_
+        model.importance("gini_training").importance[list("abc")], peer.feature_importances_
     )
 
 

@@ -30,8 +30,8 @@ def rankings(findings: Findings) -> list[Block]:
         pictures.append(_ranking(permutation, caption + wording.interval(findings.level)))
     if (gini := findings.gini) is not None and gini["importance"].any():
         texts.append(
-            "Gini importance is measured on the training cases. It favours predictors that are "
-            "numeric or have many levels, even if they are noise, so it is the weaker guide."
+            "Gini importance is each predictor's share of the trees' fall in impurity. It is "
+            f"measured on {gini.attrs['basis']}, so a predictor that is noise scores near 0."
         )
         pictures.append(_ranking(gini, f"Gini importance in {the_method(gini.attrs['method'])}"))
     if not pictures:
