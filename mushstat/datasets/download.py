@@ -7,6 +7,8 @@ from pathlib import Path
 
 from mushstat.errors import MushstatError
 
+RETRIES = 2
+
 
 @dataclass(frozen=True)
 class RemoteFile:
@@ -37,7 +39,7 @@ def locate(file: RemoteFile) -> Path:
         if not path.exists():
             _download(file, path)
         checksum = hashlib.sha256(path.read_bytes()).hexdigest()
-    except OSError as error:  # The errors of requests are among these.
+    except (OSError, ValueError) as error:  # Those of requests, and pooch's for a wrong checksum.
         raise MushstatError(f"Could not get {file.name}: {error}\n{_by_hand(file, path)}") from None
     if checksum != file.sha256:
         # It may be the user's own edit, so it is not overwritten.
@@ -52,13 +54,13 @@ def _download(file: RemoteFile, path: Path) -> None:
     """Fetch `file` under a temporary name, and move it to `path` once its checksum is right."""
     import pooch
 
-    try:
-        pooch.retrieve(file.url, f"sha256:{file.sha256}", fname=path.name, path=path.parent)
-    except ValueError:
-        raise MushstatError(
-            f"The download of {file.name} had the wrong checksum and was discarded. "
-            f"Try again later.\n{_by_hand(file, path)}"
-        ) from None
+    def download(url: str, draft: str, store: object) -> None:
+        # pooch's temporary file is private to its owner; a new one follows the user's umask.
+        Path(draft).unlink()
+        pooch.HTTPDownloader()(url, draft, store)
+
+    checksums, urls = {file.name: f"sha256:{file.sha256}"}, {file.name: file.url}
+    pooch.Pooch(path.parent, "", checksums, urls, RETRIES).fetch(file.name, downloader=download)
 
 
 def _by_hand(file: RemoteFile, path: Path) -> str:

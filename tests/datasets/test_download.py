@@ -3,6 +3,7 @@ import os
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pooch
 import pytest
@@ -18,7 +19,7 @@ CONTENT = b"e,b,s,w,t,a,f,d,b,w,e,?,s,s,w,w,p,w,t,p,k,s,m\n" * 100
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests += 1
-        self.send_response(self.server.status)
+        self.send_response(503 if self.server.requests <= self.server.busy else self.server.status)
         self.send_header("Content-Length", str(len(CONTENT)))
         self.end_headers()
         self.wfile.write(self.server.body)
@@ -30,8 +31,9 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.status, server.body = 0, 200, CONTENT
+        server.requests, server.status, server.body, server.busy = 0, 200, CONTENT, 0
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -60,8 +62,8 @@ def test_a_missing_file_is_downloaded_once(server, file, folder, monkeypatch):
 @pytest.mark.parametrize(
     ("status", "body", "message"),
     [
-        (200, CONTENT[:2000], "Could not get|wrong checksum"),
-        (200, CONTENT.upper(), "wrong checksum"),
+        (200, CONTENT[:2000], "Could not get"),
+        (200, CONTENT.upper(), "does not match the known hash"),
         (404, CONTENT, "404"),
     ],
     ids=["cut off", "wrong checksum", "not found"],
@@ -75,6 +77,31 @@ def test_a_failed_download_leaves_nothing_and_can_be_repeated(
     assert list(folder.iterdir()) == []
     server.status, server.body = 200, CONTENT
     assert locate(file).read_bytes() == CONTENT
+
+
+def test_a_busy_server_is_tried_again(server, file):
+    server.busy = 2
+    assert locate(file).read_bytes() == CONTENT
+    assert server.requests == 3
+
+
+def test_a_faulty_proxy_setting_is_not_called_a_wrong_checksum(file, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", "http://")
+    with pytest.raises(ms.MushstatError, match="proxy URL") as error:
+        locate(file)
+    assert "checksum" not in str(error.value)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+@pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o644), (0o007, 0o660)])
+def test_the_file_follows_the_users_umask(file, umask, mode):
+    before = os.umask(umask)
+    try:
+        assert locate(file).stat().st_mode & 0o777 == mode
+    finally:
+        os.umask(before)
 
 
 def test_offline_it_says_which_file_to_put_where(server, file, folder):
