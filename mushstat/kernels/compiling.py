@@ -1,6 +1,7 @@
 """How kernels are compiled, and the notice that compiling has begun."""
 
 import hashlib
+import operator
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -52,10 +53,14 @@ def step(function: F) -> F:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def add_in_any_order(context: Any, total: Any, term: Any) -> Any:
+def _regroupable_add(context: Any, total: Any, term: Any) -> Any:
     """An addition that the compiler may regroup, so that a sum compiles to vector code."""
     signature = numba.float64(numba.float64, numba.float64)
     return signature, lambda context, builder, _, terms: builder.fadd(*terms, flags=["reassoc"])
+
+
+# Under NUMBA_DISABLE_JIT the kernels run as Python, which cannot call an intrinsic.
+add_in_any_order = operator.add if numba.config.DISABLE_JIT else _regroupable_add
 
 
 class _Notice(event.Listener):  # type: ignore[misc]
