@@ -1,6 +1,5 @@
 """The interpreter of a formula's variables. A missing value affects its own row alone."""
 
-import ast
 import inspect
 import operator
 from collections.abc import Callable
@@ -29,27 +28,31 @@ from mushstat.formula.functions import (
     as_factor,
     as_numbers,
 )
+from mushstat.formula.syntax import Call, Name, Node
 from mushstat.formula.variables import Variable
 
-_Operators = dict[type[ast.AST], Callable[..., Any]]
+MAX_RANGE = 1_000
+
+_Operators = dict[str, Callable[..., Any]]
+_SIGNS: _Operators = {"-": operator.neg, "+": operator.pos}
 _ARITHMETIC: _Operators = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: operator.pow,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "%/%": operator.floordiv,
+    "%%": operator.mod,
+    "^": operator.pow,
 }
+# On pandas' nullable booleans, these follow R's three-valued logic.
+_LOGIC: _Operators = {"!": operator.invert, "&": operator.and_, "|": operator.or_}
 _COMPARISONS: _Operators = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
 }
 
 
@@ -82,46 +85,47 @@ class Interpreter:
             raise MushstatError(f"In {variable.name}: {error}") from None
         return Evaluated(values, result.coding)
 
-    def _value(self, node: ast.expr) -> Any:
-        match node:
-            case ast.Name(id=column) if column in self.columns:
-                return self.columns[column]
-            case ast.Constant(value=constant):
-                return constant
-            case ast.List(elts=items) | ast.Tuple(elts=items):
-                return [self._value(item) for item in items]
-            case ast.Call(func=ast.Name(id=name)) if name != "Q":
-                return self._call(name, node)
-            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
-                return _calculate(_ARITHMETIC[type(op)], self._value(left), self._value(right))
-            case ast.UnaryOp(op, operand) if type(op) in _ARITHMETIC:
-                return _calculate(_ARITHMETIC[type(op)], self._value(operand))
-        return self._condition(node)
+    def _value(self, node: Node) -> Any:
+        if not isinstance(node, Call):
+            return self.columns[node.column] if isinstance(node, Name) else node.value
+        given = [self._value(argument) for argument in node.given]
+        match node.function, given:
+            case "NA", []:
+                return np.nan
+            case ":", [first, last]:
+                return _count_through(first, last)
+            case "%in%", [values, options]:
+                return self._is_among(node, values, options)
+            case sign, [operand] if sign in _SIGNS:
+                return _calculate(_SIGNS[sign], operand)
+            case symbol, _ if symbol in _ARITHMETIC:
+                return _calculate(_ARITHMETIC[symbol], *given)
+            case symbol, _ if symbol in _LOGIC:
+                return _LOGIC[symbol](*map(_as_truth, given))
+            case symbol, [left, right] if symbol in _COMPARISONS:
+                return self._compare(node, symbol, left, right)
+        return self._call(node, given, {key: self._value(value) for key, value in node.named})
 
-    def _condition(self, node: ast.expr) -> pd.Series:
-        """True, false or missing, by R's three-valued logic."""
-        match node:
-            case ast.UnaryOp(ast.Not(), operand):
-                return ~_as_truth(self._value(operand))
-            case ast.BoolOp(op, operands):
-                join = operator.and_ if isinstance(op, ast.And) else operator.or_
-                return reduce(join, (_as_truth(self._value(operand)) for operand in operands))
-            case ast.Compare(left, [op], [right]):
-                return self._compare(node, type(op), self._value(left), self._value(right))
-        raise MushstatError(
-            "a formula takes arithmetic, single comparisons, & | ! and its own functions. "
-            "Compute anything else as a column first."
+    def _is_among(self, node: Call, values: Any, options: Any) -> pd.Series:
+        """R's ``%in%``, which is never missing: a missing value matches only ``NA``."""
+        options = options if isinstance(options, list) else [options]
+        if not isinstance(values, pd.Series) or not options or not all(map(np.isscalar, options)):
+            raise MushstatError(
+                "%in% needs a column on its left and a list on its right: g %in% c('a', 'b'). It "
+                "comes before * / + and -, so put arithmetic in brackets: (x + 1) %in% c(2, 3)."
+            )
+        matches = (
+            values.isna() if pd.isna(x) else self._compare(node, "==", values, x).fillna(False)
+            for x in options
         )
+        return reduce(operator.or_, matches).astype("boolean")
 
-    def _compare(self, node: ast.expr, op: type[ast.AST], left: Any, right: Any) -> pd.Series:
-        if op in (ast.In, ast.NotIn) and isinstance(right, list) and right:
-            found = reduce(operator.or_, (self._compare(node, ast.Eq, left, x) for x in right))
-            return found if op is ast.In else ~found
+    def _compare(self, node: Call, op: str, left: Any, right: Any) -> pd.Series:
         columns = [side for side in (left, right) if isinstance(side, pd.Series)]
-        if op not in _COMPARISONS or not columns:
-            raise MushstatError("a comparison needs a column, and %in% needs a list: c('a', 'b').")
+        if not columns:
+            raise MushstatError("a comparison needs a column.")
         if factors := list(filter(is_factor, columns)):
-            by_rank = op not in (ast.Eq, ast.NotEq)
+            by_rank = op not in ("==", "!=")
             levels = (
                 self._order(node, factors[0]) if by_rank else factors[0].cat.categories.tolist()
             )
@@ -130,13 +134,13 @@ class Interpreter:
         outcome: pd.Series = _COMPARISONS[op](left, right).astype("boolean")
         return outcome.mask(pd.isna(left) | pd.isna(right))
 
-    def _order(self, node: ast.expr, factor: pd.Series) -> list[Any]:
+    def _order(self, node: Call, factor: pd.Series) -> list[Any]:
         """A factor's levels from low to high, as they were in training."""
         if self.counts is not None:
             if not factor.cat.ordered:
                 raise MushstatError(f"{show(factor.name)} has no order. Use ==, %in% or ordered().")
-            self.learnt[ast.dump(node)] = Order(tuple(factor.cat.categories.tolist()))
-        order = self.learnt[ast.dump(node)]
+            self.learnt[node] = Order(tuple(factor.cat.categories.tolist()))
+        order = self.learnt[node]
         assert isinstance(order, Order)
         return list(order.levels)
 
@@ -151,9 +155,8 @@ class Interpreter:
             locate_level(factor.cat.categories[int(ranks.argmin())], levels)
         return pd.Series(np.append(ranks, np.nan)[codes_of(factor)], index=value.index)
 
-    def _call(self, name: str, node: ast.Call) -> Any:
-        given = [self._value(argument) for argument in node.args]
-        named = {str(keyword.arg): self._value(keyword.value) for keyword in node.keywords}
+    def _call(self, node: Call, given: list[Any], named: dict[str, Any]) -> Any:
+        name = node.function
         settings = [*(given if name in CONTRASTS else given[1:]), *named.values()]
         if name != "log" and any(isinstance(setting, pd.Series) for setting in settings):
             raise MushstatError(f"{name} has a column where it needs a number or a label.")
@@ -164,22 +167,24 @@ class Interpreter:
         if not given or not isinstance(given[0], pd.Series):
             raise MushstatError(f"the first argument of {name} must be a column.")
         if name in LEARNERS:
-            return self._transform(name, ast.dump(node), as_numbers(given[0]), given[1:], named)
+            return self._transform(node, as_numbers(given[0]), given[1:], named)
         factor = as_factor(given[0])
         if self.counts is not None:
             return _apply(name, FACTOR_MAKERS[name], [factor, *given[1:]], named)
         return factor  # New rows are matched to the training levels by label.
 
     def _transform(
-        self, name: str, key: str, x: pd.Series, given: list[Any], named: dict[str, Any]
+        self, node: Call, x: pd.Series, given: list[Any], named: dict[str, Any]
     ) -> pd.Series | Evaluated:
         if self.counts is not None:
             present = _checked(x).notna().to_numpy()
             if not present.any():
                 raise MushstatError("every value is missing.")
             cases = [x.to_numpy()[present], self.counts[present]]
-            self.learnt[key] = _apply(name, LEARNERS[name], [*cases, *given], named)
-        state = self.learnt[key]
+            self.learnt[node] = _apply(
+                node.function, LEARNERS[node.function], [*cases, *given], named
+            )
+        state = self.learnt[node]
         assert not isinstance(state, Order)
         return (x - state.mean) / state.spread if isinstance(state, Shift) else Evaluated(x, state)
 
@@ -199,6 +204,16 @@ def _calculate(function: Callable[..., Any], *operands: Any) -> Any:
     if isinstance(result, pd.Series):
         return _defined(result, list(operands))
     return int(result) if result.is_integer() else float(result)
+
+
+def _count_through(first: Any, last: Any) -> list[int]:
+    """R's ``first:last``."""
+    if not (isinstance(first, int) and isinstance(last, int)):
+        raise MushstatError("a range runs between whole numbers, as in 1:5. For a product, use *.")
+    if abs(last - first) >= MAX_RANGE:
+        raise MushstatError(f"the range has over {MAX_RANGE:,} values. Use < and >.")
+    step = 1 if last >= first else -1
+    return list(range(first, last + step, step))
 
 
 def _defined(result: pd.Series, operands: list[Any]) -> pd.Series:

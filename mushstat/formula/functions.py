@@ -13,6 +13,7 @@ from mushstat.data.columns import is_factor, to_factor
 from mushstat.errors import MushstatError, listing, show
 from mushstat.formula import bases
 from mushstat.formula.contrasts import CONTRASTS
+from mushstat.formula.syntax import Call
 from mushstat.stats.weighted import weighted_mean, weighted_sd
 
 
@@ -43,7 +44,7 @@ class Order(NamedTuple):
     levels: tuple[Hashable, ...]
 
 
-Learnt: TypeAlias = dict[str, Shift | bases.Basis | Order]
+Learnt: TypeAlias = dict[Call, Shift | bases.Basis | Order]
 
 
 def as_numbers(value: Any) -> Any:

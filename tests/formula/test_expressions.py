@@ -1,10 +1,18 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import mushstat as ms
+from mushstat.data.columns import read_column
 from mushstat.design.replay import read_labelled, read_rows
 from mushstat.design.training import learn_design
+from mushstat.formula.expressions import Interpreter
+from mushstat.formula.formula import parse_formula
+
+FROM_R = json.loads((Path(__file__).parents[1] / "reference" / "expressions.json").read_text())
 
 DATA = pd.DataFrame(
     {"y": [0, 1, 0, 1], "x": [1, 2, None, 4], "z": [0, 5, 5, 0], "g": ["s", "l", "m", None]}
@@ -26,11 +34,11 @@ def values(term):
         ("I((6 * x) %% 4)", [2, 0, None, 0]),
         ("I(x > 1 | z > 1)", [False, True, True, True]),
         ("I(x > 1 & z > 1)", [False, True, None, False]),
-        ("I(x %in% 2:4 | z > 9)", [False, True, None, True]),
-        ("I(x %in% c(1, 5:3))", [True, False, None, True]),
+        ("I(x %in% 2:4 | z > 9)", [False, True, False, True]),
+        ("I(x %in% c(1, 5:3))", [True, False, False, True]),
         ("factor(z, levels = 0:5)", [0, 5, 5, 0]),
         ("I(g != 's')", [False, True, True, None]),
-        ("I(g %in% c('s', 'm'))", [True, False, True, None]),
+        ("I(g %in% c('s', 'm'))", [True, False, True, False]),
         ("I(ordered(g, c('s', 'm', 'l')) > 's')", [False, True, True, None]),
     ],
 )
@@ -48,7 +56,9 @@ def test_missing_values_follow_rs_logic(term, expected):
         ("I(g > 's')", "no order"),
         ("I(g == 'xl')", "'xl' is not one of the levels"),
         ("I(x %in% 1:99999)", "over 1,000 values"),
-        ("I(x %in% 1:2^2)", "Cannot read"),
+        ("I(x + 1 %in% 1:2)", "put arithmetic in brackets"),
+        ("I(x:z)", "between whole numbers"),
+        ("I(x +)", "Cannot read"),
         ("I(1 < x < 3)", "single comparisons"),
         ("C(g, Sum('xl'))", r"In C\(g, Sum\('xl'\)\): 'xl' is not one"),
         ("C(g, Poly([1, 2]))", "one for each level"),
@@ -84,3 +94,25 @@ def test_new_rows_are_ranked_by_the_training_order():
 def test_the_response_cannot_learn():
     with pytest.raises(ms.MushstatError, match="cannot be centred"):
         learn_design("I(center(x) > 0) ~ z", DATA)
+
+
+@pytest.mark.parametrize("expression", FROM_R["values"])
+def test_operators_bind_and_compute_as_in_r(expression):
+    frame = pd.DataFrame(FROM_R["data"])
+    columns = {name: read_column(frame[name]) for name in frame}
+    (variable,) = parse_formula(f"~ I({expression})", list(frame)).variables
+    found = Interpreter(columns, {}, np.ones(len(frame), int)).evaluate(variable).values
+    expected = np.array(FROM_R["values"][expression], dtype=float)
+    np.testing.assert_allclose(found.astype(float), expected, rtol=1e-8, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("python", "r"),
+    [
+        ("x + z in [2, 7]", "(x + z) %in% c(2, 7)"),
+        ("x not in (1, 2) and not z > 1", "!x %in% 1:2 & !z > 1"),
+        ("6 * x % 4 + 3 * z // 2", "(6 * x) %% 4 + (3 * z) %/% 2"),
+    ],
+)
+def test_pythons_spellings_bind_as_in_python(python, r):
+    assert values(f"I({python})") == values(f"I({r})")

@@ -85,7 +85,6 @@ def test_a_bare_power_warns_that_it_does_nothing():
         ("y ~ factr(x)", "Did you mean 'factor'"),
         ("y ~ __import__('os')", "not a function that a formula can call"),
         ("y ~ I(x.__class__)", "not in the data"),
-        ("y ~ I(10 * x %/% 10)", "Add brackets"),
         ("cbind(x, n) ~ a", "weights="),
     ],
 )
