@@ -10,10 +10,10 @@ from mushstat.design.replay import read_rows
 from mushstat.errors import MushstatError, check_choice, check_flag, check_share
 from mushstat.inference.regression import augmenting, coefficients, diagnostics
 from mushstat.inference.regression.anova import term_tests
-from mushstat.inference.regression.covariance import likelihood_model
 from mushstat.inference.regression.effects import effect_table
 from mushstat.inference.regression.exporting import statsmodels_results
 from mushstat.inference.regression.nesting import compare_formulas
+from mushstat.inference.regression.sampling import likelihood_model
 from mushstat.methods.contract import HasCoefficients, HasDummyCoefficients
 from mushstat.report.regression import likelihood_text, penalised_text
 from mushstat.tuning.result import Tuned
@@ -50,8 +50,8 @@ class CoefficientVerbs(Verbs):
             Give the estimate and interval as odds ratios. The standard error stays that of the
             log odds ratio.
         interval
-            ``"wald"``, the estimate plus or minus z standard errors, or ``"profile"``, the values
-            that a likelihood-ratio test does not reject (R's ``confint``).
+            ``"wald"``, the estimate plus or minus z or t standard errors, or ``"profile"``, the
+            values that a likelihood-ratio test does not reject (R's ``confint``).
         level
             The confidence level.
 
@@ -60,7 +60,8 @@ class CoefficientVerbs(Verbs):
         pandas.DataFrame
             Indexed by term (by class and term if multinomial): ``variable``, ``level``,
             ``estimate``, ``std_error``, ``statistic``, ``p_value``, ``conf_low``, ``conf_high``.
-            With `groups`, standard errors are cluster-robust. Without a likelihood, all but the
+            Standard errors follow `fit`'s ``covariance``. With `groups` the tests are Student's
+            by default, and ``df`` follows ``statistic``. Without a likelihood, all but the
             estimates are NaN.
         """
         as_ratios = check_flag("exponentiate", exponentiate)
@@ -81,7 +82,7 @@ class CoefficientVerbs(Verbs):
         return self._signed(self.tidy(interval=interval, level=level)[["conf_low", "conf_high"]])
 
     def vcov(self) -> pd.DataFrame:
-        """The coefficients' covariance, as R's ``vcov``; with `groups`, ``sandwich::vcovCL``."""
+        """The coefficients' covariance, as R's ``vcov``, of the kind that `fit` was asked for."""
         tuned = self._likelihood("covariance matrix")
         return self._signed(coefficients.covariance_table(self._study, tuned))
 
@@ -104,7 +105,8 @@ class CoefficientVerbs(Verbs):
         -------
         pandas.DataFrame
             By term: ``statistic``, ``df``, ``p_value``. ``attrs["test"]`` names the test: the
-            likelihood ratio, penalised for ``firth``, or with `groups` a cluster-robust Wald test.
+            likelihood ratio, penalised for ``firth``, or under a robust covariance Wald's. With
+            `groups` that is by default an F test, and ``df_denominator`` follows.
         """
         return self._signed(term_tests(self._study, self._likelihood("likelihood-ratio tests")))
 
@@ -182,7 +184,8 @@ class CoefficientVerbs(Verbs):
     def to_statsmodels(self) -> Any:
         """A binary ``glm`` as a statsmodels ``GLMResults``, without its aliased columns.
 
-        It holds the model matrix, not the formula. To predict for new rows, use `augment`.
+        It holds the model matrix, not the formula. To predict for new rows, use `augment`. Counted
+        rows are repeated. It has this fit's covariance, and for t tests the least ``df`` of `tidy`.
         """
         n_classes = len(self._study.table.response.classes)
         if n_classes > 2:

@@ -22,6 +22,7 @@ from mushstat.errors import (
     show,
     warn,
 )
+from mushstat.inference.regression.sampling import choose_covariance, few_groups_caution
 from mushstat.methods.contract import Method
 from mushstat.stats.metrics import METRICS
 from mushstat.tuning.folds import draw_folds, list_folds
@@ -45,6 +46,7 @@ def fit(
     select: str = "best",
     positive: Hashable | None = None,
     na_action: str | None = None,
+    covariance: str | None = None,
     seed: int = 0,
     n_jobs: int = -1,
     progress: bool | None = None,
@@ -84,6 +86,11 @@ def fit(
     na_action
         ``"keep"``, ``"omit"``, ``"impute"`` or ``"fail"``, for missing predictors. By default
         ``"omit"`` if any method is glm, firth or ordinal, and otherwise ``"keep"``.
+    covariance
+        The standard errors of glm, firth and ordinal. ``"model"``: the inverse information.
+        ``"robust"``: HC3, or with `groups` the cluster jackknife on Student's t. ``"sandwich"``:
+        HC0, or with `groups` R's ``vcovCL``. By default ``"robust"`` with `groups`, else
+        ``"model"``.
     seed
         With a number of folds, it decides the result, whatever `n_jobs` and the rows' order.
     n_jobs
@@ -107,8 +114,12 @@ def fit(
     is_given = cv is not None and n_folds is None
     if is_given and is_remote(data):
         raise MushstatError("A Dask frame's rows stay on the cluster, so cv must be a number.")
+    has_likelihood = any(each.likelihood for each, _ in methods)
+    covariance = choose_covariance(
+        covariance, is_grouped=groups is not None, has_likelihood=has_likelihood
+    )
     if na_action is None:
-        na_action = "omit" if any(each.likelihood for each, _ in methods) else "keep"
+        na_action = "omit" if has_likelihood else "keep"
     blueprint, table = learn_design(
         formula,
         data,
@@ -126,7 +137,12 @@ def fit(
     if is_given:
         check_given_folds(table, folds)
     tuned = search(methods, table, folds, rules)
-    return Fit(Study(blueprint, table, folds, tuned, metric, select, rules.seed, rules.n_jobs))
+    study = Study(
+        blueprint, table, folds, tuned, metric, select, rules.seed, rules.n_jobs, covariance
+    )
+    if caution := few_groups_caution(study):
+        warn(caution)
+    return Fit(study)
 
 
 def _check_n_jobs(n_jobs: object) -> int:

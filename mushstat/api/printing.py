@@ -4,6 +4,7 @@ from mushstat.api.coefficients import CoefficientVerbs
 from mushstat.api.evaluation import EvaluationVerbs
 from mushstat.api.importance import ImportanceVerbs
 from mushstat.inference.performance.heldout import describe_folds
+from mushstat.inference.regression.sampling import few_groups_caution
 from mushstat.inference.standings import leaderboard
 from mushstat.methods.contract import HasCautions, HasGini
 from mushstat.report import summary as parts
@@ -65,4 +66,6 @@ class PrintingVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
         cautions = (
             [each.message for each in model.cautions] if isinstance(model, HasCautions) else []
         )
+        if caution := few_groups_caution(study):
+            cautions.append(caution)
         return [*parts.heading(outline), *parts.standings(outline, leaderboard(study)), *cautions]

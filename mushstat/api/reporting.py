@@ -17,6 +17,7 @@ from mushstat.inference.descriptive.quality import quality_table
 from mushstat.inference.descriptive.table_one import table_one
 from mushstat.inference.edges import grid_edges
 from mushstat.inference.performance.heldout import describe_folds
+from mushstat.inference.regression.sampling import describe_covariance, few_groups_caution
 from mushstat.methods.contract import HasCautions, HasCoefficients, HasGini
 from mushstat.process import library_warnings
 from mushstat.report import page
@@ -147,7 +148,9 @@ def _regression(evidence: Evidence) -> Regression | None:
     tuned = min(linear, key=lambda each: not each.method.likelihood)
     name = tuned.method.name
     glance = evidence.fit[name].glance().iloc[0] if tuned.method.likelihood else None
-    return Regression(name, rescaled(evidence.odds_ratios(tuned), _units(evidence)), glance)
+    ratios, study = rescaled(evidence.odds_ratios(tuned), _units(evidence)), evidence.study
+    errors = describe_covariance(study) if tuned.method.likelihood else ""
+    return Regression(name, ratios, glance, errors, few_groups_caution(study))
 
 
 def _units(evidence: Evidence) -> dict[str, float]:

@@ -102,12 +102,15 @@ class Performance:
 class Regression:
     """A linear model's odds ratios, each for a rise of its ``unit``.
 
-    `glance` is None where the model has no likelihood, so no tests.
+    `glance` is None where the model has no likelihood, so no tests. `errors` says how the standard
+    errors were made, and `few_groups` which levels occur in too few groups; either may be empty.
     """
 
     method: str
     ratios: pd.DataFrame
     glance: pd.Series | None
+    errors: str = ""
+    few_groups: str = ""
 
 
 @dataclass(frozen=True, eq=False)

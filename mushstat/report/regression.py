@@ -10,6 +10,7 @@ from mushstat.report.text import aligned
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 LEGEND = "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
 HEADER = ["", "Estimate", "Std. Error", "z value", "Pr(>|z|)"]
+STUDENT_HEADER = [*HEADER[:3], "t value", "df", "Pr(>|t|)"]
 MOST_PENALISED = 40
 
 
@@ -34,16 +35,19 @@ def likelihood_text(
         Lines to print under the table.
     """
     undefined = f" ({len(aliased)} not defined because of singularities)" if aliased else ""
-    rows, marks = [HEADER], [""]
+    is_student = "df" in table
+    rows, marks = [STUDENT_HEADER if is_student else HEADER], [""]
     for label, row in table.iterrows():
         marks.append("aliased" if label in aliased else _mark(row["estimate"], row["p_value"]))
         numbers = [
             _number(row["estimate"]),
             _number(row["std_error"]),
             _number(row["statistic"], 3),
+            *([_number(row["df"], 1)] if is_student else []),
         ]
         rows.append([_name(label), *numbers, _p_value(row["p_value"])])
-    marked = (f"{a} {b}".rstrip() for a, b in zip(aligned(rows, "<>>>>"), marks, strict=True))
+    printed = aligned(rows, "<".ljust(len(rows[0]), ">"))
+    marked = (f"{a} {b}".rstrip() for a, b in zip(printed, marks, strict=True))
     lines = [f"Coefficients, as {scale}:{undefined}", *marked, "---", LEGEND]
     return "\n".join([*lines, *notes, "", *_deviances(statistics)])
 

@@ -70,6 +70,7 @@ class Study:
     select: str
     seed: int
     n_jobs: int
+    covariance: str = "model"
 
     @property
     def selected(self) -> Tuned:

@@ -115,6 +115,15 @@ def test_statsmodels_gets_the_same_model(birthwt, options):
     assert results.params.to_dict() == pytest.approx(table["estimate"].to_dict())
     assert_allclose(results.bse, table["std_error"], rtol=1e-6)
     assert results.aic == pytest.approx(m.glance()["aic"].item())
+    row = m.glance().iloc[0]
+    assert (results.nobs, results.df_resid) == (m.nobs, row["df_residual"])
+    assert results.pseudo_rsquared("mcf") == pytest.approx(
+        1 - row["deviance"] / row["null_deviance"]
+    )
+    if "df" in table:
+        least = table["df"].idxmin()
+        assert results.pvalues[least] == pytest.approx(table.loc[least, "p_value"], rel=1e-5)
+        assert "robust" in str(results.summary())
 
 
 def test_statsmodels_is_not_handed_what_it_would_get_wrong():
@@ -122,7 +131,10 @@ def test_statsmodels_is_not_handed_what_it_would_get_wrong():
         fit("y ~ g", two_by_two([0, 0, 1, 1, 1, 1, 1, 1]), warns="Separation").to_statsmodels()
     with pytest.raises(ms.MushstatError, match=r"scale\(\)"):
         fit("y ~ x", two_by_two().assign(x=np.arange(8) * 1e20)).to_statsmodels()
+    one_site = fit("y ~ g", two_by_two().assign(site=1), warns="fewer than three", groups="site")
     with pytest.raises(ms.MushstatError, match="two groups"):
-        fit("y ~ g", two_by_two().assign(site=1), groups="site").to_statsmodels()
+        one_site.to_statsmodels()
+    with pytest.raises(ms.MushstatError, match="over the limit"):
+        fit("y ~ g", two_by_two().assign(n=10**7), weights="n").to_statsmodels()
     with pytest.raises(ms.MushstatError, match="two classes"):
         fit("Sat ~ Cont", housing()).to_statsmodels()

@@ -37,7 +37,8 @@ def test_the_scale_and_the_clusters_are_named():
     text = summary("Sat ~ Cont", housing(), weights="Freq", groups="Type")
     assert "each class against Sat = 'Low'" in text
     assert "High: Cont[T.Low]" in text
-    assert "cluster-robust, over 4 groups of Type. With so few" in text
+    assert "cluster-robust, over 4 groups of Type: the jackknife" in text
+    assert re.search(r"t value +df +Pr\(>\|t\|\)", text)
     assert "a higher Sat" in summary("Sat ~ Cont", housing(), "ordinal", weights="Freq")
 
 

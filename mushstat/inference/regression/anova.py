@@ -1,47 +1,39 @@
 """Tests of terms, and of one formula against another."""
 
-from dataclasses import replace
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse, special
+from scipy import linalg, sparse
 
-from mushstat.arrays import Bools, Ints
+from mushstat.arrays import Bools
 from mushstat.design.matrix import ModelMatrix
-from mushstat.inference.regression.covariance import (
-    DEGENERATE,
-    estimate_covariance,
-    find_clusters,
-    likelihood_model,
-)
+from mushstat.inference.regression.covariance import Test, chi_squared
+from mushstat.inference.regression.sampling import Sampling, find_sampling, likelihood_model
 from mushstat.methods.regression.aliasing import reduce_model_matrix
-from mushstat.methods.regression.model import Regression, regress
+from mushstat.methods.regression.model import Regression, regress, select_columns
 from mushstat.methods.regression.newton import maximise_near
 from mushstat.tuning.result import Study, Tuned
 
 TOLERANCE = 1e-10
 
 
-class Test(NamedTuple):
-    """A chi-squared test."""
-
-    statistic: float
-    df: int
-    p_value: float
-
-
-def name_test(fit: Regression, is_clustered: bool) -> str:
-    """Which test `term_tests` and `nested_test` make."""
-    if is_clustered:
-        return "cluster-robust Wald"
-    return "penalised likelihood ratio" if fit.firth else "likelihood ratio"
+def tabulate_tests(tests: list[Test], index: pd.Index, study: Study) -> pd.DataFrame:
+    """The selected model's tests, named in ``attrs["test"]``. Only F tests have a denominator."""
+    table = pd.DataFrame(tests, index, list(Test._fields))
+    is_grouped = study.blueprint.groups is not None
+    if study.covariance == "model":
+        name = "penalised " * likelihood_model(study.selected).fit.firth + "likelihood ratio"
+    else:
+        name = "cluster-" * is_grouped + "robust Wald"
+    if not (is_grouped and study.covariance == "robust"):
+        del table["df_denominator"]
+    table.attrs["test"] = name
+    return table
 
 
 def term_tests(study: Study, tuned: Tuned) -> pd.DataFrame:
     """Type II tests: each term after all those that do not contain it, as ``car::Anova``."""
     model = likelihood_model(tuned)
-    fit, clusters = model.fit, find_clusters(study, model)
+    fit, sampling = model.fit, find_sampling(study, model)
     # By predictor, so that a missing indicator is tested with the predictor that it marks.
     terms = [{fit.x.layout.columns[s].predictor for s in c.sources} for c in fit.x.columns]
     named = {column.term: term for column, term in zip(fit.x.columns, terms, strict=True) if term}
@@ -51,13 +43,11 @@ def term_tests(study: Study, tuned: Tuned) -> pd.DataFrame:
         is_other = np.array([not term <= other for other in terms])
         # The fit itself is the larger model, unless the term is inside another or in an aliasing.
         if (is_own | is_other).all() and not fit.reduction.null[is_own].any():
-            tests.append(_test_columns(fit, is_own, clusters))
+            tests.append(_test_columns(fit, is_own, sampling))
         else:
             order = np.concatenate([np.flatnonzero(is_other), np.flatnonzero(is_own)])
-            tests.append(_test_last(fit, _select(fit.x, order), int(is_own.sum()), clusters))
-    table = pd.DataFrame(tests, pd.Index(list(named), name="term"), list(Test._fields))
-    table.attrs["test"] = name_test(fit, clusters is not None)
-    return table
+            tests.append(_test_last(fit, select_columns(fit.x, order), int(is_own.sum()), sampling))
+    return tabulate_tests(tests, pd.Index(list(named), name="term"), study)
 
 
 def nested_test(study: Study, tuned: Tuned, small: ModelMatrix) -> Test | None:
@@ -72,41 +62,36 @@ def nested_test(study: Study, tuned: Tuned, small: ModelMatrix) -> Test | None:
     joint = ModelMatrix(basis, merge.tocsr() @ coding, small.columns + big.columns, big.layout)
     if reduce_model_matrix(joint)[0].kept.sum() > model.fit.reduction.kept.sum():
         return None
-    return _test_last(model.fit, joint, len(big.columns), find_clusters(study, model))
+    return _test_last(model.fit, joint, len(big.columns), find_sampling(study, model))
 
 
-def _select(x: ModelMatrix, columns: Ints) -> ModelMatrix:
-    return replace(x, coding=x.coding[:, columns], columns=tuple(x.columns[c] for c in columns))
-
-
-def _test_last(
-    like: Regression, x: ModelMatrix, n_tested: int, clusters: sparse.csr_array | None
-) -> Test:
+def _test_last(like: Regression, x: ModelMatrix, n_tested: int, sampling: Sampling) -> Test:
     """Test that the last `n_tested` columns of `x` add nothing, in a model of `like`'s kind."""
     is_tested = np.arange(len(x.columns)) >= len(x.columns) - n_tested
-    if clusters is None and not like.firth and set(x.columns) >= set(like.x.columns):
-        return _against_refit(like, _select(x, np.flatnonzero(~is_tested)))
+    if sampling.kind == "model" and not like.firth and set(x.columns) >= set(like.x.columns):
+        return _against_refit(like, select_columns(x, np.flatnonzero(~is_tested)))
     return _test_columns(
-        regress(x, like.counts, like.family, firth=like.firth), is_tested, clusters
+        regress(x, like.counts, like.family, firth=like.firth), is_tested, sampling
     )
 
 
-def _test_columns(big: Regression, is_tested: Bools, clusters: sparse.csr_array | None) -> Test:
+def _test_columns(big: Regression, is_tested: Bools, sampling: Sampling) -> Test:
     """Test that the flagged columns add nothing. They must not be what aliases any other."""
     tested = big.from_columns(is_tested) & ~big.aliased
     if not tested.any():
-        return _chi_squared(np.nan, 0)
-    if clusters is not None:
-        return _chi_squared(_wald(big, tested, clusters), int(tested.sum()))
+        return chi_squared(np.nan, 0)
+    if sampling.kind != "model":
+        covariance = sampling.covariance(big)
+        return covariance.wald_test(big.to_coefficients[tested], big.estimates[tested])
     if big.limit.separated.any():
-        return _against_refit(big, _select(big.x, np.flatnonzero(~is_tested)))
-    return _chi_squared(_likelihood_ratio(big, tested), int(tested.sum()))
+        return _against_refit(big, select_columns(big.x, np.flatnonzero(~is_tested)))
+    return chi_squared(_likelihood_ratio(big, tested), int(tested.sum()))
 
 
 def _against_refit(big: Regression, x: ModelMatrix) -> Test:
     """The likelihood-ratio test against a fit to `x`, with its own aliasing and separation."""
     small = regress(x, big.counts, big.family)
-    return _chi_squared(small.deviance - big.deviance, big.rank - small.rank)
+    return chi_squared(small.deviance - big.deviance, big.rank - small.rank)
 
 
 def _likelihood_ratio(big: Regression, tested: Bools) -> float:
@@ -120,25 +105,3 @@ def _likelihood_ratio(big: Regression, tested: Bools) -> float:
     surplus = linalg.solve_triangular(root, best.theta - big.start) @ axes
     start = max(big.start, best.theta - root @ (axes @ surplus), key=big.objective.value)
     return 2 * (best.value - maximise_near(big.objective, start, TOLERANCE, held, root).value)
-
-
-def _wald(big: Regression, tested: Bools, clusters: sparse.csr_array) -> float:
-    """NaN where an estimate is not finite, or the clusters are too few for so many."""
-    values, combinations = big.estimates[tested], big.to_coefficients[tested]
-    if not np.isfinite(values).all():
-        return np.nan
-    covariance = estimate_covariance(big, clusters)
-    scale = np.linalg.qr((combinations @ covariance.plain_root).T).R.T
-    axes, spreads, _ = np.linalg.svd(
-        np.linalg.solve(scale, combinations @ covariance.root), full_matrices=False
-    )
-    if spreads.min() <= DEGENERATE:
-        return np.nan
-    return float(np.sum((np.linalg.solve(scale, values) @ axes / spreads) ** 2))
-
-
-def _chi_squared(statistic: float, df: int) -> Test:
-    if df == 0 or np.isnan(statistic):
-        return Test(np.nan, df, np.nan)
-    statistic = max(statistic, 0.0)
-    return Test(statistic, df, float(special.chdtrc(df, statistic)))

@@ -8,9 +8,9 @@ from mushstat.design.features import Features
 from mushstat.design.replay import NewRows
 from mushstat.design.table import Origins
 from mushstat.errors import MushstatError
-from mushstat.inference.regression.covariance import likelihood_model
 from mushstat.inference.regression.diagnostics import case_diagnostics
 from mushstat.inference.regression.predictions import risk_intervals
+from mushstat.inference.regression.sampling import likelihood_model
 from mushstat.stats.metrics import classify, events_of
 from mushstat.tuning.result import Study
 

@@ -2,23 +2,21 @@
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from mushstat.arrays import Floats
 from mushstat.design.matrix import MatrixColumn
 from mushstat.errors import MushstatError, show
-from mushstat.inference.regression.covariance import (
-    Covariance,
+from mushstat.inference.regression.covariance import Covariance
+from mushstat.inference.regression.profiles import profile_intervals
+from mushstat.inference.regression.sampling import (
+    describe_covariance,
     likelihood_model,
     model_covariance,
-    normal_limits,
 )
-from mushstat.inference.regression.profiles import profile_intervals
 from mushstat.methods.contract import HasCoefficients, HasDummyCoefficients
 from mushstat.tuning.result import Study, Tuned
 
 TESTS = ["std_error", "statistic", "p_value", "conf_low", "conf_high"]
-FEW_GROUPS = 30
 
 
 def estimates(study: Study, tuned: Tuned) -> pd.Series | pd.DataFrame:
@@ -39,27 +37,29 @@ def coefficient_table(
     if not tuned.method.likelihood:
         return table.assign(**dict.fromkeys(TESTS, np.nan))
     model = likelihood_model(tuned)
-    covariance = model_covariance(study, model)
-    table[TESTS] = wald_tests(covariance, np.eye(len(table)), model.fit.estimates, level)
+    if interval == "profile" and study.covariance != "model":
+        raise MushstatError(
+            "Profile intervals take the cases as independent and the model as right, and this "
+            "fit's errors are robust. Use interval='wald', or fit with covariance='model'."
+        )
+    fit = model.fit
+    tests = wald_tests(model_covariance(study, model), fit.to_coefficients, fit.estimates, level)
     if interval == "profile":
-        if study.blueprint.groups is not None:
-            raise MushstatError(
-                "Profile intervals take the cases as independent, and this fit has groups="
-                f"{study.blueprint.groups!r}. Use interval='wald', which is cluster-robust."
-            )
-        table[["conf_low", "conf_high"]] = profile_intervals(model.fit, level)
-    return table
+        tests[["conf_low", "conf_high"]] = profile_intervals(fit, level)
+    return pd.concat([table, tests.set_axis(table.index)], axis=1)
 
 
 def wald_tests(
-    covariance: Covariance, combinations: Floats, values: Floats, level: float
-) -> Floats:
-    """The columns of `TESTS` for combinations of the coefficients, whose estimates are `values`."""
-    errors = covariance.std_errors(combinations @ covariance.fit.to_coefficients)
-    errors = np.where(np.isfinite(values), errors, np.nan)
-    z = values / errors
-    p_values = 2 * special.ndtr(-np.abs(z))
-    return np.column_stack([errors, z, p_values, *normal_limits(values, errors, level)])
+    covariance: Covariance, gradients: Floats, values: Floats, level: float
+) -> pd.DataFrame:
+    """The `TESTS` of `values`, which have these gradients, with ``df`` if they are Student's."""
+    errors = covariance.errors(gradients).where(np.isfinite(values))
+    statistic = values / errors.std_error
+    columns = errors.std_error, statistic, errors.p_values(statistic), *errors.limits(values, level)
+    table = pd.DataFrame(dict(zip(TESTS, columns, strict=True)))
+    if covariance.is_student:
+        table.insert(2, "df", errors.df)
+    return table
 
 
 def exponentiated(table: pd.DataFrame) -> pd.DataFrame:
@@ -70,11 +70,12 @@ def exponentiated(table: pd.DataFrame) -> pd.DataFrame:
 
 def covariance_table(study: Study, tuned: Tuned) -> pd.DataFrame:
     """The coefficients' covariance matrix, NaN for those that have no standard error."""
-    table, model = coefficient_table(study, tuned), likelihood_model(tuned)
-    root = model.fit.to_coefficients @ model_covariance(study, model).root
-    has_error = table["std_error"].notna().to_numpy()
+    index, model = _labelled_estimates(study, tuned).index, likelihood_model(tuned)
+    covariance, gradients = model_covariance(study, model), model.fit.to_coefficients
+    root = gradients @ covariance.root
+    has_error = np.isfinite(covariance.errors(gradients).std_error + model.fit.estimates)
     matrix = np.where(np.outer(has_error, has_error), root @ root.T, np.nan)
-    return pd.DataFrame(matrix, table.index, table.index)
+    return pd.DataFrame(matrix, index, index)
 
 
 def _read(tuned: Tuned) -> tuple[tuple[MatrixColumn, ...], Floats]:
@@ -111,14 +112,8 @@ def describe_scale(study: Study, tuned: Tuned) -> str:
 def describe_errors(study: Study, tuned: Tuned) -> list[str]:
     """Sentences on how far the standard errors and tests can be trusted."""
     notes = []
-    if likelihood_model(tuned).fit.firth:
+    if likelihood_model(tuned).fit.firth and study.covariance == "model":
         notes.append("Wald tests are rough in sparse data: see anova() and interval='profile'.")
-    if study.table.cells.group is not None:
-        n_groups = len(np.unique(study.table.cells.group))
-        notes.append(
-            f"Standard errors are cluster-robust, over {n_groups:,} groups of "
-            f"{study.blueprint.groups}."
-            + " With so few, they tend to be too small."
-            * (n_groups < FEW_GROUPS)
-        )
+    if sentence := describe_covariance(study):
+        notes.append(sentence)
     return notes

@@ -7,21 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mushstat.arrays import Floats, Ints
+from mushstat.arrays import Bools, Floats, Ints
 from mushstat.data.columns import is_factor
 from mushstat.data.labels import find_levels
 from mushstat.design.features import Column, Features
 from mushstat.design.matrix import model_matrix
 from mushstat.design.predictors import MISSING_LEVEL
 from mushstat.errors import MushstatError, did_you_mean, listing, show, warn
-from mushstat.inference.regression.covariance import (
-    Covariance,
-    likelihood_model,
-    model_covariance,
-    normal_limits,
-)
+from mushstat.inference.regression.covariance import Covariance
 from mushstat.inference.regression.level_contrasts import reference_level
 from mushstat.inference.regression.predictions import MeanRisk, mean_risk
+from mushstat.inference.regression.sampling import likelihood_model, model_covariance
 from mushstat.stats.metrics import events_of
 from mushstat.stats.weighted import weighted_quantile
 from mushstat.tuning.result import Study, Tuned
@@ -29,6 +25,8 @@ from mushstat.tuning.result import Study, Tuned
 # A number with more values than this is shown at its quartiles.
 MOST_VALUES = 10
 CERTAIN = 1e-10
+# A mean over all the cases may owe this share of its variance to what single groups decide.
+DECIDED = 0.1
 COLUMNS = [
     *("risk", "conf_low", "conf_high"),
     *("difference", "difference_low", "difference_high"),
@@ -161,19 +159,21 @@ def _with_intervals(
     risks, complements, gradients = map(np.array, zip(*means, strict=True))
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         of_log = gradients / risks[:, None]
-        logit_errors = covariance.log_scale_errors(of_log / complements[:, None])
+        of_logit = of_log / complements[:, None]
+        is_open = covariance.is_open(of_logit) | ~np.isfinite(of_logit).all(axis=1)
         # Where separation alone decides a risk, it is the 0 or 1 that predictions only approach.
-        is_certain = np.isnan(logit_errors) & (np.minimum(risks, complements) < CERTAIN)
+        is_certain = is_open & (np.minimum(risks, complements) < CERTAIN)
         table = _against(np.where(is_certain, np.round(risks), risks), base)
-        usable = np.where(np.isnan(logit_errors + logit_errors[base]), np.nan, 1)
-        difference_errors = usable * covariance.std_errors(gradients - gradients[base])
-        ratio_errors = usable * covariance.std_errors(of_log - of_log[base])
+
+        def limits(centre: Floats, slopes: Floats, is_known: Bools) -> tuple[Floats, Floats]:
+            return covariance.errors(slopes, DECIDED).where(is_known).limits(centre, level)
+
+        are_known = ~is_open & ~is_open[base]
+        differences = limits(table["difference"], gradients - gradients[base], are_known)
         ends = {
-            "conf": special.expit(normal_limits(np.log(risks / complements), logit_errors, level)),
-            "difference": np.clip(
-                normal_limits(table["difference"], difference_errors, level), -1, 1
-            ),
-            "ratio": np.exp(normal_limits(np.log(table["ratio"]), ratio_errors, level)),
+            "conf": special.expit(limits(np.log(risks / complements), of_logit, ~is_open)),
+            "difference": np.clip(differences, -1, 1),
+            "ratio": np.exp(limits(np.log(table["ratio"]), of_log - of_log[base], are_known)),
         }
     for name, (low, high) in ends.items():
         table |= {f"{name}_low": low, f"{name}_high": high}

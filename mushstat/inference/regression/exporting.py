@@ -1,6 +1,6 @@
 """A logistic regression handed to statsmodels."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,18 +8,12 @@ import pandas as pd
 from mushstat.arrays import Ints
 from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError
-from mushstat.inference.regression.covariance import likelihood_model
+from mushstat.inference.regression.coefficients import coefficient_table, covariance_table
+from mushstat.inference.regression.sampling import describe_covariance, likelihood_model
 from mushstat.tuning.result import Study, Tuned
 
-
-class _Observations(NamedTuple):
-    """The rows that statsmodels is given."""
-
-    row: Ints
-    label: Ints
-    weight: Ints | None = None
-    group: Ints | None = None
-    labelled: pd.Index | None = None
+# statsmodels keeps several dense copies of the model matrix: a few GB at this many values.
+MAX_REPEATED_VALUES = 50_000_000
 
 
 def statsmodels_results(study: Study, tuned: Tuned) -> Any:
@@ -34,36 +28,51 @@ def statsmodels_results(study: Study, tuned: Tuned) -> Any:
             "where none exist. Drop or merge the levels that summary() names, or use "
             "method='firth' and tidy()."
         )
-    cases, kept = _observations(study.table), ~model.fit.aliased
+    kept = ~model.fit.aliased
+    rows, labels, index = _cases(study.table, len(kept))
     names = [column.name for column, is_kept in zip(model.columns, kept, strict=True) if is_kept]
-    x = pd.DataFrame(model.fit.x.take(cases.row).dense()[:, kept], cases.labelled, names)
+    x = pd.DataFrame(model.fit.x.take(rows).dense()[:, kept], index, names)
     if np.linalg.matrix_rank(x) < len(names):
         raise MushstatError(
             "The columns differ too much in size for statsmodels, which would take some for "
             "aliased. Wrap very large or very small numbers in scale()."
         )
-    y = pd.Series(1.0 * (cases.label == response.positive), x.index, name=response.name)
-    glm = GLM(y, x, family=Binomial(), freq_weights=cases.weight)
-    options = {} if cases.group is None else _cluster_options(cases.group)
-    return glm.fit(start_params=model.fit.estimates[kept], **options)
+    y = pd.Series(1.0 * (labels == response.positive), x.index, name=response.name)
+    results = GLM(y, x, family=Binomial()).fit(start_params=model.fit.estimates[kept])
+    if study.covariance != "model":
+        _give_covariance(results._results, study, tuned)
+    return results
 
 
-def _observations(table: CountTable) -> _Observations:
-    """The user's own rows where possible, so that statsmodels' residuals line up with them."""
-    cells, rows = table.cells, table.origins or table.cells
-    index = table.origins.index if table.origins else None
-    if cells.group is None or rows.count is None:
-        return _Observations(rows.row, rows.label, rows.count, rows.group, index)
-    # statsmodels' cluster covariance is wrong under frequency weights, so each case has a row.
-    row, label, group = np.repeat([cells.row, cells.label, cells.group], cells.count, axis=1)
-    return _Observations(row, label, group=group)
+def _cases(table: CountTable, width: int) -> tuple[Ints, Ints, pd.Index | None]:
+    """Each case's row, class and label in the user's index, so that residuals line up with it.
+
+    Counted rows are repeated: under frequency weights, statsmodels takes ``nobs`` from the rows.
+    """
+    cases, index = table.origins or table.cells, table.origins.index if table.origins else None
+    if cases.count is None:
+        return cases.row, cases.label, index
+    if table.n_cases * width > MAX_REPEATED_VALUES:
+        raise MushstatError(
+            f"statsmodels needs a row for each of the {table.n_cases:,} cases, and with {width:,} "
+            f"columns that is over the limit of {MAX_REPEATED_VALUES:,} values. Use tidy(), "
+            "vcov() and glance()."
+        )
+    each = np.repeat(np.arange(len(cases.row)), cases.count)
+    return cases.row[each], cases.label[each], None if index is None else index[each]
 
 
-def _cluster_options(groups: Ints) -> dict[str, Any]:
-    """The covariance of `estimate_covariance`, in place of statsmodels' own correction."""
-    labels, codes = np.unique(groups, return_inverse=True)
-    if len(labels) < 2:
-        raise MushstatError("Cluster-robust errors need two groups or more. Leave out groups=.")
-    scaling = len(labels) / (len(labels) - 1)
-    settings = {"groups": codes, "use_correction": False, "scaling_factor": scaling}
-    return {"cov_type": "cluster", "cov_kwds": settings}
+def _give_covariance(results: Any, study: Study, tuned: Tuned) -> None:
+    """Set what statsmodels' own robust covariances set. It has one ``df``: ours at their least."""
+    kept = ~likelihood_model(tuned).fit.aliased
+    table = coefficient_table(study, tuned)
+    if table["std_error"].isna().all():
+        raise MushstatError(
+            "No coefficient has a robust standard error, which needs two groups or more for each. "
+            "Leave out groups=, or fit with covariance='model'."
+        )
+    results.cov_params_default = covariance_table(study, tuned).to_numpy()[np.ix_(kept, kept)]
+    results.cov_type = study.covariance
+    results.cov_kwds = {"description": describe_covariance(study)}
+    if "df" in table:
+        results.use_t, results.df_resid_inference = True, table["df"].min()

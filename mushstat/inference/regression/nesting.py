@@ -11,8 +11,8 @@ from mushstat.design.reduction import distinct_rows
 from mushstat.design.replay import read_rows
 from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, listing, show
-from mushstat.inference.regression.anova import name_test, nested_test
-from mushstat.inference.regression.covariance import likelihood_model
+from mushstat.inference.regression.anova import nested_test, tabulate_tests
+from mushstat.inference.regression.sampling import likelihood_model
 from mushstat.tuning.result import Study
 
 
@@ -31,10 +31,8 @@ def compare_formulas(first: Study, second: Study) -> pd.DataFrame:
             "or by compare()."
         )
     fits = [likelihood_model(study.selected).fit for study in (small, big)]
-    table = pd.DataFrame([test], pd.Index([big.blueprint.formula.text], name="formula"))
-    table = table.assign(deviance_small=fits[0].deviance, deviance_big=fits[1].deviance)
-    table.attrs["test"] = name_test(fits[1], big.blueprint.groups is not None)
-    return table
+    table = tabulate_tests([test], pd.Index([big.blueprint.formula.text], name="formula"), big)
+    return table.assign(deviance_small=fits[0].deviance, deviance_big=fits[1].deviance)
 
 
 def _check_alike(first: Study, second: Study) -> None:
@@ -43,6 +41,7 @@ def _check_alike(first: Study, second: Study) -> None:
         "methods": [study.selected.method.name for study in both],
         "responses": [study.table.response.name for study in both],
         "groups": [study.blueprint.groups for study in both],
+        "covariances": [study.covariance for study in both],
     }
     for what, (one, other) in settings.items():
         if one != other:

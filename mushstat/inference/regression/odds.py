@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mushstat.arrays import Floats
+from mushstat.arrays import Bools, Floats
 from mushstat.inference.regression.coefficients import TESTS, estimates, exponentiated, wald_tests
-from mushstat.inference.regression.covariance import likelihood_model, model_covariance
 from mushstat.inference.regression.level_contrasts import level_contrasts
+from mushstat.inference.regression.sampling import likelihood_model, model_covariance, thin_levels
 from mushstat.methods.contract import HasCoefficients
 from mushstat.methods.likelihood import LikelihoodModel
 from mushstat.tuning.result import Study, Tuned
@@ -24,8 +24,9 @@ def odds_ratios(study: Study, tuned: Tuned, level: float = 0.95) -> pd.DataFrame
     -------
     pandas.DataFrame
         `COLUMNS` and a ``note``, which is ``"aliased"`` or ``"separated"`` where there is no
-        finite estimate. A multinomial model has a leading ``class``. Intervals and tests are
-        Wald's, and NaN without a likelihood.
+        finite estimate, and ``"few groups"`` where a side of the comparison has under three. A
+        multinomial model has a leading ``class``. Intervals and tests are Wald's, and NaN
+        without a likelihood.
     """
     assert isinstance(tuned.model, HasCoefficients)
     columns, values = tuned.model.coefficients()
@@ -38,6 +39,7 @@ def odds_ratios(study: Study, tuned: Tuned, level: float = 0.95) -> pd.DataFrame
     table = pd.DataFrame([line[:3] for line in lines] * n_blocks, columns=COLUMNS[:3])
     if tuned.method.likelihood:
         table = table.join(_tested(study, tuned, combinations, level))
+        table.loc[_is_thin(study, table) & (table["note"] == ""), "note"] = "few groups"
     else:
         untested = dict.fromkeys(TESTS, np.nan)
         table = table.assign(estimate=combinations @ values.T.ravel(), note="", **untested)
@@ -51,10 +53,22 @@ def odds_ratios(study: Study, tuned: Tuned, level: float = 0.95) -> pd.DataFrame
 def _tested(study: Study, tuned: Tuned, combinations: Floats, level: float) -> pd.DataFrame:
     model = likelihood_model(tuned)
     values = model.fit.estimate(combinations)
-    tests = wald_tests(model_covariance(study, model), combinations, values, level)
+    gradients = combinations @ model.fit.to_coefficients
+    tests = wald_tests(model_covariance(study, model), gradients, values, level)
     is_aliased = combinations[:, model.fit.aliased].any(axis=1)
     notes = np.select([is_aliased, ~np.isfinite(values)], ["aliased", "separated"], "")
-    return pd.DataFrame(tests, columns=TESTS).assign(estimate=values, note=notes)
+    return tests.assign(estimate=values, note=notes)
+
+
+def _is_thin(study: Study, lines: pd.DataFrame) -> Bools:
+    """Whether each line's level, or the one that it is set against, occurs in too few groups."""
+    is_thin = np.zeros(len(lines), dtype=bool)
+    for term, levels in thin_levels(study).items():
+        is_own, is_named = lines["variable"] == term, lines["level"].isin(levels)
+        is_base = lines["reference"][is_own]
+        is_whole = not is_base.any() or (is_base & is_named[is_own]).any()
+        is_thin |= (is_own & (is_named | is_whole)).to_numpy()
+    return is_thin
 
 
 def _without_aliased(model: LikelihoodModel, weights: Floats) -> Floats:

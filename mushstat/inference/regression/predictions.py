@@ -8,14 +8,8 @@ from scipy import special
 from mushstat.arrays import Floats, Ints
 from mushstat.design.features import Features
 from mushstat.design.matrix import ModelMatrix, model_matrix
-from mushstat.inference.regression.covariance import (
-    DEGENERATE,
-    UNDETERMINED,
-    Covariance,
-    likelihood_model,
-    model_covariance,
-    normal_limits,
-)
+from mushstat.inference.regression.covariance import Covariance, Errors
+from mushstat.inference.regression.sampling import likelihood_model, model_covariance
 from mushstat.methods.likelihood import LikelihoodModel
 from mushstat.tuning.result import Study, Tuned
 
@@ -33,29 +27,27 @@ def risk_intervals(
 ) -> list[tuple[Floats, Floats]]:
     """For each class in `labels`, the ends of each row's Wald interval, made on the logit scale.
 
-    They are NaN where the prediction rests on an aliased or separated coefficient.
+    They are NaN where the prediction rests on an aliased or separated coefficient, or on one
+    that a single group decides.
     """
     model, x = likelihood_model(tuned), model_matrix(features)
     covariance, is_arbitrary = model_covariance(study, model), model.fit.depends_on_aliased(x)
     intervals = []
     for label in labels:
         log_odds, errors = _log_odds(model, covariance, x, label)
-        low, high = normal_limits(log_odds, np.where(is_arbitrary, np.nan, errors), level)
+        low, high = errors.where(~is_arbitrary).limits(log_odds, level)
         intervals.append((special.expit(low), special.expit(high)))
     return intervals
 
 
 def _log_odds(
     model: LikelihoodModel, covariance: Covariance, x: ModelMatrix, label: int
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Errors]:
     likelihood, theta = model.likelihood_of(x, label), model.fit.limit.theta
     log_risk, scores = likelihood.log_probabilities(theta), likelihood.scores(theta)
     complement = -np.expm1(log_risk)
-    roots = covariance.root, covariance.plain_root, model.fit.limit.free
     with np.errstate(divide="ignore", invalid="ignore"):
-        robust, plain, drift = (np.sqrt(scores.squared_lengths(r)) / complement for r in roots)
-        is_known = (robust > DEGENERATE * plain) & (drift <= UNDETERMINED)
-        return log_risk - np.log(complement), np.where(is_known, robust, np.nan)
+        return log_risk - np.log(complement), covariance.row_errors(scores, complement)
 
 
 def mean_risk(model: LikelihoodModel, x: ModelMatrix, counts: Ints, label: int) -> MeanRisk:

@@ -1,6 +1,6 @@
 """A likelihood model fitted to a model matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -101,6 +101,11 @@ class Regression:
         """Any rows of the model matrix, with the columns that the parameters multiply."""
         centred = x.coding @ sparse.csr_array(self.shift)
         return Product(x.basis, centred @ sparse.csr_array(self.reduction.expand))
+
+
+def select_columns(x: ModelMatrix, columns: Ints) -> ModelMatrix:
+    """The given columns of `x`, in the given order."""
+    return replace(x, coding=x.coding[:, columns], columns=tuple(x.columns[c] for c in columns))
 
 
 def regress(x: ModelMatrix, counts: Ints, family: Family, *, firth: bool = False) -> Regression:

@@ -98,6 +98,20 @@ class Likelihood:
         """A row for each cell: the gradient of its log probability."""
         return self._by_cell(self.slopes(theta).pull)
 
+    def information_rows(self, theta: Floats) -> Product:
+        """A row for each margin. Their outer products add up to one case's information."""
+        slopes = self.slopes(theta)
+        n_cells, n_slots = self.finite.shape
+        roots = np.sqrt(slopes.bend)
+        blocks = roots[:, :, None] * np.eye(n_slots)
+        if slopes.along is not None:
+            # The root of I + t w w' is I + a w w', for a = t / (1 + sqrt(1 + t w'w)).
+            w = np.divide(slopes.along, roots, out=np.zeros_like(roots), where=roots > 1e-150)
+            a = slopes.tie / (1 + np.sqrt(np.maximum(1 + slopes.tie * (w**2).sum(axis=1), 0)))
+            blocks += (a[:, None] * w)[:, :, None] * slopes.along[:, None, :]
+        places = np.arange(n_cells + 1)
+        return self.matrix.mix(sparse.bsr_array((blocks, places[:-1], places)).tocsr())
+
     def _score(self, slopes: Slopes) -> Floats:
         return self.matrix.total((self.counts[:, None] * slopes.pull).ravel())
 

@@ -44,9 +44,10 @@ class Product:
 
     def squared_lengths(self, root: Floats) -> Floats:
         """For each row x, the quadratic form ``x @ root @ root.T @ x``."""
-        coded = self.coding @ root
         lengths = np.zeros(self.basis.shape[0])
-        size = 1 + BLOCK_CELLS // max(root.shape[1], 1)
+        if not root.size:
+            return lengths
+        coded, size = self.coding @ root, 1 + BLOCK_CELLS // root.shape[1]
         for first in range(0, len(lengths), size):
             block = self.basis[first : first + size] @ coded
             lengths[first : first + size] = np.einsum("ij,ij->i", block, block)

@@ -145,6 +145,8 @@ def _wrong_slope(bins: pd.DataFrame) -> str:
 def _on_models(findings: Findings) -> Iterator[Caveat]:
     for method, cautions in findings.cautions.items():
         yield from (_for_a_reader(caution, method) for caution in cautions)
+    if findings.regression and findings.regression.few_groups:
+        yield Caveat("levels in few groups", findings.regression.few_groups)
 
 
 def _for_a_reader(caution: Caution, method: str) -> Caveat:

@@ -110,7 +110,8 @@ def _interpretation(findings: Findings) -> list[str]:
             "were permuted."
         )
     if (regression := findings.regression) is not None:
-        robust = " from cluster-robust standard errors" if findings.sample.groups else ""
-        kind = "are penalised" if regression.glance is None else f"have Wald intervals{robust}"
+        kind = "are penalised" if regression.glance is None else "have Wald intervals"
         sentences.append(f"Odds ratios are from {the_method(regression.method)}, and {kind}.")
+        if regression.errors:
+            sentences.append(regression.errors)
     return sentences

@@ -40,7 +40,7 @@ def odds_ratios(findings: Findings) -> list[Block]:
     if is_tested:
         header += [wording.interval(findings.level), "p"]
     caption = f"Odds ratios from {the_method(regression.method)}.{_extent(shown, ratios)}"
-    table = Table(caption, header, _rows(shown, findings.sample), _footnote(findings, regression))
+    table = Table(caption, header, _rows(shown, findings.sample), _footnote(regression))
     return [Paragraph(text), *_forest_plot(findings, regression, ratios), table]
 
 
@@ -98,7 +98,7 @@ def _extent(shown: pd.DataFrame, ratios: pd.DataFrame) -> str:
 
 def _forest_plot(findings: Findings, regression: Regression, ratios: pd.DataFrame) -> list[Block]:
     shown = _leading(ratios, findings, MOST_DRAWN)
-    has_dots = (shown["note"].eq("") & ~shown["reference"]).any()
+    has_dots = (~shown["note"].isin(NOTES) & ~shown["reference"]).any()
     if not has_dots or ("class" in ratios and len(shown) < len(ratios)):
         return []
     caption = (
@@ -140,13 +140,15 @@ def _term_rows(ratios: pd.DataFrame) -> Iterator[Row]:
                 yield Row([row["level"], *figures], "member")
 
 
-def _footnote(findings: Findings, regression: Regression) -> str:
+def _footnote(regression: Regression) -> str:
     if regression.glance is None:
         return ""
     notes = set(regression.ratios["note"])
     sentences = ["Wald intervals and tests, not adjusted for multiplicity."]
-    if groups := findings.sample.groups:
-        sentences.append(f"Standard errors are cluster-robust by {groups}.")
+    if regression.errors:
+        sentences.append(regression.errors)
+    if "few groups" in notes:
+        sentences.append("Some levels occur in fewer than three groups (see Cautions).")
     if "separated" in notes:
         sentences.append("Separated: no finite estimate exists (see Cautions).")
     if "aliased" in notes:

@@ -103,7 +103,7 @@ def _clearest_ratio(findings: Findings) -> str:
     ratios = regression.ratios
     references = ratios[ratios["reference"]].set_index("variable")["level"]
     tested = ratios[ratios["variable"].isin(references.index) | (ratios["level"] == "")]
-    tested = tested.dropna(subset="p_value")
+    tested = tested[tested["note"] != "few groups"].dropna(subset="p_value")
     if tested.empty or tested["p_value"].min() * len(tested) > 1 - findings.level:
         return ""
     row = tested.sort_values("p_value", kind="stable").iloc[0].rename({"odds_ratio": "estimate"})

@@ -33,6 +33,8 @@ def fitted(name):
     for column, levels in case.get("ordered", {}).items():
         data[column] = ms.ordered(data[column], levels)
     options = {key: case[key] for key in ("weights", "groups") if key in case}
+    if "groups" in case:
+        options["covariance"] = "sandwich"
     warns = "Aliased" if None in case["estimate"] else None
     return fit(case["formula"], data, case["method"], warns, **options)
 

@@ -66,7 +66,7 @@ def test_two_formulas_agree_with_the_terms_test_however_the_cases_are_written(me
     shuffled = expanded(housing(), "Freq").sample(frac=1, random_state=1)
     small = fit("Sat ~ Infl", shuffled, method, groups=groups)
     big = fit("Sat ~ Cont + Infl", housing(), method, weights="Freq", groups=groups)
-    assert_allclose(ms.anova(small, big).iloc[0, :3], big.anova().loc["Cont"])
+    assert_allclose(ms.anova(small, big).iloc[0, :-2], big.anova().loc["Cont"])
 
 
 def test_refusals(birthwt):
@@ -80,6 +80,7 @@ def test_refusals(birthwt):
         (fit("ht ~ age", birthwt), m, "different responses"),
         (fit("low ~ age", birthwt, "firth"), m, "different methods"),
         (fit("low ~ age", birthwt, groups="ftv"), m, "different groups"),
+        (fit("low ~ age", birthwt, covariance="robust"), m, "different covariances"),
         ("low ~ age", m, "small must be a result of fit"),
     ]:
         with pytest.raises(ms.MushstatError, match=message):
@@ -97,7 +98,7 @@ def test_copies_within_a_cluster_add_no_evidence(birthwt):
 
 
 def test_clusters_say_nothing_of_their_own_effects(birthwt):
-    m = fit("low ~ factor(race)", birthwt, groups="race")
+    m = fit("low ~ factor(race)", birthwt, warns="fewer than three", groups="race")
     assert m.tidy()["p_value"].isna().all()
     assert m.anova()["p_value"].isna().all()
 
@@ -108,5 +109,5 @@ def test_multinomial_clusters_as_statsmodels():
     model = smf.mnlogit("y ~ children", data)
     expected = model.fit(disp=False, cov_type="cluster", cov_kwds=options).cov_params()
     n = data["hincome"].nunique()
-    ours = fit("partic ~ children", data, groups="hincome").vcov()
+    ours = fit("partic ~ children", data, groups="hincome", covariance="sandwich").vcov()
     assert_allclose(ours, expected * n / (n - 1), rtol=1e-6)
