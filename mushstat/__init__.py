@@ -25,6 +25,7 @@ _HOMES = {
     "ordered": "data.factors",
     "plot_associations": "api.presentation",
     "quality": "api.descriptives",
+    "read": "data.files",
     "relevel": "data.factors",
     "split": "api.splitting",
 }
@@ -47,6 +48,7 @@ __all__ = [
     "ordered",
     "plot_associations",
     "quality",
+    "read",
     "relevel",
     "split",
 ]
@@ -63,6 +65,7 @@ if TYPE_CHECKING:
     from mushstat.api.result import Fit
     from mushstat.api.splitting import split
     from mushstat.data.factors import factor, ordered, relevel
+    from mushstat.data.files import read
     from mushstat.methods.registry import list_methods
 else:
 

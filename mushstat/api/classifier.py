@@ -17,8 +17,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from mushstat.api.fitting import fit
 from mushstat.arrays import Array, Floats
-from mushstat.data.frames import as_frame
+from mushstat.data.columns import read_labels
+from mushstat.data.frames import as_frame, as_series
 from mushstat.data.labels import find_levels
+from mushstat.data.screening import heed, screen_spellings
 from mushstat.errors import MushstatError, check_choice, show
 from mushstat.formula.tokens import quote_name
 from mushstat.stats.metrics import classify
@@ -185,6 +187,8 @@ def _check_formula(formula: object) -> str:
 
 def _read_labels(y: Any) -> pd.Series:
     """`y` as a factor. A categorical keeps its order of levels."""
+    if hasattr(y, "to_arrow") and not hasattr(y, "columns"):
+        y = as_series(y)
     is_categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
     values = _as_vector(y)
     if pd.isna(values).any():
@@ -192,6 +196,9 @@ def _read_labels(y: Any) -> pd.Series:
     with _as_input_fault():
         assert_all_finite(values, input_name="y")
         check_classification_targets(values)
+    if not is_categorical:
+        classes = read_labels(pd.Series(values)).cat.categories.tolist()
+        heed(screen_spellings(str(getattr(y, "name", None) or "y"), classes, len(values), True))
     return pd.Series(pd.Categorical(y if is_categorical else values), name=getattr(y, "name", None))
 
 

@@ -1,28 +1,22 @@
 """Describing data before, or beside, a model: associations, Table 1 and quality checks."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mushstat.api.base import Verbs
 from mushstat.arrays import Ints
-from mushstat.data.columns import (
-    filled_rows,
-    is_factor,
-    levels_of,
-    read_column,
-    to_factor,
-    used_levels,
-)
-from mushstat.data.frames import as_cases, get_column
+from mushstat.data.columns import is_factor, read_column, to_factor, used_levels, where_missing
+from mushstat.data.frames import get_column, read_table
+from mushstat.data.labels import FEW_LEVELS
 from mushstat.data.remote import collect_counts, is_remote, read_header
-from mushstat.data.screening import FEW_LEVELS, screen_case
+from mushstat.data.screening import Finding, heed, screen_column
 from mushstat.data.weights import read_weights
 from mushstat.design.missing import count_cases
 from mushstat.errors import MushstatError, check_flag, warn
 from mushstat.inference.descriptive.associations import association_table
-from mushstat.inference.descriptive.quality import Finding, complaints, quality_table
+from mushstat.inference.descriptive.quality import quality_table
 
 _MOST_GROUPS = 500
 # The square of anything larger may overflow once it is summed over the cases.
@@ -73,7 +67,8 @@ def associations(
     weights
         A column of frequency counts.
     """
-    frame, counts = _read_cases(*_in_memory(data, weights))
+    frame, counts, _, findings = _read(data, weights)
+    heed(findings)
     _refuse_infinite(frame)
     return association_table(frame, counts, measure, bias_correction)
 
@@ -108,10 +103,8 @@ def describe(
     # scipy.stats and pingouin are slow to import, and a fit needs neither.
     from mushstat.inference.descriptive.table_one import table_one
 
-    _refuse_same("by", by, weights)
-    raw, weights = _in_memory(data, weights)
-    by = _name_of(raw, by, "by")
-    frame, counts = _read_cases(raw, weights, by)
+    frame, counts, by, findings = _read(data, weights, by, "by")
+    heed(findings)
     if by is not None:
         frame, counts = _with_groups(frame, counts, by)
     _refuse_infinite(frame)
@@ -121,9 +114,9 @@ def describe(
 def quality(data: Any, response: str | None = None, *, weights: str | None = None) -> pd.DataFrame:
     """What to know about a table before modelling it, with a row for each finding.
 
-    It finds missing values, constants, duplicate rows and columns, rare levels, identifiers and
-    columns that `fit` would refuse. With a `response` it adds the class balance, and predictors
-    or levels that give the class away.
+    It finds missing values, constants, duplicate rows and columns, rare levels, identifiers,
+    codes such as 999, and whatever `fit` would refuse or warn of. With a `response` it adds the
+    class balance, and predictors or levels that give the class away.
 
     Parameters
     ----------
@@ -140,56 +133,48 @@ def quality(data: Any, response: str | None = None, *, weights: str | None = Non
         Columns `check`, `variable`, `level`, `count` (the cases concerned), `share` (of all
         cases) and `detail`.
     """
-    _refuse_same("response", response, weights)
-    raw, weights = _in_memory(data, weights)
-    response = _name_of(raw, response, "response")
-    frame, counts = _read_cases(raw, weights, response, screen=False)
-    unreadable = [
-        Finding("unreadable", name, "", int(counts[frame[name].notna()].sum()), detail)
-        for name in frame.columns
-        if name != response and is_factor(frame[name])
-        for detail in complaints(read_column, raw[name])
-    ]
-    return quality_table(frame, counts, response, unreadable)
+    return quality_table(*_read(data, weights, response, "response"))
 
 
-def _refuse_same(argument: str, name: object, weights: object) -> None:
-    if isinstance(name, str) and isinstance(weights, str) and name == weights:
-        raise MushstatError(f"{argument} and weights are both {name!r}. Name different columns.")
+class _Table(NamedTuple):
+    """The columns as read, each row's cases, the column of groups, and the screening's findings."""
+
+    frame: pd.DataFrame
+    counts: Ints
+    by: str | None
+    findings: list[Finding]
 
 
-def _name_of(raw: pd.DataFrame, name: object, argument: str) -> str | None:
-    return None if name is None else str(get_column(raw, name, f"The {argument} column").name)
-
-
-def _in_memory(data: Any, weights: str | None) -> tuple[pd.DataFrame, str | None]:
-    """The table and the name of its counts. A Dask frame sends only its distinct rows."""
-    header = read_header(data) if is_remote(data) else as_cases(data)
-    weights = _name_of(header, weights, "weights")
-    if not is_remote(data):
-        return header, weights
-    return collect_counts(data, [name for name in header.columns if name != weights], weights)
-
-
-def _read_cases(
-    raw: pd.DataFrame, weights: str | None, by: str | None = None, screen: bool = True
-) -> tuple[pd.DataFrame, Ints]:
-    """The columns read, `by` as a factor, and each row's cases. Empty rows count for nothing."""
+def _read(data: Any, weights: str | None, by: str | None = None, role: str = "") -> _Table:
+    """Empty rows count for nothing, and a Dask frame sends only its distinct rows."""
+    raw, findings = (read_header(data), []) if is_remote(data) else read_table(data)
+    if isinstance(by, str) and by not in raw.columns:
+        heed(findings)  # A fault of layout would explain why the column is not there.
+    weights, by = (
+        None if name is None else str(get_column(raw, name, f"The {argument} column").name)
+        for name, argument in [(weights, "weights"), (by, role)]
+    )
+    if by is not None and by == weights:
+        raise MushstatError(f"{role} and weights are both {by!r}. Name different columns.")
     names = [name for name in raw.columns if name != weights]
-    columns = {name: read_column(get_column(raw, name), screen and name != by) for name in names}
-    frame = pd.DataFrame({name: values.array for name, values in columns.items()}, copy=False)
-    used = filled_rows(frame)
+    if is_remote(data):
+        raw, weights = collect_counts(data, names, weights)
+    given = {name: get_column(raw, name) for name in names}
+    columns = {name: read_column(values, declared=name == by) for name, values in given.items()}
+    used = ~np.all([where_missing(values) for values in columns.values()], axis=0)
     if not used.any():
         raise MushstatError(f"The data have nothing to describe: their shape is {raw.shape}.")
     counts = used.astype(np.int64) if weights is None else read_weights(raw[weights], used)
     if not counts.any():
         raise MushstatError(f"Every weight in {weights!r} is 0, so there are no cases.")
+    frame = pd.DataFrame({name: values.array for name, values in columns.items()}, copy=False)
     if not counts.all():
         frame, counts = frame[counts > 0], counts[counts > 0]
-    for name, values in columns.items():
-        if screen and is_factor(values):
-            screen_case(name, levels_of(used_levels(values)).tolist())
-    return frame if by is None else frame.assign(**{by: _as_groups(frame[by])}), counts
+    for name in names:
+        findings += screen_column(given[name], frame[name], counts, declared=name == by)
+    if by is not None:
+        frame = frame.assign(**{by: _as_groups(frame[by])})
+    return _Table(frame, counts, by, findings)
 
 
 def _as_groups(values: pd.Series) -> pd.Series:

@@ -8,8 +8,8 @@ import pandas as pd
 from mushstat.arrays import Ints
 from mushstat.data.columns import codes_of, filled_rows, holds_numbers, read_column, read_labels
 from mushstat.data.frames import as_frame, get_column
-from mushstat.data.screening import FEW_LEVELS
-from mushstat.data.sheets import clear_extras, restore_numbers
+from mushstat.data.labels import FEW_LEVELS
+from mushstat.data.sheets import clear_extras
 from mushstat.design.cases import read_groups
 from mushstat.errors import MushstatError, check_seed, check_share
 from mushstat.tuning.holdout import draw_test_rows
@@ -41,12 +41,10 @@ def split(
     Returns
     -------
     train, test : pandas.DataFrame
-        Copies, with the rows in their order and with their index. Empty rows go to `train`,
-        and numbers that a blank cell left as text come back as numbers.
+        Copies, with the rows in their order and with their index. Empty rows go to `train`.
     """
     share, seed = check_share("test_size", test_size), check_seed(seed)
     rows = clear_extras(data if isinstance(data, pd.DataFrame) else as_frame(data))
-    rows = restore_numbers(rows)
     frame = as_frame(rows)
     filled = filled_rows(frame)
     frame = frame if filled.all() else frame[filled]
@@ -68,7 +66,7 @@ def split(
 
 
 def _strata(frame: pd.DataFrame, name: str) -> Ints:
-    values = read_column(get_column(frame, name, "Strata column"), screen=False)
+    values = read_column(get_column(frame, name, "Strata column"))
     if holds_numbers(values) and values.nunique() > FEW_LEVELS:
         values = pd.qcut(values.rank(), 4, duplicates="drop")
     return np.unique(codes_of(read_labels(values)), return_inverse=True)[1]

@@ -1,6 +1,9 @@
-"""Users' columns, read into two forms: categoricals and float64."""
+"""Users' columns, read into two forms: categoricals and float64.
 
-import datetime
+Reading trims text, composes its accents and makes a blank cell missing. An order of levels that
+the user declared is kept, and any other levels are sorted.
+"""
+
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -12,14 +15,14 @@ import pandas as pd
 from pandas.api import types
 
 from mushstat.arrays import Bools, Ints
-from mushstat.data.labels import clean, find_levels
-from mushstat.data.screening import screen_text, spells_numbers
+from mushstat.data.labels import NUMBER, WHOLE, are_many, clean, find_levels
 from mushstat.errors import MushstatError, show
 
 # Columns that have been read, by name. A frame would build a Series anew at each look-up.
 Columns: TypeAlias = Mapping[str, pd.Series]
 
-_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
+# Those that a float holds exactly.
+_POWERS_OF_TEN = np.array([float(10**n) for n in range(23)])
 
 
 def used_levels(values: pd.Series) -> pd.Series:
@@ -34,52 +37,34 @@ def used_levels(values: pd.Series) -> pd.Series:
     return _from_codes(values, codes_of(values), np.cumsum(used) - 1, dtype)
 
 
-def read_column(values: pd.Series, screen: bool = True) -> pd.Series:
+def read_column(values: pd.Series, declared: bool = False) -> pd.Series:
     """A factor as a categorical, or a number as float64.
 
-    With `screen`, text that looks like numbers or dates is refused rather than made a factor.
+    If it is `declared` to be labels, it is a number only where that merges none of them.
     """
     if values.dtype == np.float64:
         return values
-    if is_factor(values) or _is_dictionary(values):
-        return read_labels(values)
     if holds_numbers(values):
-        return read_labels(values) if not screen and _has_long_codes(values) else _as_floats(values)
-    codes, distinct = _factorize(values)
+        is_long = declared and values.dtype.kind in "iu" and values.abs().gt(2**53).any()
+        return read_labels(values) if is_long else _as_floats(values)
+    codes, distinct = _factorize(values, refused=(tuple, frozenset))
     labels = [clean(value) for value in distinct]
-    present = [label for label in labels if label is not None]
-    if screen and any(isinstance(label, _TIMES) for label in present):
-        raise MushstatError(
-            f"Column {values.name!r} holds dates or times, such as {present[0]}. Derive a number "
-            "or a factor from it (days since a start, the month), or leave it out."
-        )
-    if _are_numbers(present, len(values), had_blanks=labels != distinct):
+    if not is_factor(values) and _are_numbers(labels, len(values)):
         numbers = [np.nan if label is None else float(label) for label in [*labels, None]]
-        # Unscreened text may be meant as labels, and then "1.1" is not "1.10".
-        if screen or len({float(label) for label in present}) == len(set(present)):
+        if not declared or len(set(numbers)) == len({*labels, None}):
             return pd.Series(np.array(numbers)[codes], index=values.index, name=values.name)
-    if screen:
-        screen_text(str(values.name), sorted(set(map(str, present))), len(values))
-    return _from_labels(values, codes, labels)
+    return _as_factor(values, codes, distinct, labels)
 
 
 def read_labels(values: pd.Series) -> pd.Series:
-    """Any column as a categorical: text trimmed and sorted, a blank missing."""
-    if _is_dictionary(values):
-        values = _from_dictionary(values)
+    """Any column as a categorical."""
     codes, distinct = _factorize(values)
-    labels = [clean(value) for value in distinct]
-    if not is_factor(values):
-        return _from_labels(values, codes, labels)
-    if labels == distinct:
-        return values
-    levels = [label for label in dict.fromkeys(labels) if label is not None]
-    return recode(values, codes, labels, levels, is_ordered(values))
+    return _as_factor(values, codes, distinct, [clean(value) for value in distinct])
 
 
 def read_as(values: pd.Series, dtype: pd.CategoricalDtype) -> pd.Series | None:
     """A column as a categorical of a known type; None if it has a label that this lacks."""
-    codes, distinct = _factorize(_from_dictionary(values) if _is_dictionary(values) else values)
+    codes, distinct = _factorize(values)
     found = find_levels(distinct, dtype.categories.tolist())
     return None if -1 in found else _from_codes(values, codes, found, dtype)
 
@@ -172,64 +157,72 @@ def _from_codes(
     return pd.Series(factor, index=like.index, name=like.name, copy=False)
 
 
-def _is_dictionary(values: pd.Series) -> bool:
-    """Whether it is Arrow's kind of categorical, as ``dtype_backend="pyarrow"`` gives."""
-    return isinstance(values.dtype, pd.ArrowDtype) and hasattr(
-        values.dtype.pyarrow_dtype, "ordered"
-    )
-
-
-def with_signed_codes(dictionary: Any) -> Any:
-    """An Arrow dictionary that pandas can take. Those of polars have unsigned codes."""
-    import pyarrow
-
-    kind = dictionary.type
-    return dictionary.cast(pyarrow.dictionary(pyarrow.int32(), kind.value_type, kind.ordered))
-
-
-def _from_dictionary(values: pd.Series) -> pd.Series:
-    import pyarrow
-
-    factor = with_signed_codes(pyarrow.array(values.array)).to_pandas().array
-    return pd.Series(factor, index=values.index, name=values.name)
-
-
-def _has_long_codes(values: pd.Series) -> bool:
-    """Whether it has integers that floats cannot tell apart."""
-    return types.is_integer_dtype(values.dtype) and bool((values > 2**53).any())
-
-
 def _as_floats(values: pd.Series) -> pd.Series:
+    """A float32 becomes the decimal that was typed, if 7 digits give it: 0.2, not 0.200000003."""
     numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
+    stored = getattr(values.dtype, "numpy_dtype", values.dtype)
+    if stored in (np.float32, np.float16):
+        exact, digits = numbers.astype(stored), np.finfo(stored).precision
+        with np.errstate(all="ignore"):
+            places = digits - np.floor(np.log10(np.abs(numbers)))
+            finest = _POWERS_OF_TEN.take(places.astype(np.intp), mode="clip")
+            for scale in (finest, finest / 10):
+                short = np.rint(numbers * scale) / scale
+                numbers = np.where(short.astype(stored) == exact, short, numbers)
     return pd.Series(numbers, index=values.index, name=values.name, copy=False)
 
 
-def _factorize(values: pd.Series) -> tuple[Ints, list[Any]]:
-    if is_factor(values):
-        return codes_of(values), levels_of(values).tolist()
+def _factorize(values: pd.Series, refused: tuple[type, ...] = ()) -> tuple[Ints, list[Any]]:
+    """Each row's code, and the distinct cells. An object that has no text form is no label."""
+    if values.dtype.kind == "f":
+        values = _as_floats(values)
     try:
-        codes, distinct = values.array.factorize()
+        codes, cells = (
+            (codes_of(values), levels_of(values)) if is_factor(values) else values.array.factorize()
+        )
+        distinct = cells.tolist()
+        kinds = set(map(type, distinct))
+        strays = [k for k in kinds if issubclass(k, refused) or k.__repr__ is object.__repr__]
+        if not strays:
+            return codes, distinct
+        example = next(cell for cell in distinct if type(cell) in strays)
     except (TypeError, NotImplementedError):
-        nested = next(filter(types.is_list_like, values), values.dtype)
-        raise MushstatError(
-            f"Column {values.name!r} has cells such as {show(nested)}. "
-            "Give it one label or number in each row."
-        ) from None
-    return codes, distinct.tolist()
+        example = next(filter(types.is_list_like, values), values.dtype)
+    raise MushstatError(
+        f"Column {values.name!r} has cells such as {show(example)}. "
+        "Give it one label or number in each row."
+    )
 
 
-def _are_numbers(labels: list[Any], n_rows: int, had_blanks: bool) -> bool:
-    texts = [label for label in labels if isinstance(label, str)]
-    others = [label for label in labels if not isinstance(label, str)]
-    if not labels or any(isinstance(x, bool) or not isinstance(x, Real | Decimal) for x in others):
+def _are_numbers(labels: list[Any], n_rows: int) -> bool:
+    """Whether cells can only be numbers. Whole numbers as text may be codes, and a few doses."""
+    texts = {label for label in labels if isinstance(label, str)}
+    others = [label for label in labels if not isinstance(label, str | None)]
+    if any(isinstance(x, bool) or not isinstance(x, Real | Decimal) for x in others):
         return False
-    return not texts or spells_numbers(texts, n_rows, beside_numbers=had_blanks or bool(others))
+    if not (texts or others) or not all(map(NUMBER.fullmatch, texts)):
+        return False
+    many, has_decimals = are_many(texts, n_rows), not all(map(WHOLE.fullmatch, texts))
+    if None in labels:  # A blank cell makes a file's reader leave numbers as text.
+        return bool(others) or many or has_decimals or texts <= {"0", "1"}
+    return bool(others) or (many and has_decimals)
 
 
-def _from_labels(like: pd.Series, codes: Ints, labels: list[Any]) -> pd.Series:
+def is_sorted(labels: list[Any]) -> bool:
+    """Whether labels are in the order that they get where nobody has declared one."""
+    return bool(pd.Index(labels, dtype=object, tupleize_cols=False).is_monotonic_increasing)
+
+
+def _as_factor(values: pd.Series, codes: Ints, distinct: list[Any], labels: list[Any]) -> pd.Series:
+    if is_factor(values) and labels == distinct:
+        return values
+    levels = [label for label in dict.fromkeys(labels) if label is not None]
+    if is_factor(values) and (is_ordered(values) or not is_sorted(distinct)):
+        return recode(values, codes, labels, levels, is_ordered(values))
     try:
-        levels = sorted({label for label in labels if label is not None})
+        levels.sort()
     except TypeError:
         # Labels of mixed types, as spreadsheets give, have an order only as text.
-        return _from_labels(like, codes, [None if x is None else str(x) for x in labels])
-    return recode(like, codes, labels, levels, ordered=False)
+        labels = [None if label is None else str(label) for label in labels]
+        levels = sorted(set(map(str, levels)))
+    return recode(values, codes, labels, levels, ordered=False)

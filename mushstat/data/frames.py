@@ -5,12 +5,15 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
-from mushstat.data.columns import with_signed_codes
+from mushstat.data.columns import recode
 from mushstat.data.labels import trim
-from mushstat.data.sheets import NO_HEADER, clear_extras
+from mushstat.data.screening import Finding, heed
+from mushstat.data.sheets import without_extras
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 
 
@@ -18,32 +21,77 @@ def as_frame(data: Any, argument: str = "data") -> pd.DataFrame:
     """A pandas view of a table, with its column names as text without outer spaces."""
     if isinstance(data, pd.DataFrame):
         frame = data.copy(deep=False)
+        for position, dtype in enumerate(frame.dtypes):
+            if _is_encoded(dtype):
+                frame.isetitem(position, as_series(frame.iloc[:, position]).array)
     elif isinstance(data, Mapping):
         frame = _from_columns(data, argument)
-    elif hasattr(type(data), "collect_schema"):  # polars, lazy or not
-        frame = _from_arrow(data.lazy().collect().to_arrow())
-    elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
-        frame = _from_arrow(data)
+    elif isinstance(data, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
+        frame = _from_arrow_table(pa.table(data))
     else:
-        raise MushstatError(
-            f"{argument} must be a pandas or polars frame, an Arrow table or a dict of columns; "
-            f"got {type(data).__name__}. {_remedy(data)}"
-        )
+        frame = _from_other_library(data, argument)
     frame.columns = pd.Index([_as_name(label) for label in frame.columns], dtype=object)
     return frame
 
 
-def as_cases(data: Any, argument: str = "data") -> pd.DataFrame:
-    """`as_frame`, for a table whose rows are counted together rather than answered one by one."""
+def read_table(data: Any, argument: str = "data") -> tuple[pd.DataFrame, list[Finding]]:
+    """`as_frame` with only what can be cases, and the findings on the table's layout."""
     frame = as_frame(data, argument)
-    separator = re.search(r"[;\t|]", frame.columns[0]) if frame.shape[1] == 1 else None
-    if separator and len(frame) and separator.group() in str(frame.iloc[0, 0]):
+    frame.attrs = {}  # pandas would copy them for every column.
+    separator = re.search(r"[;\t|,]|^sep=", frame.columns[0]) if frame.shape[1] == 1 else None
+    if separator and len(frame) and re.search(r"[;\t|,]", f"{frame.index[0]}{frame.iloc[0, 0]}"):
         raise MushstatError(f"The table has not been cut into columns.{_uncut(frame.columns[0])}")
-    return clear_extras(frame)
+    return without_extras(frame)
+
+
+def as_cases(data: Any, argument: str = "data") -> pd.DataFrame:
+    """`read_table`, with its findings heeded."""
+    frame, findings = read_table(data, argument)
+    heed(findings)
+    return frame
+
+
+def as_series(values: Any) -> pd.Series:
+    """One column of any library as pandas', with its integers exact and its declared order."""
+    if isinstance(values, pd.Series):
+        if not _is_encoded(values.dtype):
+            return values
+        return _from_arrow(pa.array(values.array)).set_axis(values.index).rename(values.name)
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return _from_arrow(values)
+    if hasattr(values, "to_arrow"):
+        import narwhals.stable.v2 as nw
+
+        series = nw.from_native(values, series_only=True)
+        # Arrow has no type for objects or for 128-bit integers, alone or nested.
+        if series.dtype == nw.Object or "Int128" in str(series.dtype):
+            return pd.Series(series.to_list(), dtype=object, name=series.name)
+        return _from_arrow(series.to_arrow(), ordered=series.dtype == nw.Enum).rename(series.name)
+    cells = values if hasattr(values, "dtype") else list(values)
+    column = pd.Series(cells)
+    is_rounded = cells is not values and column.dtype == float and column.abs().max() > 2**53
+    return pd.Series(cells, dtype=object) if is_rounded else column
 
 
 def _uncut(column: str) -> str:
     return f" Its only column is {show(column)}: was the file read with the right sep=?"
+
+
+def _from_other_library(data: Any, argument: str) -> pd.DataFrame:
+    import narwhals.stable.v2 as nw
+
+    table = None if hasattr(data, "__dask_graph__") else nw.from_native(data, pass_through=True)
+    if isinstance(table, nw.LazyFrame):
+        table = table.collect()
+    if isinstance(table, nw.DataFrame):
+        columns = {series.name: as_series(series.to_native()) for series in table.iter_columns()}
+        return pd.DataFrame(columns, copy=False)
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        return _from_arrow_table(pa.table(data))
+    raise MushstatError(
+        f"{argument} must be a pandas or polars frame, an Arrow table or a dict of columns; "
+        f"got {type(data).__name__}. {_remedy(data)}"
+    )
 
 
 def _remedy(data: object) -> str:
@@ -51,7 +99,7 @@ def _remedy(data: object) -> str:
         return "This needs the rows in memory: call .compute(), or use map_partitions."
     if isinstance(data, pd.Series):
         return "Select with a list to keep a frame: frame.iloc[[0]], frame[['x']]."
-    return "Build one with pandas.DataFrame or pandas.read_csv."
+    return "Build one with pandas.DataFrame, pandas.read_csv or mushstat.read."
 
 
 def _as_name(label: object) -> str:
@@ -63,7 +111,9 @@ def _as_name(label: object) -> str:
 def _from_columns(columns: Mapping[Any, Any], argument: str) -> pd.DataFrame:
     is_one_row = not any(map(types.is_list_like, columns.values()))
     try:
-        frame = pd.DataFrame([dict(columns)] if is_one_row else dict(columns))
+        frame = pd.DataFrame(
+            [dict(columns)] if is_one_row else {k: _cells(v) for k, v in columns.items()}
+        )
     except (TypeError, ValueError) as error:
         raise MushstatError(
             f"{argument} is not a table ({error}). Give every column one value for each row."
@@ -77,24 +127,52 @@ def _from_columns(columns: Mapping[Any, Any], argument: str) -> pd.DataFrame:
     return frame
 
 
-def _from_arrow(data: Any) -> pd.DataFrame:
-    """An unordered dictionary lists labels as they came, so sort them, unless pandas or R wrote it.
+def _cells(values: Any) -> Any:
+    """A dict's entry, for pandas to align by its index only if it came with one."""
+    if not types.is_list_like(values, allow_sets=False) or isinstance(values, Mapping):
+        return values
+    return as_series(values) if isinstance(values, pd.Series) else as_series(values).array
 
-    Otherwise the order of the rows would choose the reference level and the positive class.
-    """
-    import pyarrow
 
-    table = pyarrow.table(data)
-    for position, field in enumerate(table.schema):
-        if pyarrow.types.is_dictionary(field.type):
-            table = table.set_column(position, field.name, with_signed_codes(table[position]))
-    frame: pd.DataFrame = table.to_pandas()
-    if not (table.schema.metadata or {}).keys() & {b"pandas", b"r"}:
-        for position, dtype in enumerate(frame.dtypes):
-            if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
-                levels = dtype.categories.sort_values()
-                frame.isetitem(position, frame.iloc[:, position].cat.set_categories(levels).array)
-    return frame
+def _is_encoded(dtype: object) -> bool:
+    """Whether it is an Arrow type that pandas holds but can hardly compute on."""
+    return isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith(("dictionary", "string_view"))
+
+
+def _from_arrow_table(table: Any) -> pd.DataFrame:
+    """With the index, and the order of the factors' levels, that pandas or R wrote into it."""
+    written = table.schema.pandas_metadata or {"columns": [], "index_columns": []}
+    factors = [c.get("field_name") for c in written["columns"] if c["pandas_type"] == "categorical"]
+    is_from_r = b"r" in (table.schema.metadata or {})
+    in_index = [name for name in table.column_names if name in written["index_columns"]]
+    kept = [(at, name) for at, name in enumerate(table.column_names) if name not in in_index]
+    columns = {at: _from_arrow(table[at], is_from_r or name in factors).array for at, name in kept}
+    index = table.select(in_index).to_pandas().index if written["index_columns"] else None
+    return pd.DataFrame(columns, index, copy=False).set_axis([name for _, name in kept], axis=1)
+
+
+def _from_arrow(column: Any, declared: bool = False, ordered: bool = False) -> pd.Series:
+    """A dictionary lists its labels as they came, so its order counts only if it was `declared`."""
+    if pa.types.is_dictionary(column.type):
+        labels: list[Any] = []
+        codes = [np.empty(0, dtype=np.int64)]
+        for chunk in getattr(column, "chunks", [column]):
+            own = chunk.indices.cast(pa.int64()).fill_null(-1).to_numpy()
+            codes.append(np.where(own < 0, -1, own + len(labels)))
+            labels += chunk.dictionary.to_pylist()
+        levels = [label for label in dict.fromkeys(labels) if not pd.isna(label)]
+        ordered = ordered or column.type.ordered
+        like = pd.Series(index=pd.RangeIndex(len(column)), dtype=float)
+        levels = levels if declared or ordered else sorted(levels)
+        return recode(like, np.concatenate(codes), labels, levels, ordered)
+    if pa.types.is_integer(column.type) and column.null_count:
+        nullable = pd.UInt64Dtype() if column.type == pa.uint64() else pd.Int64Dtype()
+        return pd.Series(column.to_pandas(types_mapper=lambda _: nullable))
+    try:
+        return pd.Series(column.to_pandas())
+    except (pa.ArrowException, ValueError):
+        # A type that pandas lacks matters only if the column is used.
+        return pd.Series(pd.arrays.ArrowExtensionArray(column))
 
 
 def get_column(frame: pd.DataFrame, name: object, role: str = "Column") -> pd.Series:
@@ -117,16 +195,10 @@ def _index_hint(frame: pd.DataFrame, name: str) -> str:
 def no_such_column(name: str, columns: Iterable[str], role: str = "Column") -> str:
     """The message for a name that is not among `columns`."""
     columns = list(columns)
-    nearest = did_you_mean(name, columns)
     if len(columns) == 1 and name in columns[0]:
         hint = _uncut(columns[0])
-    elif not nearest and 2 * sum(bool(NO_HEADER.fullmatch(c)) for c in columns) > len(columns):
-        hint = (
-            f" Its columns are {listing(columns, 3)}: is there a title above the file's header? "
-            "Pass over it with skiprows=."
-        )
     else:
-        hint = nearest or f" Its columns are {listing(columns) or 'none'}."
+        hint = did_you_mean(name, columns) or f" Its columns are {listing(columns) or 'none'}."
     return f"{role} {name!r} is not in the data.{hint}"
 
 

@@ -30,17 +30,17 @@ def collect_counts(
     data: Any, names: Collection[str], weights: str | None
 ) -> tuple[pd.DataFrame, str]:
     """The distinct rows of these columns, and the name of a further one that counts their cases."""
+    from dask.delayed import delayed
+
     header = read_header(data)
     names = list(dict.fromkeys(names))
     wanted = [str(get_column(header, name).name) for name in [*names, *filter(None, [weights])]]
     as_given = dict(zip(header.columns, data.columns, strict=True))
     selected = data[[as_given[name] for name in dict.fromkeys(wanted)]]
-    reduced: pd.DataFrame = selected.reduction(
-        _count_partition,
-        aggregate=_add_up,
-        meta=dict.fromkeys([*names, _COUNT], object),
-        chunk_kwargs={"names": names, "weights": weights},
-    ).compute()
+    parts = [delayed(_count_partition)(part, names, weights) for part in selected.to_delayed()]
+    while len(parts) > 1:
+        parts = [delayed(_merge)(parts[at : at + 8]) for at in range(0, len(parts), 8)]
+    reduced: pd.DataFrame = parts[0].compute()
     counted = "n"
     while counted in header.columns:
         counted += "_"
@@ -56,6 +56,18 @@ def _count_partition(
     else:
         counts = read_weights(frame[weights], used=frame.notna().any(axis=1).to_numpy())
     return _add_up(frame[names].assign(**{_COUNT: counts}))
+
+
+def _merge(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """Categories that differ between partitions were never declared, so they are sorted.
+
+    Dask's own union would list them as they came, and the partitions would choose the reference.
+    """
+    joined = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+    for name, dtype in parts[0].dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype) and joined[name].dtype != "category":
+            joined[name] = pd.Categorical(joined[name], ordered=bool(dtype.ordered))
+    return _add_up(joined)
 
 
 def _add_up(counted: pd.DataFrame) -> pd.DataFrame:

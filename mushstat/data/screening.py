@@ -1,89 +1,317 @@
-"""Text that is not what it seems: numbers or dates as text, labels typed two ways."""
+"""Every suspicion about a table, as findings. Nothing here changes a value.
 
+`quality` prints the findings. The other verbs `heed` them.
+"""
+
+import datetime
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from numbers import Real
+from typing import Any, NamedTuple
 
-from mushstat.errors import MushstatError, listing, warn
+import numpy as np
+import pandas as pd
 
-# Text that looks like numbers is taken for a factor's labels up to this many distinct values.
-FEW_LEVELS = 12
+from mushstat.arrays import Ints
+from mushstat.data.columns import Columns, is_factor, levels_of, used_levels, where_missing
+from mushstat.data.labels import NUMBER, WHOLE, are_many, as_texts
+from mushstat.errors import MushstatError, listing, show, warn
 
-_NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
-_WHOLE = re.compile(r"[+-]?[0-9]+")
-_ZERO_PADDED = re.compile(r"0[0-9]+")
+# What pandas and polars call a column that has no header.
+NO_HEADER = re.compile(r"(Unnamed: \d+|_duplicated_\d+|__UNNAMED__\d+)?")
+# Fewer rows than this may all differ, or look unlike the first, by chance.
+_ROWS_TO_TELL = 12
+_MOST_HEADER_ROWS = 3
+
+_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
+_MONTH = r"[^\W\d]{3,9}\.?"
+_DATE = re.compile(
+    r"((Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
+    rf"(\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|\d{{1,2}}\.?[- ]{_MONTH}[- ]\d{{2,4}}"
+    rf"|{_MONTH} \d{{1,2}}, \d{{4}}|\d\d[A-Za-z]{{3}}(19|20)\d\d|\d{{4}}年\d+月\d+日"
+    r"|\d{1,2}:\d{2})([ T:].*)?"
+)
 _CURRENCY = r"[$€£¥₹₩₽₺₪₦]|R\$|US\$|USD|EUR|GBP|CHF|Rs\.?"
 _UNIT = (
     r"[mck]?m|[mk]?g|m[lLs]|lbs?|°[CF]?|(year|yr|month|week|day|hour|minute|min|second)s?"
     r"|[a-zµμ]{1,4}/[a-zA-Z]{1,3}[²2]?"
 )
 _DRESSED_NUMBER = re.compile(
-    rf"[<>(']?\s*[-+\N{{MINUS SIGN}}]?({_CURRENCY})?\s*[-+]?[.,]?\d[\d.,'\s]*([eE][+-]?\d+)?"
+    rf"[<>(']?\s*[-+\N{{MINUS SIGN}}]?({_CURRENCY})?\s*[-+]?[.,]?\d[\d.,'\u2019\s]*([eE][+-]?\d+)?"
     rf"(\s*([%)-]|{_CURRENCY}|{_UNIT})|\s[a-zA-Z]{{1,3}})?"
 )
-_MONTH = r"[^\W\d]{3,9}\.?"
-_WEEKDAY = r"(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? "
-_DATE = re.compile(
-    rf"({_WEEKDAY})?(\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|\d{{1,2}}\.?[- ]{_MONTH}[- ]\d{{2,4}}"
-    rf"|{_MONTH} \d{{1,2}}, \d{{4}}|\d\d[A-Za-z]{{3}}(19|20)\d\d|\d{{4}}年\d+月\d+日"
-    r"|\d{1,2}:\d{2})([ T:].*)?"
+_ZERO_PADDED = re.compile(r"0[0-9]+")
+_GAP = re.compile(r"(?i:[?.]|[-\u2013\u2014]+|n\.?/?a\.?|nan|null|missing|#.*)")
+_THOUSANDS = re.compile(
+    r"-?\d{1,3}(?P<mark>[,.'\u2019\s])(\d{2,3}(?P=mark))*\d{3}((?!(?P=mark))[.,]\d+)?"
 )
-# Among a few numbers, these are a gap or a number written another way, not a label such as "<5".
-_MISREAD = re.compile(
-    r"(?i:[?.]|-+|n/?a|nan|null|missing|#.*)|-?\d[\d.]*,\d+|\N{MINUS SIGN}[\d.]+|\([\d.]+\)|[\d.]+-"
+_DECIMAL_COMMA = re.compile(r"-?\d[\d.\s]*,\d+")
+# Among a few numbers, these are a number written another way, and not a label such as "<5".
+_SIGNED = re.compile(
+    rf"\N{{MINUS SIGN}}[\d.]+|\([\d.]+\)|[\d.]+-|'[\d.]+|-?({_CURRENCY}) ?[-\d.,]+"
+    rf"|[-\d.,]+\s?({_CURRENCY})"
 )
+_MISSING_CODES = [
+    *(sign * (10**n - k) for sign in (1, -1) for n in range(2, 10) for k in (1, 2, 3)),
+    *(sign * int(digit * n) for sign in (1, -1) for digit in "678" for n in range(2, 7)),
+    *(sign * code for sign in (1, -1) for code in (99.9, 99.99, 999.9, 999.99, 9999.9)),
+    *(-1, -7, -8, -9),
+]
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|nr|key)|id[\W_].*|idno|[pu]id|unnamed: \d+|"
+    r"|(row|obs|case|record|subject|patient|participant|customer|user)[\W_]?(id|no|names?|number)?)"
+    r"|.*[a-z](Id|ID)|.+[\W_][Nn]o"
+)
+# These may also be measurements, such as nitric oxide.
+_COUNTER_NAME = re.compile(r"(?i:(.*[\W_])?no\.?|index)")
 
 
-def _are_many(texts: Sequence[str], n_rows: int) -> bool:
-    """Whether there are more distinct values than a factor in such a table would have."""
-    return len(texts) > min(FEW_LEVELS, max(4, n_rows / 2))
+class Finding(NamedTuple):
+    """What a check found, where, how many cases it concerns, and whether it stops an analysis."""
+
+    check: str
+    variable: str
+    level: str
+    cases: int
+    detail: str
+    refuses: bool = False
 
 
-def spells_numbers(texts: Sequence[str], n_rows: int, beside_numbers: bool) -> bool:
-    """Whether text is plainly numbers, and not a factor's labels.
+def heed(findings: Iterable[Finding]) -> list[str]:
+    """Raise the first finding that refuses. If none does, warn of each and give the messages."""
+    findings = list(findings)
+    for finding in findings:
+        if finding.refuses:
+            raise MushstatError(finding.detail)
+    messages = [finding.detail for finding in findings]
+    for message in messages:
+        warn(message)
+    return messages
 
-    It is `beside_numbers` or blanks, since a stray blank is what makes a file reader leave a
-    numeric column as text. Otherwise whole numbers may be codes, and a few decimals doses.
+
+def screen_layout(frame: pd.DataFrame) -> Iterator[Finding]:
+    """Signs that a file's reader took the wrong row or cells for the columns' names."""
+    names = [str(name) for name in frame.columns]
+    has_text_index = frame.index.name is None and frame.index.inferred_type == "string"
+    is_one_wide = len(names) == 1 and frame.index.nlevels > 1 and not any(frame.index.names)
+    is_unnamed = 2 * sum(bool(NO_HEADER.fullmatch(name)) for name in names) > len(names) > 2
+    n_headers = _count_header_rows(frame)
+    if is_unnamed or (is_one_wide and n_headers):
+        detail = (
+            f"The columns are {listing(names, 3)}: is there a title above the file's header? "
+            "Pass over it with skiprows=."
+        )
+        yield Finding("layout", "", "", n_headers, detail, refuses=bool(n_headers))
+    elif n_headers > 0 and len(names) > 1:
+        detail = (
+            f"The table has {n_headers} more header row{'s' * (n_headers > 1)} under its names, "
+            f"with {listing(filter(None, as_texts(frame.iloc[0])), 3)}. Read the file with "
+            f"skiprows={list(range(1, n_headers + 1))}, so that its numbers are numbers."
+        )
+        yield Finding("layout", "", "", n_headers, detail, refuses=True)
+    elif has_text_index and frame.size and frame.iloc[:, -1].isna().all():
+        detail = (
+            f"The last column, {show(names[-1])}, is empty, and the index holds "
+            f"{show(frame.index[0])}. If the file's rows end in a separator, every column has "
+            "the wrong name: read it with index_col=False."
+        )
+        yield Finding("layout", "", "", len(frame), detail)
+
+
+def _count_header_rows(frame: pd.DataFrame) -> int:
+    """How many first rows have only words, and those unlike the numbers or labels below them."""
+    if len(frame) < _ROWS_TO_TELL:
+        return 0
+    n_rows, evidence = _MOST_HEADER_ROWS, np.zeros(_MOST_HEADER_ROWS, dtype=int)
+    for _, values in frame.items():
+        cells = values.iloc[:200]
+        texts = as_texts(cells)
+        below = [text for text in texts[_MOST_HEADER_ROWS:] if text]
+        for row, text in enumerate(texts[:n_rows]):
+            if text in below or NUMBER.fullmatch(text) or _GAP.fullmatch(text):
+                n_rows = min(n_rows, row)
+        if not n_rows:
+            return 0
+        has_numbers = 2 * sum(bool(_DRESSED_NUMBER.fullmatch(text)) for text in below) > len(below)
+        weight = 2 if has_numbers else int(0 < 4 * len(set(below)) <= len(below))
+        tops = texts[:_MOST_HEADER_ROWS]
+        evidence += [weight * bool(t and not _DRESSED_NUMBER.fullmatch(t)) for t in tops]
+    # One odd cell is no header: it takes a column of numbers and another, or three of labels.
+    is_enough = evidence[:n_rows].sum() >= min(3, 2 * frame.shape[1])
+    return int(np.flatnonzero(evidence[:n_rows])[-1]) + 1 if n_rows and is_enough else 0
+
+
+def screen_column(
+    given: pd.Series, read: pd.Series, counts: Ints, declared: bool = False, classes: bool = False
+) -> Iterator[Finding]:
+    """Suspicions about a column, `given` by the user and `read` into rows with these `counts`.
+
+    It is `declared` if the user called it a factor, and `classes` if it is the response.
     """
-    if not all(map(_NUMBER.fullmatch, texts)):
-        return False
-    return beside_numbers or (_are_many(texts, n_rows) and not all(map(_WHOLE.fullmatch, texts)))
+    if not is_factor(read):
+        yield from () if declared else screen_numbers(read, counts)
+        return
+    name, levels = str(read.name), levels_of(used_levels(read)).tolist()
+    n_cases = int(counts[~where_missing(read)].sum())
+    if not declared:
+        many = are_many(levels, int(counts.sum()))
+        screen = _screen_categories if is_factor(given) else _screen_text
+        if detail := screen(name, levels, many, given):
+            refuses = many or isinstance(levels[0], _TIMES)
+            yield Finding("unreadable", name, "", n_cases, detail, refuses)
+    yield from screen_spellings(
+        name, levels, n_cases, classes and not (declared or is_factor(given))
+    )
 
 
-def screen_text(name: str, texts: Sequence[str], n_rows: int) -> None:
-    """Refuse text that would become one dummy for each number or date."""
-    many = _are_many(texts, n_rows)
-    if many and 2 * len(dates := list(filter(_DATE.fullmatch, texts))) > len(texts):
-        raise MushstatError(
-            f"Column {name!r} holds dates or times as text ({listing(dates, 3)}). Derive a number "
-            "or a factor from it (days since a start, the month), or leave it out."
+def _screen_categories(name: str, levels: list[Any], many: bool, given: pd.Series) -> str:
+    """Pandas gives a measurement with a labelled code as a categorical of numbers and text."""
+    labels = [level for level in levels if isinstance(level, str)]
+    if not labels or not any(isinstance(level, Real) for level in levels):
+        return ""
+    return (
+        f"Column {name!r} has both numbers and {listing(labels, 3)} among its categories. Read an "
+        "SPSS, Stata or SAS file with mushstat.read. Or make such labels missing, with "
+        f"pandas.to_numeric(data[{name!r}].astype(object), errors='coerce'), or all of them "
+        f"labels, with data[{name!r}].cat.rename_categories(str)."
+    )
+
+
+def _screen_text(name: str, levels: list[Any], many: bool, given: pd.Series) -> str:
+    """Dates or numbers that would become a dummy each."""
+    texts = list(map(str, levels))
+    dates = list(filter(_DATE.fullmatch, texts)) if many else []
+    if 2 * len(dates) > len(texts) or (levels and isinstance(levels[0], _TIMES)):
+        return (
+            f"Column {name!r} holds dates or times ({listing(dates or texts, 3)}). Derive a "
+            "number or a factor from it (days since a start, the month), or leave it out."
         )
     numbers = list(filter(_DRESSED_NUMBER.fullmatch, texts))
     if 2 * len(numbers) <= len(texts) or any(map(_ZERO_PADDED.fullmatch, numbers)):
-        return
-    strays = [text for text in texts if not _NUMBER.fullmatch(text)]
-    found = f"{listing(strays, 3)} cannot be read as a number" if strays else listing(texts, 3)
-    problem = (
-        f"Column {name!r} is text that looks like numbers ({found}). Convert it with "
-        "pandas.to_numeric, or read the file with decimal=, thousands= or na_values=. "
+        return ""
+    strays = [text for text in texts if not NUMBER.fullmatch(text)]
+    options = _reader_options(strays)
+    if strays and (many or options or any(map(_SIGNED.fullmatch, strays))):
+        found = f"{listing(strays, 3)} cannot be read as a number"
+        remedy = f"Read the file with {options}" if options else "Retype those as plain numbers"
+    elif not strays and (many or _has_blanks(given, texts)):
+        found = listing(texts, 3) if many else f"{listing(texts, 3)}, beside a blank cell"
+        remedy = f"Convert it with pandas.to_numeric(data[{name!r}], errors='coerce')"
+    else:
+        return ""
+    return (
+        f"Column {name!r} is text that looks like numbers ({found}). {remedy}. "
         "If the values are labels, use factor() in the formula, or mushstat.factor."
     )
-    if many:
-        raise MushstatError(problem)
-    if any(map(_MISREAD.fullmatch, strays)):
-        warn(problem)
 
 
-def screen_case(name: str, levels: Sequence[object]) -> None:
-    """Warn of what looks like one label typed two ways. They stay apart, as genotypes must."""
+def _has_blanks(given: pd.Series, texts: list[str]) -> bool:
+    return all(map(WHOLE.fullmatch, texts)) and "" in as_texts(given.dropna().drop_duplicates())
+
+
+def _reader_options(strays: list[str]) -> str:
+    """The arguments of ``pandas.read_csv`` that would make numbers of these cells."""
+    gaps = [text for text in strays if _GAP.fullmatch(text) or not re.search(r"\d", text)]
+    marks = [match["mark"] for match in map(_THOUSANDS.fullmatch, strays) if match]
+    commas = list(filter(_DECIMAL_COMMA.fullmatch, strays))
+    options = [f"thousands={marks[0]!r}"] if marks else []
+    if marks and marks[0] == "," and all(map(_THOUSANDS.fullmatch, commas)):
+        options[0] += " (or decimal=',', if its commas mark decimals)" * (len(commas) == len(marks))
+    elif commas:
+        options = [*(options if marks[:1] != [","] else []), "decimal=','"]
+    # A word such as "many" among a few numbers is a label.
+    if any(map(_GAP.fullmatch, gaps)) or (options and gaps):
+        options.append(f"na_values={gaps[:6]}")
+    return ", ".join(options)
+
+
+def screen_spellings(name: str, levels: list[Any], cases: int, refuses: bool) -> Iterator[Finding]:
+    """What looks like one label typed two ways. The levels stay apart, as genotypes must."""
     spellings = defaultdict(list)
-    for level in levels:
-        plain = unicodedata.normalize("NFKC", str(level)).casefold().removesuffix(".")
+    for level in map(str, levels):
+        plain = unicodedata.normalize("NFKC", level).casefold().removesuffix(".")
         spellings[" ".join(plain.split())].append(level)
-    if twins := [level for alike in spellings.values() if len(alike) > 1 for level in alike]:
-        warn(
-            f"{name!r} has levels that differ only in case, spacing or a final stop: "
-            f"{listing(twins)}. They are kept apart. If they mean the same, merge them first, "
-            "with .str.lower() for one."
+    twins = [alike for alike in spellings.values() if len(alike) > 1]
+    if not twins:
+        return
+    merged = {level: alike[-1] for alike in twins[:20] for level in alike[:-1]}
+    apart = (
+        "If they differ, declare it with mushstat.factor." if refuses else "They are kept apart."
+    )
+    detail = (
+        f"{name!r} has levels that differ only in case, spacing or a final stop: "
+        f"{listing(level for alike in twins for level in alike)}. {apart} If they mean the same, "
+        f"merge them with mushstat.factor(data[{name!r}]).astype('string').replace({merged})."
+    )
+    yield Finding("similar_levels", name, "", cases, detail, refuses)
+
+
+def screen_numbers(values: pd.Series, counts: Ints) -> Iterator[Finding]:
+    """Customary codes for a missing value, such as 999, that lie far from the other values."""
+    numbers = values.to_numpy()
+    ends = (extreme.reduce(numbers, initial=np.nan) for extreme in (np.fmin, np.fmax))
+    if not any(float(end) in _MISSING_CODES for end in ends):
+        return
+    is_code = np.isin(numbers, _MISSING_CODES)
+    others = numbers[~is_code & np.isfinite(numbers)]
+    if not len(others) or (low := others.min()) == (high := others.max()):
+        return
+    cases = {}
+    for code in np.unique(numbers[is_code]).tolist():
+        gap, n_cases = max(low - code, code - high), int(counts[numbers == code].sum())
+        is_far = gap > (high - low) * (0.5 if n_cases > 1 else 3)
+        if gap >= 5 and (is_far or (code < 0 <= low and (n_cases > 1 or code <= -99))):
+            cases[int(code) if code.is_integer() else code] = n_cases
+    if cases and counts.sum() >= _ROWS_TO_TELL:
+        name = str(values.name)
+        detail = (
+            f"Column {name!r} has {listing(cases)}, far from its other values ({low:g} to "
+            f"{high:g}). If that is a code for a missing value, mend it with "
+            f"data[{name!r}].mask(data[{name!r}].isin({list(cases)}))."
         )
+        yield Finding("missing_code", name, listing(cases), sum(cases.values()), detail)
+
+
+def screen_groups(values: pd.Series) -> Iterator[Finding]:
+    """Identifiers so long that floats have rounded them, and so merged groups."""
+    if values.dtype.kind == "f" and values.abs().gt(2**53).any():
+        detail = (
+            f"Column {values.name!r} holds identifiers as floats, too long to be exact. Read the "
+            f"file with dtype={{{values.name!r}: 'string'}}."
+        )
+        yield Finding("unreadable", str(values.name), "", len(values), detail, refuses=True)
+
+
+def screen_identifiers(columns: Columns, counts: Ints) -> list[Finding]:
+    """Columns that name rows rather than describing them, given by their names in a formula."""
+    found = {typed: f for typed, v in columns.items() for f in _screen_identifier(typed, v, counts)}
+    refused = [typed for typed, finding in found.items() if finding.refuses]
+    if len(refused) > 1:  # So that one edit mends the formula.
+        together = f" Others look the same. To leave them all out: '. - {' - '.join(refused)}'."
+        found[refused[0]] = found[refused[0]]._replace(detail=found[refused[0]].detail + together)
+    return list(found.values())
+
+
+def _screen_identifier(typed: str, values: pd.Series, counts: Ints) -> Iterator[Finding]:
+    name, is_text = str(values.name), is_factor(values)
+    if is_text and len(levels_of(values)) < _ROWS_TO_TELL:
+        return
+    has_value = ~where_missing(values)
+    present = (values.cat.codes if is_text else values).to_numpy()[has_value]
+    if not is_text and not np.array_equal(present, np.floor(present)):
+        return
+    n_cases, n_distinct = int(counts[has_value].sum()), len(pd.unique(present))
+    if n_distinct < _ROWS_TO_TELL:
+        return
+    span = float(present.max()) - float(present.min()) + 1
+    counts_rows = n_distinct == len(present) >= span / 2
+    named = _IDENTIFIER_NAME.fullmatch(name) or (counts_rows and _COUNTER_NAME.fullmatch(name))
+    refuses = bool(is_text or named) and n_distinct >= 0.9 * (len(present) if named else n_cases)
+    if refuses or n_distinct == n_cases == span:
+        detail = (
+            f"Column {name!r} looks like an identifier: {n_distinct:,} different values in "
+            f"{n_cases:,} cases. Leave it out with '. - {typed}', or keep it with '. + {typed}'."
+        )
+        yield Finding("identifier", name, "", n_cases, detail, refuses)

@@ -1,24 +1,18 @@
-"""What a spreadsheet or a joined file leaves in a table beside its cases."""
+"""The rows and columns of a spreadsheet or a joined file that cannot be cases or variables."""
 
 import math
 import re
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
-from mushstat.arrays import Floats, Ints
-from mushstat.data.columns import filled_rows, holds_numbers, is_factor, read_column
-from mushstat.data.labels import trim
-from mushstat.data.screening import spells_numbers
-from mushstat.errors import MushstatError, show, warn
+from mushstat.arrays import Ints
+from mushstat.data.columns import filled_rows, holds_numbers, is_factor
+from mushstat.data.labels import FEW_LEVELS, NUMBER, as_texts
+from mushstat.data.screening import NO_HEADER, Finding, heed, screen_layout
 
-# What pandas and polars call a column that has no header.
-NO_HEADER = re.compile(r"(Unnamed: \d+|_duplicated_\d+|__UNNAMED__\d+)?")
 _TOTAL = re.compile(r"(?i:(grand )?total[se]?|sum|summe|gesamt|totaal|somme|итого|合計|合计):?")
-# Under a column of labels, a row of totals may have a count.
-_COUNT = re.compile(r"[\d.,]+")
+_FIGURE = re.compile(r"-?\d[\d,]*(\.\d*)?(e[+-]?\d+)?")
 # Footnotes may follow the totals.
 _LAST_ROWS = 5
 # Below fewer rows than this, a row with no label may hold their sums by chance.
@@ -30,124 +24,105 @@ _MOST_HEADERS = 0.1
 
 
 def clear_extras(frame: pd.DataFrame) -> pd.DataFrame:
+    """`without_extras`, with its findings heeded."""
+    frame, findings = without_extras(frame)
+    heed(findings)
+    return frame
+
+
+def without_extras(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
     """The table without padding columns, and with its totals and repeated headers emptied.
 
     An empty row counts for nothing, and keeps the others in line with any fold labels.
     """
-    _screen_shift(frame)
     is_kept = [
-        not (NO_HEADER.fullmatch(str(name)) and _is_empty(frame.iloc[:, position]))
+        not NO_HEADER.fullmatch(str(name)) or filled_rows(frame.iloc[:, [position]]).any()
         for position, name in enumerate(frame.columns.tolist())
     ]
     frame = frame if all(is_kept) else frame.loc[:, is_kept]
-    if len(headers := _find_headers(frame)):
-        warn(f"Left out {len(headers):,} of the rows, for repeating the columns' names.")
-        frame = _emptied(frame, headers)
-    if len(totals := _find_totals(frame)):
-        warn(f"Left out row {totals[0] + 1:,} of {len(frame):,}, which holds the table's totals.")
-        frame = _emptied(frame, totals)
-    return frame
+    findings = list(screen_layout(frame))
+    extras = _rows_holding(frame, [" "] * frame.shape[1]).tolist()
+    headers = _rows_holding(frame, [str(name) for name in frame.columns])
+    # More of them are cases, such as those with "y" in a column y of "y" and "n".
+    if 0 < len(headers) <= _MOST_HEADERS * len(frame):
+        detail = f"Left out {len(headers):,} of the rows, for repeating the columns' names."
+        findings.append(Finding("layout", "", "", len(headers), detail))
+        extras += headers.tolist()
+    end = len(frame)
+    if not filled_rows(frame.tail(1)).all():
+        end = int(np.flatnonzero(filled_rows(frame)).max(initial=-1)) + 1
+    for row in _rows_without_labels(frame, max(end - _LAST_ROWS, 1), end):
+        if n_clues := _clues_to_totals(frame, row):
+            place = f"row {row + 1:,} of {len(frame):,}"
+            detail = f"Left out {place}, which holds the table's totals."
+            if n_clues == 1:
+                detail = f"Kept {place} as a case. If it holds the table's totals, drop it."
+            findings.append(Finding("layout", "", "", 1, detail))
+            extras += [row] * (n_clues > 1)
+            break
+    return _emptied(frame, extras) if extras else frame, findings
 
 
-def restore_numbers(frame: pd.DataFrame) -> pd.DataFrame:
-    """With the numbers that a blank cell left as text as numbers, so that any part reads alike."""
-    restored = frame.copy(deep=False)
-    for position, (_, values) in enumerate(frame.items()):
-        if types.is_string_dtype(values.dtype):
-            with suppress(MushstatError):  # Cells such as lists are no numbers.
-                read = read_column(values, screen=False)
-                if holds_numbers(read) and read.count() < values.count():
-                    restored.isetitem(position, read.array)
-    return restored
-
-
-def _screen_shift(frame: pd.DataFrame) -> None:
-    """If rows are a cell longer than the header, pandas takes their first cells for the index."""
-    is_text = frame.index.name is None and types.is_string_dtype(frame.index)
-    if is_text and frame.size and frame.iloc[:, -1].isna().all():
-        warn(
-            f"The last column, {show(frame.columns[-1])}, is empty, and the index holds "
-            f"{show(frame.index[0])}. If the file's rows end in a separator, every column has "
-            "the wrong name: read it with index_col=False."
-        )
-
-
-def _texts(values: pd.Series) -> list[str]:
-    """The cells as trimmed text, which is empty for a missing value."""
-    return ["" if pd.isna(cell) is True else trim(str(cell)) for cell in values.tolist()]
-
-
-def _is_empty(values: pd.Series) -> bool:
-    present = values.dropna()
-    return not len(present) or not (holds_numbers(present) or any(_texts(present)))
-
-
-def _holds_text(values: pd.Series) -> bool:
-    return is_factor(values) or types.is_string_dtype(values.dtype)
-
-
-def _find_headers(frame: pd.DataFrame) -> Ints:
-    """The few rows that hold every column's name, if no column has its name elsewhere."""
+def _rows_holding(frame: pd.DataFrame, cells: list[str]) -> Ints:
+    """The rows that have just these cells, if no column has its cell in any other row."""
     none = rows = np.empty(0, dtype=np.int64)
-    for name, values in frame.items():
-        found = np.flatnonzero(values.isin([str(name)])) if _holds_text(values) else none
+    for cell, (_, values) in zip(cells, frame.items(), strict=True):
+        is_text = is_factor(values) or pd.api.types.is_string_dtype(values.dtype)
+        found = np.flatnonzero(values.isin([cell])) if is_text else none
         if not len(found) or (len(rows) and not np.array_equal(found, rows)):
             return none
         rows = found
-    # Otherwise they are cases, such as those with "y" in a column y of "y" and "n".
-    return rows if frame.shape[1] > 1 and len(rows) <= _MOST_HEADERS * len(frame) else none
+    return rows if len(cells) > 1 else none
 
 
-def _find_totals(frame: pd.DataFrame) -> Ints:
-    """The row near the end that has no label but "Total", and sums the numbers above it."""
-    end = len(frame) if filled_rows(frame.tail(1)).all() else _end_of_values(frame)
-    rows = np.arange(max(end - _LAST_ROWS, 1), end)
-    named = {row for row in rows.tolist() if _TOTAL.fullmatch(str(frame.index[row]))}
+def _rows_without_labels(frame: pd.DataFrame, start: int, end: int) -> list[int]:
+    """Those whose cells are all empty, figures, or "Total" and the like."""
+    rows = list(range(start, end))
     for position, dtype in enumerate(frame.dtypes):
-        if types.is_any_real_numeric_dtype(dtype):
-            continue
-        labels = dict(zip(rows.tolist(), _texts(frame.iloc[rows, position]), strict=True))
-        named |= {row for row, label in labels.items() if _TOTAL.fullmatch(label)}
-        rows = rows[[_may_be_in_totals(label, row in named) for row, label in labels.items()]]
-        if not len(rows):
-            return rows
-    restored = restore_numbers(frame) if named else frame
-    columns = [read_column(v).to_numpy() for _, v in restored.items() if holds_numbers(v)]
-    return rows[[_sums_up(columns, row, row in named) for row in rows.tolist()]][:1]
+        if rows and not pd.api.types.is_any_real_numeric_dtype(dtype):
+            cells = zip(rows, as_texts(frame.iloc[rows, position]), strict=True)
+            rows = [r for r, c in cells if not c or _TOTAL.fullmatch(c) or _FIGURE.fullmatch(c)]
+    return rows
 
 
-def _end_of_values(frame: pd.DataFrame) -> int:
-    return int(np.flatnonzero(filled_rows(frame)).max(initial=-1)) + 1
+def _clues_to_totals(frame: pd.DataFrame, row: int) -> int:
+    """A row's sums and empty cells, or 0 if it is no row of totals. One sum may be chance."""
+    cells = as_texts(frame.iloc[row])
+    is_named = any(map(_TOTAL.fullmatch, [str(frame.index[row]), *cells]))
+    if not is_named and row < _ROWS_TO_TELL_BARE_SUMS:
+        return 0
+    are_sums = []
+    for position in (at for at, cell in enumerate(cells) if _FIGURE.fullmatch(cell)):
+        value = float(cells[position].replace(",", ""))
+        above = frame.iloc[:row, position]
+        if not holds_numbers(above):
+            if not is_named:
+                return 0
+            above = pd.to_numeric(above.astype(str).str.replace(",", ""), errors="coerce")
+        numbers = above.to_numpy(dtype=np.float64, na_value=np.nan)
+        with np.errstate(all="ignore"):
+            is_sum = math.isclose(value, np.nansum(numbers), rel_tol=_SUM_TOLERANCE)
+        # A value that also stands above it is no evidence, and among a few codes it is a label.
+        is_sum = is_sum and value not in numbers
+        if not is_sum and (not is_named or (value in numbers and above.nunique() <= FEW_LEVELS)):
+            return 0
+        are_sums += [is_sum] * bool(above.count())
+    if 2 * sum(are_sums) < max(len(are_sums), 1 if is_named else 4):
+        return 0
+    return sum(are_sums) + cells.count("")
 
 
-def _may_be_in_totals(label: str, is_named: bool) -> bool:
-    return not label or bool(_TOTAL.fullmatch(label) or (is_named and _COUNT.fullmatch(label)))
-
-
-def _sums_up(columns: list[Floats], row: int, is_named: bool) -> bool:
-    """Whether a row holds sums: half of its numbers if it is called a total, else all of them."""
-    filled = [column for column in columns if not np.isnan(column[row])]
-    are_sums = (_is_sum(column[row], column[:row]) for column in filled)
-    if is_named:
-        return 2 * sum(are_sums) >= len(filled) > 0
-    return row >= _ROWS_TO_TELL_BARE_SUMS and len(filled) > 1 and all(are_sums)
-
-
-def _is_sum(value: float, above: Floats) -> bool:
-    """A value that also stands above it is no evidence: 0 is the sum of zeros."""
-    with np.errstate(all="ignore"):
-        return value not in above and math.isclose(value, np.nansum(above), rel_tol=_SUM_TOLERANCE)
-
-
-def _emptied(frame: pd.DataFrame, rows: Ints) -> pd.DataFrame:
+def _emptied(frame: pd.DataFrame, rows: list[int]) -> pd.DataFrame:
     """With these rows missing, and numbers that only they had turned to text as numbers again."""
     is_extra = np.isin(np.arange(len(frame)), rows)
     cleared = frame.copy(deep=False)
     for position, (_, values) in enumerate(frame.items()):
-        kept = values.mask(is_extra)
-        if types.is_string_dtype(values.dtype) and any(_texts(values.iloc[rows])):
-            texts = [text for text in _texts(kept.drop_duplicates()) if text]
-            if texts and spells_numbers(texts, len(frame), beside_numbers=True):
-                kept = pd.to_numeric(kept.astype(object), errors="coerce")
+        is_long = values.dtype.kind in "iu" and values.abs().max() > 2**53
+        kept = (values.convert_dtypes() if is_long else values).mask(is_extra)
+        if pd.api.types.is_string_dtype(values.dtype) and values.iloc[rows].notna().any():
+            texts = [text for text in as_texts(kept.drop_duplicates()) if text]
+            if texts and all(map(NUMBER.fullmatch, texts)):
+                backend = {"dtype_backend": "numpy_nullable"} if max(map(len, texts)) > 15 else {}
+                kept = pd.to_numeric(kept.astype(object), errors="coerce", **backend)
         cleared.isetitem(position, kept.array)
     return cleared

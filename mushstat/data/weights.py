@@ -13,7 +13,7 @@ MAX_CASES = 999_999_999
 
 def read_weights(values: pd.Series, used: Bools | None = None) -> Ints:
     """How many cases each row stands for. Rows that are not `used` get 0, unchecked."""
-    numbers = read_column(values, screen=False)
+    numbers = read_column(values)
     if is_factor(numbers):
         numbers = pd.to_numeric(numbers.astype(object), errors="coerce")
     counts = numbers.to_numpy(dtype=np.float64)

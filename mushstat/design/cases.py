@@ -10,6 +10,7 @@ import pandas as pd
 from mushstat.arrays import Bools, Ints
 from mushstat.data.columns import Columns, codes_of, read_labels, take_frame, take_rows
 from mushstat.data.frames import get_column
+from mushstat.data.screening import heed, screen_groups
 from mushstat.data.weights import read_weights
 from mushstat.design.features import Features
 from mushstat.design.reduction import distinct_rows
@@ -94,7 +95,9 @@ def _read_counts(data: pd.DataFrame, name: str, used: Bools) -> Ints:
 
 def read_groups(data: pd.DataFrame, name: str, used: Bools) -> tuple[Ints, pd.Index]:
     """The code of each row's group, and the codes' labels. Rows not `used` may have none."""
-    factor = read_labels(get_column(data, name, "Groups column"))
+    given = get_column(data, name, "Groups column")
+    heed(screen_groups(given))
+    factor = read_labels(given)
     codes = codes_of(factor)
     if n_missing := int((used & (codes < 0)).sum()):
         raise MushstatError(

@@ -19,7 +19,6 @@ from mushstat.data.columns import (
 )
 from mushstat.data.factors import led_by, locate_level
 from mushstat.data.labels import find_levels
-from mushstat.data.screening import screen_case
 from mushstat.design.features import Column
 from mushstat.errors import MushstatError, show
 from mushstat.formula.bases import LARGEST
@@ -133,7 +132,6 @@ def _check_levels(name: str, levels: list[Hashable]) -> tuple[Hashable, ...]:
             f"{name!r} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}. Merge its "
             "rare levels, or leave it out."
         )
-    screen_case(name, levels)
     return tuple(levels)
 
 

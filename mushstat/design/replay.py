@@ -22,6 +22,7 @@ from mushstat.data.columns import (
 from mushstat.data.factors import led_by
 from mushstat.data.frames import as_cases, as_frame, get_column
 from mushstat.data.labels import find_levels
+from mushstat.data.screening import heed, screen_numbers
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import gather_cases, tabulate
 from mushstat.design.features import Features
@@ -59,11 +60,17 @@ def read_rows(blueprint: Blueprint, new: Any, unseen: str = "error") -> NewRows:
     """Rows to predict. They need only the predictors' columns."""
     frame = as_frame(new, "new")
     columns = _conform(blueprint, frame, blueprint.inputs)
-    distinct = distinct_rows(columns.values(), len(frame))
+    _screen(columns, np.broadcast_to(np.int64(1), len(frame)))
+    return encode_rows(blueprint, columns, frame.index, unseen)
+
+
+def encode_rows(blueprint: Blueprint, columns: Columns, index: pd.Index, unseen: str) -> NewRows:
+    """`read_rows`, for columns that have been read."""
+    distinct = distinct_rows((columns[name] for name in blueprint.inputs), len(index))
     rows = take_rows(columns, distinct.example)
     features, scorable = _encode(blueprint, rows, len(distinct.example), unseen)
     place = np.where(scorable, np.cumsum(scorable) - 1, -1)
-    return NewRows(features, place[distinct.position], frame.index)
+    return NewRows(features, place[distinct.position], index)
 
 
 def read_labelled(blueprint: Blueprint, new: Any, unseen: str = "error") -> CountTable:
@@ -76,6 +83,7 @@ def read_labelled(blueprint: Blueprint, new: Any, unseen: str = "error") -> Coun
     columns = _conform(blueprint, frame, blueprint.inputs)
     cases = gather_cases(frame, columns, labels, groups, weights)
     cases = cases.keep(cases.cells.label >= 0)
+    _screen(cases.columns, cases.cells.count)
     features, scorable = _encode(blueprint, cases.columns, cases.n_rows, unseen)
     if not scorable.any():
         raise MushstatError(
@@ -113,13 +121,18 @@ def _conform(blueprint: Blueprint, frame: pd.DataFrame, names: tuple[str, ...]) 
     for name in names:
         values, dtype = get_column(frame, name), blueprint.dtypes[name]
         if not isinstance(dtype, pd.CategoricalDtype):
-            columns[name] = _as_numbers(read_column(values, screen=False))
+            columns[name] = _as_numbers(read_column(values, declared=True))
         elif (known := read_as(values, dtype)) is not None:
             columns[name] = known
         else:
             levels = dtype.categories.tolist()
             columns[name] = led_by(read_labels(values), levels, bool(dtype.ordered))
     return columns
+
+
+def _screen(columns: Columns, counts: Ints) -> None:
+    """Training has settled the factors' levels, which leaves only numbers to doubt."""
+    heed(f for v in columns.values() if not is_factor(v) for f in screen_numbers(v, counts))
 
 
 def _as_numbers(values: pd.Series) -> pd.Series:

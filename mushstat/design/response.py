@@ -7,7 +7,6 @@ import pandas as pd
 
 from mushstat.data.columns import is_factor, to_factor, used_levels
 from mushstat.data.labels import find_levels
-from mushstat.data.screening import screen_case
 from mushstat.errors import MushstatError, check_share, did_you_mean, listing, show
 from mushstat.formula.tokens import quote_name
 
@@ -69,7 +68,6 @@ def learn_response(name: str, values: pd.Series, positive: object = None) -> Res
             f"The response {name!r} has {len(classes):,} classes, and the limit is "
             f"{MAX_CLASSES:,}. Check that it is the right column, or merge classes."
         )
-    screen_case(name, classes)
     event = _find_positive(name, classes, positive)
     return Response(name, classes, event, bool(factor.cat.ordered))
 

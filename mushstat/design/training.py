@@ -12,6 +12,7 @@ from mushstat.data.columns import Columns, codes_of, read_column, take_rows, whe
 from mushstat.data.frames import as_cases, get_column
 from mushstat.data.labels import find_levels
 from mushstat.data.remote import collect_counts, is_remote, read_header
+from mushstat.data.screening import heed, screen_column
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import Cases, gather_cases, tabulate
 from mushstat.design.features import Features
@@ -19,7 +20,7 @@ from mushstat.design.learning import learn_blueprint
 from mushstat.design.missing import count_cases
 from mushstat.design.predictors import NA_ACTIONS
 from mushstat.design.reduction import distinct_rows
-from mushstat.design.replay import NewRows, read_rows
+from mushstat.design.replay import NewRows, encode_rows
 from mushstat.design.response import Response, as_classes, learn_response
 from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, check_choice
@@ -60,6 +61,7 @@ def learn_design(
     fold = folds(frame, labels) if folds else None
     cases = gather_cases(frame, columns, labels, groups, counted, fold)
     cases, notes = _drop_unlabelled(cases, parsed.response.name)
+    notes += [*outcome.doubts, *_screen(parsed.variables, frame, cases.columns, cases.cells.count)]
     blueprint, kept = learn_blueprint(parsed, cases.columns, cases.cells.count, policy)
     cases, notes = cases.keep(kept), [*notes, *blueprint.notes]
     response = _learn_classes(parsed.response.name, factor, cases, positive, notes)
@@ -96,8 +98,10 @@ def learn_unlabelled(
     if not filled.any():
         raise MushstatError(f"The formula {parsed.text!r} leaves no values to work on.")
     rows, counts = take_rows(columns, distinct.example[filled]), distinct.total(None)[filled]
+    doubts = _screen(parsed.variables, frame, rows, counts)
     blueprint, _ = learn_blueprint(parsed, rows, counts, policy)
-    new = read_rows(blueprint, frame, "na").only(filled[distinct.position])
+    blueprint = replace(blueprint, notes=(*doubts, *blueprint.notes))
+    new = encode_rows(blueprint, columns, frame.index, "na").only(filled[distinct.position])
     return blueprint, new.features, np.bincount(new.position[new.position >= 0]), new
 
 
@@ -112,13 +116,32 @@ def _name(frame: pd.DataFrame, name: object, role: str) -> str | None:
     return None if name is None else str(get_column(frame, name, role).name)
 
 
-def _read_columns(variables: Iterable[Variable], frame: pd.DataFrame) -> Columns:
-    """Each column that the variables read. One that is only declared a factor is not screened."""
-    screened: dict[str, bool] = {}
+def _declared(variables: Iterable[Variable]) -> dict[str, bool]:
+    """Each column that the variables read, and whether they all declare it a factor."""
+    declared: dict[str, bool] = {}
     for variable in variables:
         for name in variable.columns:
-            screened[name] = screened.get(name, False) or not variable.declares_factor
-    return {name: read_column(get_column(frame, name), screen) for name, screen in screened.items()}
+            declared[name] = declared.get(name, True) and variable.declares_factor
+    return declared
+
+
+def _read_columns(variables: Iterable[Variable], frame: pd.DataFrame) -> Columns:
+    return {n: read_column(get_column(frame, n), d) for n, d in _declared(variables).items()}
+
+
+def _screen(
+    variables: Iterable[Variable],
+    frame: pd.DataFrame,
+    columns: Columns,
+    counts: Ints,
+    classes: bool = False,
+) -> list[str]:
+    """Heed the findings on the variables' columns, and give the warnings for the notes."""
+    return heed(
+        finding
+        for name, declared in _declared(variables).items()
+        for finding in screen_column(frame[name], columns[name], counts, declared, classes)
+    )
 
 
 class _Outcome(NamedTuple):
@@ -127,20 +150,24 @@ class _Outcome(NamedTuple):
     values: pd.Series
     dtypes: dict[str, object]
     learnt: Learnt
+    doubts: list[str]
 
 
 def _read_outcome(variable: Variable, frame: pd.DataFrame) -> _Outcome:
     # Without the user's index, whose labels may repeat.
     read = _read_columns([variable], frame)
     columns = {name: values.reset_index(drop=True) for name, values in read.items()}
-    interpreter = Interpreter(columns, {}, np.broadcast_to(np.int64(1), len(frame)))
+    ones = np.broadcast_to(np.int64(1), len(frame))
+    doubts = _screen([variable], frame, columns, ones, classes=True)
+    interpreter = Interpreter(columns, {}, ones)
     values = interpreter.evaluate(variable).values
     if not all(isinstance(state, Order) for state in interpreter.learnt.values()):
         raise MushstatError(
             f"The response {variable.name} cannot be centred, scaled or expanded. "
             "Compute it as a column first."
         )
-    return _Outcome(values, {name: v.dtype for name, v in columns.items()}, interpreter.learnt)
+    dtypes: dict[str, object] = {name: v.dtype for name, v in columns.items()}
+    return _Outcome(values, dtypes, interpreter.learnt, doubts)
 
 
 def _drop_unlabelled(cases: Cases, name: str) -> tuple[Cases, list[str]]:
@@ -161,4 +188,6 @@ def _learn_classes(
         return learn_response(name, values, positive)
     except MushstatError as error:
         # Dropped rows may be why a class is gone.
-        raise MushstatError(" ".join([str(error), *(n for n in notes if "case" in n)])) from None
+        raise MushstatError(
+            " ".join([str(error), *(n for n in notes if "left out" in n)])
+        ) from None

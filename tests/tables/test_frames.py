@@ -61,8 +61,10 @@ def test_predictions_keep_a_multiindex():
 @pytest.mark.parametrize("is_ordered", [False, True])
 def test_a_declared_order_survives_arrow(is_ordered):
     declared = pd.DataFrame({"g": pd.Categorical(COLUMNS["g"], ["b", "a"], is_ordered)})
-    tables = [pa.table(declared), pa.table(declared).to_pandas(types_mapper=pd.ArrowDtype)]
+    tables = [pa.table(declared)]
     if is_ordered:
+        tables.append(pa.table(declared).to_pandas(types_mapper=pd.ArrowDtype))
+        tables.append({"g": pl.Series(COLUMNS["g"], dtype=pl.Enum(["b", "a"]))})
         tables.append(POLARS.select(pl.col("g").cast(pl.Enum(["b", "a"]))))
     for table in tables:
         factor = read_column(as_frame(table)["g"])

@@ -6,12 +6,15 @@ import pytest
 
 import mushstat as ms
 from mushstat.data.columns import is_factor, read_column
+from mushstat.data.screening import heed, screen_column
 from mushstat.design.training import learn_design
 from tests.data import public
 
 
-def read(texts):
-    return read_column(pd.Series(list(texts) * 10, name="x"))
+def read(texts, times=10):
+    given = pd.Series(list(texts) * times, name="x")
+    heed(screen_column(given, read_column(given), np.ones(len(given), dtype=int)))
+    return read_column(given)
 
 
 def levels(right, **columns):
@@ -39,8 +42,8 @@ def test_labels_that_resemble_numbers_stay_labels(texts):
 
 
 def test_a_blank_cell_does_not_turn_a_files_numbers_into_labels():
-    column = pd.read_csv(io.StringIO("x,y\n1,a\n ,b\n10,a\n2,b"))["x"]
-    np.testing.assert_array_equal(read_column(column), [1, np.nan, 10, 2])
+    column = pd.read_csv(io.StringIO("x,y\n1,a\n ,b\n10,a\n2.5,b"))["x"]
+    np.testing.assert_array_equal(read_column(column), [1, np.nan, 10, 2.5])
 
 
 def test_many_decimals_as_text_are_numbers():
@@ -65,7 +68,7 @@ def test_many_numbers_in_another_form_are_refused(form):
 
 def test_a_small_table_has_a_smaller_idea_of_many():
     with pytest.raises(ms.MushstatError, match="'1,5'"):
-        read_column(pd.Series([f"{n},5" for n in range(1, 9)], name="x"))
+        read([f"{n},5" for n in range(1, 9)], times=1)
 
 
 @pytest.mark.parametrize("stray", ["?", "n/a", "#DIV/0!", "2,5", "\N{MINUS SIGN}2", "(2.5)", "2-"])
@@ -79,9 +82,7 @@ def test_a_declared_factor_merges_no_labels():
     assert levels("factor(x)", x=[2**60, 2**60 + 1]) == (2**60, 2**60 + 1)
 
 
-@pytest.mark.parametrize(
-    "twins", [(">50K", ">50K."), ("a b", "a\xa0b"), ("e\u0301", "\xe9"), ("a  b", "a b")]
-)
+@pytest.mark.parametrize("twins", [(">50K", ">50K."), ("a b", "a\xa0b"), ("a  b", "a b")])
 def test_one_label_typed_two_ways_is_named(twins):
     with pytest.warns(ms.MushstatWarning, match="kept apart"):
         assert levels("x", x=twins) == twins

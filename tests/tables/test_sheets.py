@@ -106,7 +106,7 @@ def test_a_title_above_the_header_is_named():
         glm(read(["Survey,,,,", *LINES]))
 
 
-def test_both_parts_of_a_split_keep_numbers_that_a_blank_left_as_text():
+def test_a_row_of_spaces_is_empty():
     assert_read_as_clean(read([*LINES, " , , , , "]))
 
 

@@ -1,28 +1,28 @@
 """What to know about a table before modelling it, as a list of findings."""
 
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Ints
 from mushstat.data.columns import is_factor
-from mushstat.data.screening import screen_case
-from mushstat.design.identifiers import screen_identifier
+from mushstat.data.screening import Finding, screen_identifiers
 from mushstat.design.reduction import Distinct, distinct_rows
-from mushstat.errors import MushstatError, MushstatWarning, listing, show
+from mushstat.errors import listing, show
+from mushstat.formula.tokens import quote_name
 from mushstat.inference.descriptive.breakdown import Breakdown, break_down, grouping
 from mushstat.stats.associations import theils_u
 from mushstat.stats.crosstabs import as_crosstabs, crosstab
 
 # The findings are listed in this order, the gravest first.
 CHECKS = (
+    "layout",
     "class_balance",
     "gives_away",
     "unreadable",
     "infinite",
+    "missing_code",
     "identifier",
     "constant",
     "duplicate_column",
@@ -40,16 +40,6 @@ _TELLING_U = 0.9
 _TELLING_AUC = 0.99
 
 
-class Finding(NamedTuple):
-    """What a check found, where, and how many cases it concerns."""
-
-    check: str
-    variable: str
-    level: str
-    cases: int
-    detail: str
-
-
 def quality_table(
     frame: pd.DataFrame, counts: Ints, response: str | None, earlier: Sequence[Finding] = ()
 ) -> pd.DataFrame:
@@ -61,22 +51,13 @@ def quality_table(
     if response is not None:
         findings += _against_response(frame, counts, response)
     findings.sort(key=lambda finding: CHECKS.index(finding.check))
-    table = pd.DataFrame(findings, columns=["check", "variable", "level", "count", "detail"])
+    table = pd.DataFrame(
+        [f[:5] for f in findings], columns=["check", "variable", "level", "count", "detail"]
+    )
     table = table.astype({"count": np.int64})
     table.insert(4, "share", table["count"] / counts.sum())
     table.attrs.update(response=response, n_cases=int(counts.sum()))
     return table
-
-
-def complaints(screen: Callable[..., object], *arguments: Any) -> list[str]:
-    """What one of `fit`'s checks on its input would warn of or refuse."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", MushstatWarning)
-        try:
-            screen(*arguments)
-        except (MushstatError, MushstatWarning) as complaint:
-            return [str(complaint)]
-    return []
 
 
 def _of_column(values: pd.Series, counts: Ints, is_response: bool) -> Iterator[Finding]:
@@ -92,14 +73,10 @@ def _of_column(values: pd.Series, counts: Ints, is_response: bool) -> Iterator[F
     if column.is_number and (n_infinite := int(cases[np.isinf(column.values)].sum())):
         yield Finding("infinite", name, "", n_infinite, "Correct these values, or make them NaN.")
         return
-    typed = name if name.isidentifier() else f"`{name}`"
-    identifies = complaints(screen_identifier, name, typed, values, counts)
-    yield from (Finding("identifier", name, "", n_present, detail) for detail in identifies)
-    if not column.is_number and not identifies:
-        for detail in complaints(screen_case, name, column.values.tolist()):
-            yield Finding("similar_levels", name, "", n_present, detail)
-        if not is_response:
-            yield from _rare_levels(name, column.values, cases)
+    identifies = screen_identifiers({quote_name(name): values}, counts)
+    yield from identifies
+    if not (column.is_number or identifies or is_response):
+        yield from _rare_levels(name, column.values, cases)
 
 
 def _rare_levels(name: str, levels: pd.Index, cases: Ints) -> Iterator[Finding]:

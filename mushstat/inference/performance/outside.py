@@ -8,7 +8,7 @@ import pandas as pd
 
 from mushstat.arrays import Bools, Floats, Ints
 from mushstat.data.columns import codes_of, is_factor, read_column, read_labels
-from mushstat.data.frames import as_frame, check_indexes
+from mushstat.data.frames import as_frame, as_series, check_indexes
 from mushstat.data.labels import find_levels
 from mushstat.data.weights import read_weights
 from mushstat.design.cases import read_groups
@@ -50,8 +50,7 @@ def _as_series(argument: str, values: Any, n_rows: int | None = None) -> pd.Seri
                 f"{argument} must hold one value for each row, as a list, an array or a Series "
                 f"does; got {show(values)}."
             )
-        is_foreign = hasattr(values, "__array__") and not hasattr(values, "ndim")
-        values = pd.Series(np.asarray(values) if is_foreign else values)
+    values = as_series(values)
     if n_rows is not None and len(values) != n_rows:
         raise MushstatError(
             f"truth has {n_rows:,} rows and {argument} has {len(values):,}. "
@@ -98,7 +97,7 @@ def _split_columns(probability: Any) -> dict[Any, Any]:
 
 
 def _as_probabilities(values: Any, n_rows: int) -> Floats:
-    column = read_column(_as_series("probability", values, n_rows), screen=False)
+    column = read_column(_as_series("probability", values, n_rows))
     if is_factor(column):
         strays = column.cat.categories.tolist()
     else:
