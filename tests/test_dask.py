@@ -115,3 +115,19 @@ def test_a_fit_survives_losing_a_worker(client, data, tmp_path):
 
     assert_same(remote, local, data)
     assert set(client.run(os.getpid).values()) != before
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_partitions_are_predicted_as_the_manual_says(data, dtype):
+    columns = ["odor", "gill_size"]
+    m = ms.fit("edibility ~ odor + gill_size + bs(stem_width, 4)", data, "elastic_net", cv=2)
+    frame = dd.from_pandas(data.astype(dict.fromkeys(columns, object)), npartitions=3)
+    frame = frame if dtype is object else frame.astype(dict.fromkeys(columns, dtype))
+
+    def predicted(rows, verb):
+        return rows.map_partitions(verb).compute(scheduler="synchronous")
+
+    assert predicted(frame, m.predict).tolist() == m.predict(data).tolist()
+    np.testing.assert_allclose(predicted(frame, m.predict_proba), m.predict_proba(data))
+    with pytest.raises(ms.MushstatError, match="training never saw"):
+        predicted(dd.from_pandas(data[:2].assign(odor="foo"), npartitions=1), m.predict)

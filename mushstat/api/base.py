@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import pandas as pd
 
+from mushstat.api.pickling import Versioned
 from mushstat.errors import MushstatError
 from mushstat.tuning.result import Study, Tuned
 
@@ -13,7 +14,7 @@ Table = TypeVar("Table", pd.DataFrame, pd.Series)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Verbs:
+class Verbs(Versioned):
     """Holds the study. Each subclass adds the verbs of one topic, and `Fit` joins them."""
 
     _study: Study

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from mushstat.api.pickling import Versioned
 from mushstat.arrays import Floats, Ints
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.matrix import dummy_matrix
@@ -17,6 +18,7 @@ from mushstat.inference.descriptive.clusters import Partition, Plane, partition,
 from mushstat.methods.adapted.cases import MAX_VALUES
 from mushstat.methods.adapted.scaling import Scaling, learn_scaling
 from mushstat.methods.centres import merge_duplicates, squared_distances
+from mushstat.tuning.cluster import without_made_up_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +27,7 @@ PLOTS = ("elbow", "silhouette_scores", "silhouette_diagram", "projection")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Clustering:
+class Clustering(Versioned):
     """k-means clusters for each k. Wherever `k` is left out, the best silhouette decides.
 
     Clusters are numbered from 0, largest first. Results by row keep the data's index.
@@ -75,7 +77,8 @@ class Clustering:
 
         A level that `cluster` never saw raises, or gives a missing label with ``unseen="na"``.
         """
-        centres, rows = self._partition(k).centres, read_rows(self._blueprint, new, unseen)
+        centres = self._partition(k).centres
+        rows = read_rows(self._blueprint, without_made_up_rows(new), unseen)
         return _as_labels(rows, squared_distances(self._matrix(rows), centres).argmin(axis=1))
 
     def projection(self, new: Any = None, unseen: str = "error") -> pd.DataFrame:
@@ -84,6 +87,7 @@ class Clustering:
         They are of the clustered rows, or of `new`. ``attrs["explained"]`` has each
         component's share of the variance.
         """
+        new = without_made_up_rows(new)
         rows = self._rows if new is None else read_rows(self._blueprint, new, unseen)
         coordinates = rows.spread(self._plane.project(self._matrix(rows)))
         table = pd.DataFrame(coordinates, index=rows.index, columns=["pc1", "pc2"])

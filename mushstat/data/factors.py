@@ -1,6 +1,7 @@
 """R's ``factor``, ``ordered`` and ``relevel``."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from numbers import Real
 from typing import Any
 
 import pandas as pd
@@ -45,6 +46,9 @@ def ordered(x: Iterable[Any], levels: Sequence[Hashable]) -> pd.Series:
 def relevel(x: Iterable[Any], ref: Hashable) -> pd.Series:
     """Make `ref` the reference level of an unordered factor, as R's ``relevel``.
 
+    R takes a number for a position, counted from 1. Here it may also be a label, and is refused
+    where the two readings differ. Text is always a label: ``"2"`` names the level 2.
+
     Returns
     -------
     pandas.Series
@@ -56,6 +60,15 @@ def relevel(x: Iterable[Any], ref: Hashable) -> pd.Series:
             "relevel would break an ordered factor's order. Make it unordered with factor first."
         )
     levels = values.cat.categories.tolist()
+    if isinstance(ref, Real) and not isinstance(ref, bool) and ref in range(1, len(levels) + 1):
+        position = int(float(ref)) - 1
+        if (named := int(find_levels([ref], levels)[0])) not in (-1, position):
+            label, placed = show(str(levels[named])), show(str(levels[position]))
+            raise MushstatError(
+                f"{show(ref)} could be the level {label} or, as in R, the level at that position, "
+                f"{placed}. Give the level in quotes: {label} or {placed}."
+            )
+        return led_by(values, [levels[position]])
     return led_by(values, [levels[locate_level(ref, levels)]])
 
 

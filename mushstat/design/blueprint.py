@@ -59,12 +59,14 @@ class Blueprint:
         indicators = {at - 1: at for at, column in enumerate(columns) if column.is_indicator}
         terms: dict[tuple[int, ...], None] = {}
         for typed in self.formula.terms:
-            variables = (self.formula.variables[position] for position in typed)
-            term = tuple(start_of[variable] for variable in variables if variable in start_of)
+            variables = [self.formula.variables[position] for position in typed]
+            if not all(variable in start_of for variable in variables):
+                continue
+            term = tuple(start_of[variable] for variable in variables)
             terms.update(
                 dict.fromkeys([term, *((indicators[s],) for s in term if s in indicators)])
             )
-        in_order = tuple(sorted(filter(None, terms), key=len))
+        in_order = tuple(sorted(terms, key=len))
         return Layout(columns, in_order, self.formula.intercept)
 
     def sources(self, predictor: str) -> tuple[str, ...]:

@@ -32,15 +32,19 @@ def learn_blueprint(
     if not ruling.rows.all():
         kept = {v: e._replace(values=e.values[ruling.rows]) for v, e in kept.items()}
         counts = counts[ruling.rows]
-    constant = {v.name: None for v, e in kept.items() if _is_constant(e.values, na_action)}
-    varying = {variable: e for variable, e in kept.items() if variable.name not in constant}
+    constant = [v for v, e in kept.items() if _is_constant(e.values, na_action)]
+    empty = {v for v in constant if where_missing(kept[v].values).all()}
+    needed = _needed(formula, set(kept) - empty, constant)
+    used = {variable: e for variable, e in kept.items() if variable in needed}
     predictors = tuple(
         learn_predictor(variable, e, counts, position, na_action)
-        for position, (variable, e) in enumerate(varying.items())
+        for position, (variable, e) in enumerate(used.items())
     )
-    notes = [*ruling.notes, *_unused_levels(predictors, varying)]
-    if constant:
-        notes.append(f"Left out as constant: {listing(constant, 20)}.")
+    notes = [*ruling.notes, *_unused_levels(predictors, used)]
+    if idle := [variable.name for variable in constant if variable not in needed]:
+        notes.append(f"Left out as constant: {listing(idle, 20)}.")
+    if lost := [v.name for v in kept if v not in needed and v not in constant]:
+        notes.append(f"Left out with the rest of their terms: {listing(lost, 20)}.")
     dtypes = {name: values.dtype for name, values in columns.items()}
     blueprint = Blueprint(formula, predictors, dtypes, interpreter.learnt, na_action, tuple(notes))
     return blueprint, ruling.rows
@@ -66,6 +70,19 @@ def _is_constant(values: pd.Series, na_action: NaAction) -> bool:
     if not len(present):
         return True
     return bool(present.min() == present.max()) and not (na_action == "keep" and missing.any())
+
+
+def _needed(formula: Formula, usable: set[Variable], constant: list[Variable]) -> set[Variable]:
+    """The variables that shape the model. A term goes as a whole if one of them is not usable.
+
+    A constant adds nothing only where each of its terms is also in the model without it: not in
+    ``x:z`` alone, nor in ``0 + z``.
+    """
+    typed = (frozenset(formula.variables[at] for at in term) for term in formula.terms)
+    terms = {term for term in typed if term <= usable}
+    spanned = terms | ({frozenset()} if formula.intercept else set())
+    constants = set(constant)
+    return {v for term in terms for v in term if v not in constants or term - {v} not in spanned}
 
 
 def _unused_levels(

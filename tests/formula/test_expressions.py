@@ -116,3 +116,41 @@ def test_operators_bind_and_compute_as_in_r(expression):
 )
 def test_pythons_spellings_bind_as_in_python(python, r):
     assert values(f"I({python})") == values(f"I({r})")
+
+
+@pytest.mark.filterwarnings("ignore::mushstat.MushstatWarning")
+@pytest.mark.parametrize(("formula", "expected"), FROM_R["fits"].items())
+def test_a_constant_predictor_gives_rs_estimates(formula, expected):
+    m = ms.fit(formula, FROM_R["cases"], "glm", cv=None)
+    np.testing.assert_allclose(m.coef().dropna(), expected["estimates"], rtol=1e-6)
+    np.testing.assert_allclose(m.predict_proba(FROM_R["cases"])[1], expected["fitted"], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("formula", "like"), [("0 + site + x", "0 + one + x"), ("x:site", "x")])
+def test_a_factor_of_one_level_is_a_column_of_ones(formula, like):
+    cases = pd.DataFrame(FROM_R["cases"]).assign(site="a")
+    first, second = (ms.fit(f"y ~ {f}", cases, "glm", cv=None).coef() for f in (formula, like))
+    np.testing.assert_allclose(first, second)
+
+
+def test_a_term_goes_whole_with_a_predictor_that_is_mostly_missing():
+    cases = pd.DataFrame(FROM_R["cases"]).assign(z=lambda d: d.x.where(d.index < 9))
+    m = ms.fit("y ~ g + x:z", cases, "glm", cv=None, na_action="impute")
+    assert m.coef().index.tolist() == ["Intercept", "g[T.b]", "g[T.c]"]
+    assert "with the rest of their terms: 'x'" in str(m)
+
+
+@pytest.mark.parametrize(
+    ("labels", "ref", "first"),
+    [("abcd", 2, "b"), ([1, 2, 3, 4], 2, 2), ([4, 6, 8, 9], 6, 6), ([0, 1, 2, 3], "2", 2)],
+)
+def test_relevel_takes_a_position_or_a_label(labels, ref, first):
+    data = {"y": [0, 1, 0, 1], "g": list(labels)}
+    blueprint, _ = learn_design(f"y ~ relevel(factor(g), {ref!r})", data)
+    assert blueprint.predictors[0].column.levels[0] == ms.relevel(data["g"], ref).cat.categories[0]
+    assert blueprint.predictors[0].column.levels[0] == first
+
+
+def test_relevel_refuses_a_number_that_has_two_readings():
+    with pytest.raises(ms.MushstatError, match="in quotes: '2' or '1'"):
+        learn_design("y ~ relevel(factor(g), 2)", {"y": [0, 1, 0, 1], "g": [0, 1, 2, 3]})
