@@ -100,3 +100,23 @@ def test_a_change_to_one_kernel_file_reaches_its_callers_in_other_files(tmp_path
         answers.append((int(output), "compiling" in notice))
 
     assert answers == [(2, True), (2, False), (21, True)]
+
+
+def test_the_kernels_give_the_same_answers_without_the_compiler():
+    script = """
+import mushstat as ms
+data = ms.datasets.make_mushrooms(3)
+m = ms.fit("edibility ~ odor + ring_number + stem_width", data, grid={"forest": {"trees": 5}}, cv=2)
+print(m.leaderboard["mean"].round(6), m["forest"].importance().round(6), m.evaluate().round(6))
+"""
+    assert finish(start(script, NUMBA_DISABLE_JIT=1))[0] == finish(start(script))[0]
+
+
+def test_the_users_own_numba_function_needs_no_module():
+    script = """
+import numba, mushstat.kernels.compiling
+names = {}
+exec("def double(x): return 2 * x", names)
+print(numba.njit(names["double"])(4))
+"""
+    assert finish(start(script)) == ("8\n", "")

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+import numpy as np
+from numba.core import caching, cgutils, event
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -40,6 +41,8 @@ def kernel(function: F) -> F:
 
     Call it with one set of argument types: each further set is compiled anew.
     """
+    if numba.config.DISABLE_JIT:  # Compiled code wraps round and divides by 0 in silence.
+        return np.errstate(all="ignore")(function)
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled._cache = _Cache(function)
@@ -52,15 +55,37 @@ def step(function: F) -> F:
     return cast("F", numba.njit(forceinline=True, **options)(function))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _regroupable_add(context: Any, total: Any, term: Any) -> Any:
+def record(fields: list[tuple[str, Any]]) -> np.dtype[Any]:
+    """A structured type whose fields are attributes, in Python as they are in compiled code."""
+    return np.dtype((np.record, fields))
+
+
+def _instruction(in_python: Callable[..., Any]) -> Callable[[Any], Callable[..., Any]]:
+    """Define an LLVM instruction, and what stands for it under ``NUMBA_DISABLE_JIT``."""
+    return lambda typer: in_python if numba.config.DISABLE_JIT else intrinsic(typer)
+
+
+@_instruction(operator.add)
+def add_in_any_order(context: Any, total: Any, term: Any) -> Any:
     """An addition that the compiler may regroup, so that a sum compiles to vector code."""
     signature = numba.float64(numba.float64, numba.float64)
     return signature, lambda context, builder, _, terms: builder.fadd(*terms, flags=["reassoc"])
 
 
-# Under NUMBA_DISABLE_JIT the kernels run as Python, which cannot call an intrinsic.
-add_in_any_order = operator.add if numba.config.DISABLE_JIT else _regroupable_add
+@_instruction(lambda word: int(word).bit_count())
+def count_bits(context: Any, word: Any) -> Any:
+    """The number of ones in a uint64."""
+    return numba.int64(numba.uint64), lambda context, builder, _, words: builder.ctpop(*words)
+
+
+@_instruction(lambda word: np.uint64((int(word) & -int(word)).bit_length() - 1))
+def trailing_zeros(context: Any, word: Any) -> Any:
+    """The place of the lowest one in a uint64 that is not 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, words: Any) -> Any:
+        return builder.cttz(*words, cgutils.false_bit)
+
+    return numba.uint64(numba.uint64), generate
 
 
 class _Notice(event.Listener):  # type: ignore[misc]

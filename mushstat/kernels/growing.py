@@ -7,10 +7,9 @@ its distinct values. Indices in hot loops are unsigned, which spares numba's tes
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from mushstat.arrays import Array, Floats, Ints
-from mushstat.kernels.compiling import kernel, step
+from mushstat.kernels.compiling import kernel, step, trailing_zeros
 from mushstat.kernels.walking import CUT, LEAF, MASK, Trees
 from mushstat.kernels.workspace import Limits, Sample, Scratch, Tally
 

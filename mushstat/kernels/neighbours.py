@@ -1,14 +1,12 @@
 """The search of a tree of boxes for a row's nearest cases, ties included."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from mushstat.arrays import Floats, Ints
-from mushstat.kernels.compiling import kernel, step
+from mushstat.kernels.compiling import count_bits, kernel, step
 
 # Squared distances this close, in ratio, differ only by rounding and count as tied.
 TIED = 1 + 1e-9
@@ -86,17 +84,12 @@ class Search(NamedTuple):
     limit: float
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _count_bits(context: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, _, words: builder.ctpop(words[0])
-
-
 @step
 def _box_distance(tree: Tree, node: int, bits: Ints, axes: Floats, caps: Floats) -> float:
     """A squared distance that none of the node's rows is nearer than."""
     total = 0.0
     for word in range(len(bits)):
-        total += _count_bits(bits[word] & ~tree.levels[node, word])
+        total += count_bits(bits[word] & ~tree.levels[node, word])
     for axis in range(len(axes)):
         below, above = tree.low[node, axis] - axes[axis], axes[axis] - tree.high[node, axis]
         gap = below if below > above else above
@@ -111,7 +104,7 @@ def _measure(cases: Cases, start: int, bits: Ints, axes: Floats, distances: Floa
     for word in range(len(bits)):
         own, others = bits[word], cases.points.bits[word, start:]
         for row in range(len(distances)):
-            distances[row] += _count_bits(own & ~others[row])
+            distances[row] += count_bits(own & ~others[row])
     for axis in range(len(axes)):
         value, cap, values = axes[axis], cases.caps[axis], cases.points.axes[axis, start:]
         for row in range(len(distances)):
@@ -124,7 +117,7 @@ def _distance(cases: Cases, row: int, bits: Ints, axes: Floats) -> float:
     """The squared distance to one row, where no axis has a cap."""
     total = 0.0
     for word in range(len(bits)):
-        total += _count_bits(bits[word] & ~cases.points.bits[word, row])
+        total += count_bits(bits[word] & ~cases.points.bits[word, row])
     for axis in range(len(axes)):
         total += (cases.points.axes[axis, row] - axes[axis]) ** 2
     return total
@@ -181,7 +174,7 @@ def _collect(found: Queue, start: int, distances: Floats, search: Search) -> Sea
         for offset in range(len(part)):
             near |= np.uint64(part[offset] < limit) << np.uint64(offset)
         while near:
-            offset = _count_bits(~near & (near - ONE))
+            offset = count_bits(~near & (near - ONE))
             found.item[n_found], found.distance[n_found] = start + first + offset, part[offset]
             n_found, near = n_found + 1, near & (near - ONE)
     return Search(n_found, n_due, limit)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mushstat.arrays import Array, Floats, Ints
-from mushstat.kernels.compiling import kernel, step
+from mushstat.kernels.compiling import kernel, record, step
 
 # `child` is the left child's place; the right child follows it.
-NODE = np.dtype([("column", np.int32), ("child", np.uint32), ("rule", np.int64)])
+NODE = record([("column", np.int32), ("child", np.uint32), ("rule", np.int64)])
 LEAF = -1
 
 # How a column is split, which decides what a node's `rule` holds:

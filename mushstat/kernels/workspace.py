@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mushstat.arrays import Array, Floats, Ints
+from mushstat.kernels.compiling import record
 
 # The child with fewer cells is grown first, so at most log2(cells) others wait.
 MAX_WAITING = 64
@@ -13,11 +14,11 @@ MAX_WAITING = 64
 # `n_constant` of `Scratch.predictors` are known not to vary in it. When its turn comes, it has
 # `cases` cases, of the first `n_classes` of `Tally.classes`.
 _TASK_FIELDS = ("node", "start", "end", "depth", "n_constant", "n_classes")
-TASK = np.dtype([("cases", float), *((name, int) for name in _TASK_FIELDS)])
+TASK = record([("cases", float), *((name, int) for name in _TASK_FIELDS)])
 # The best split so far. Of `Scratch.chosen[:n_levels]`, the first `n_left` go left.
-SPLIT = np.dtype([("gain", np.float64), ("column", int), ("n_left", int), ("n_levels", int)])
+SPLIT = record([("gain", np.float64), ("column", int), ("n_left", int), ("n_levels", int)])
 # The random generator's state, and how much of each array of the `Trees` is filled.
-STATE = np.dtype([("random", np.uint64), ("nodes", int), ("levels", int), ("shares", int)])
+STATE = record([("random", np.uint64), ("nodes", int), ("levels", int), ("shares", int)])
 
 
 class Sample(NamedTuple):

@@ -1,5 +1,6 @@
 """Working with Dask: sending what all tasks need once, and answering its trial calls."""
 
+import inspect
 import traceback
 from typing import TypeVar, cast
 
@@ -29,7 +30,7 @@ def without_made_up_rows(new: object) -> object:
     Their labels are none that a model has seen.
     """
     if isinstance(new, pd.DataFrame) and len(new) == 2:
-        for caller, _ in traceback.walk_stack(None):
+        for caller, _ in traceback.walk_stack(inspect.currentframe()):
             if caller.f_code.co_name == "emulate" and caller.f_globals["__name__"].startswith(
                 "dask."
             ):
