@@ -18,7 +18,6 @@ from mushstat.inference.descriptive.clusters import Partition, Plane, partition,
 from mushstat.methods.adapted.cases import MAX_VALUES
 from mushstat.methods.adapted.scaling import Scaling, learn_scaling
 from mushstat.methods.centres import merge_duplicates, squared_distances
-from mushstat.tuning.cluster import without_made_up_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -77,8 +76,7 @@ class Clustering(Versioned):
 
         A level that `cluster` never saw raises, or gives a missing label with ``unseen="na"``.
         """
-        centres = self._partition(k).centres
-        rows = read_rows(self._blueprint, without_made_up_rows(new), unseen)
+        centres, rows = self._partition(k).centres, read_rows(self._blueprint, new, unseen)
         return _as_labels(rows, squared_distances(self._matrix(rows), centres).argmin(axis=1))
 
     def projection(self, new: Any = None, unseen: str = "error") -> pd.DataFrame:
@@ -87,7 +85,6 @@ class Clustering(Versioned):
         They are of the clustered rows, or of `new`. ``attrs["explained"]`` has each
         component's share of the variance.
         """
-        new = without_made_up_rows(new)
         rows = self._rows if new is None else read_rows(self._blueprint, new, unseen)
         coordinates = rows.spread(self._plane.project(self._matrix(rows)))
         table = pd.DataFrame(coordinates, index=rows.index, columns=["pc1", "pc2"])

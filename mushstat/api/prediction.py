@@ -8,7 +8,6 @@ import pandas as pd
 from mushstat.api.base import Verbs
 from mushstat.design.replay import read_rows
 from mushstat.stats.metrics import classify
-from mushstat.tuning.cluster import without_made_up_rows
 
 
 class PredictionVerbs(Verbs):
@@ -30,7 +29,7 @@ class PredictionVerbs(Verbs):
             A column for each class, and a row for each row of `new`, with its index. A row that
             a missing value makes unscorable is NaN.
         """
-        rows = read_rows(self._study.blueprint, without_made_up_rows(new), unseen)
+        rows = read_rows(self._study.blueprint, new, unseen)
         probability = rows.spread(self._study.selected.predict(rows.features))
         classes = pd.Index(self._study.table.response.classes, tupleize_cols=False)
         return self._signed(pd.DataFrame(probability, rows.index, classes, copy=False))
@@ -53,7 +52,7 @@ class PredictionVerbs(Verbs):
         """
         response = self._study.table.response
         threshold = response.check_threshold(threshold)
-        rows = read_rows(self._study.blueprint, without_made_up_rows(new), unseen)
+        rows = read_rows(self._study.blueprint, new, unseen)
         probability = self._study.selected.predict(rows.features)
         chosen = np.append(classify(probability, response.positive, threshold), -1)[rows.position]
         labels = pd.Series(response.classes, name=response.name)

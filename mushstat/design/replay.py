@@ -1,5 +1,7 @@
 """New rows, read as the training rows were."""
 
+import inspect
+import traceback
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -58,7 +60,7 @@ class NewRows:
 
 def read_rows(blueprint: Blueprint, new: Any, unseen: str = "error") -> NewRows:
     """Rows to predict. They need only the predictors' columns."""
-    frame = as_frame(new, "new")
+    frame = as_frame(_without_made_up_rows(new), "new")
     columns = _conform(blueprint, frame, blueprint.inputs)
     _screen(columns, np.broadcast_to(np.int64(1), len(frame)))
     return encode_rows(blueprint, columns, frame.index, unseen)
@@ -71,6 +73,20 @@ def encode_rows(blueprint: Blueprint, columns: Columns, index: pd.Index, unseen:
     features, scorable = _encode(blueprint, rows, len(distinct.example), unseen)
     place = np.where(scorable, np.cumsum(scorable) - 1, -1)
     return NewRows(features, place[distinct.position], index)
+
+
+def _without_made_up_rows(new: object) -> object:
+    """`new`, emptied if it is the rows that ``map_partitions`` invents to learn a result's type.
+
+    Their labels are none that a model has seen.
+    """
+    if isinstance(new, pd.DataFrame) and len(new) == 2:
+        for caller, _ in traceback.walk_stack(inspect.currentframe()):
+            if caller.f_code.co_name == "emulate" and caller.f_globals["__name__"].startswith(
+                "dask."
+            ):
+                return new.iloc[:0]
+    return new
 
 
 def read_labelled(blueprint: Blueprint, new: Any, unseen: str = "error") -> CountTable:

@@ -1,10 +1,7 @@
-"""Working with Dask: sending what all tasks need once, and answering its trial calls."""
+"""Sending what every task needs to a Dask cluster once, rather than with each task."""
 
-import inspect
-import traceback
 from typing import TypeVar, cast
 
-import pandas as pd
 from joblib.parallel import get_active_backend
 
 from mushstat.process import library_warnings
@@ -22,20 +19,6 @@ def share(value: T) -> T:
         return value
     with library_warnings(ignore="Sending large graph"):
         return cast("T", client.submit(_Parcel(value), pure=False))
-
-
-def without_made_up_rows(new: object) -> object:
-    """`new`, emptied if it is the rows that ``map_partitions`` invents to learn a result's type.
-
-    Their labels are none that a model has seen.
-    """
-    if isinstance(new, pd.DataFrame) and len(new) == 2:
-        for caller, _ in traceback.walk_stack(inspect.currentframe()):
-            if caller.f_code.co_name == "emulate" and caller.f_globals["__name__"].startswith(
-                "dask."
-            ):
-                return new.iloc[:0]
-    return new
 
 
 class _Parcel:

@@ -154,3 +154,10 @@ def test_relevel_takes_a_position_or_a_label(labels, ref, first):
 def test_relevel_refuses_a_number_that_has_two_readings():
     with pytest.raises(ms.MushstatError, match="in quotes: '2' or '1'"):
         learn_design("y ~ relevel(factor(g), 2)", {"y": [0, 1, 0, 1], "g": [0, 1, 2, 3]})
+
+
+def test_a_comparison_takes_a_float32_as_it_was_typed():
+    data = pd.DataFrame({"y": [0, 1, 0], "dose": np.float32([0.1, 0.2, 0.3])})
+    for term, expected in [("I(dose > 0.2)", [0, 0, 1]), ("I(dose %in% 0.2)", [0, 1, 0])]:
+        rows = read_rows(learn_design(f"y ~ {term}", data)[0], data)
+        assert rows.spread(rows.features.values[0]).tolist() == expected

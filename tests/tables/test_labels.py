@@ -38,4 +38,4 @@ def test_a_file_of_new_rows_may_be_parsed_where_training_was_text(codes):
 
 
 def test_releveling_merges_no_labels():
-    assert ms.relevel(["01", "1", "2"], 1).cat.categories.tolist() == ["1", "01", "2"]
+    assert ms.relevel(["01", "1", "2"], "1").cat.categories.tolist() == ["1", "01", "2"]
