@@ -116,13 +116,14 @@ def test_a_number_without_spread_in_its_groups_is_ranked():
     assert found.p_value == pytest.approx(stats.mannwhitneyu([1] * 3, [2] * 3).pvalue)
 
 
-def test_a_large_sparse_table_is_simulated():
-    rng = np.random.default_rng(0)
-    data = {"g": rng.choice(list("abcd"), 90), "f": rng.choice(list("mnopqrstuv"), 90)}
-    found = by_variable(ms.describe(data, "g")).loc["f"]
+def test_a_large_sparse_table_is_simulated_as_in_r():
+    counts, expected = np.array(R["simulated"]["table"]), R["simulated"]["p_value"]
+    g, f = np.indices(counts.shape).reshape(2, -1).repeat(counts.ravel(), axis=1)
+    found = by_variable(ms.describe({"g": pd.Categorical(g), "f": pd.Categorical(f)}, "g")).loc["f"]
     assert found.test == "Fisher's exact (simulated)"
-    near = stats.chi2_contingency(pd.crosstab(data["f"], data["g"])).pvalue
-    assert found.p_value == pytest.approx(near, abs=0.15)
+    close = pytest.approx(expected, abs=3 * np.sqrt(expected * (1 - expected) / 99_999))
+    assert found.p_value == close
+    assert stats.chi2_contingency(counts).pvalue != close
 
 
 def test_a_group_named_like_a_heading_stays_apart():
