@@ -52,7 +52,8 @@ def associations(
 
     Two factors get `measure`, two numbers Pearson's r, and a number and a factor the correlation
     ratio (the root of R squared in ``lm(number ~ factor)``). Each pair uses its complete rows,
-    and is NaN if either column is constant there.
+    and is NaN if either column is constant there. ``attrs["measures"][a][b]`` names the measure
+    in a cell: `measure`, ``"correlation_ratio"`` or ``"pearson_r"``.
 
     Parameters
     ----------

@@ -91,6 +91,32 @@ def association_matrix(
     return matrix
 
 
+def adjusted_r_squared(level: Ints, targets: Floats, counts: Ints, units: Ints | None) -> float:
+    """The share of the targets' variance between a factor's levels, less what chance would give.
+
+    It is the adjusted R squared of ``lm(target ~ factor)``; for one-hot classes, Goodman and
+    Kruskal's tau so adjusted. With `units`, chance is what each unit's own residuals add to the sum
+    of squares. NaN if the factor or the targets are constant.
+    """
+    n, sizes = counts.sum(), np.bincount(level, counts)
+    if (n_levels := np.count_nonzero(sizes)) < 2 or not np.ptp(targets, axis=0).any():
+        return np.nan
+    residuals = targets - counts @ targets / n
+    total = counts @ (residuals**2).sum(axis=1)
+
+    def squares(sets: Ints, divisor: Floats) -> float:
+        """The sum over sets of their residuals' squared total, over their cases' `divisor`."""
+        return float((_sum_by(sets, counts, residuals / np.sqrt(divisor)[:, None]) ** 2).sum())
+
+    within = total - squares(level, sizes[level])
+    free, left = float(n - 1), float(n - n_levels)
+    if units is not None and np.ptp(units):
+        in_level = np.unique(units * len(sizes) + level, return_inverse=True)[1]
+        free = 1 - squares(units, np.full(len(level), n)) / total
+        left = 1 - squares(in_level, sizes[level]) / total
+    return max(1 - within / total * free / left, 0.0) if left > np.sqrt(_ROUNDING) else 0.0
+
+
 def _total_entropy(margin: Margin, n_cases: Floats) -> Floats:
     """Each table's number of cases times the entropy of this side."""
     surprise = np.log(np.maximum(n_cases, 1)[margin.table] / np.maximum(margin.total, 1))

@@ -1,13 +1,22 @@
-"""The matrix of associations between a frame's columns."""
+"""The matrix of associations between a frame's columns, and predictors ranked on one scale."""
+
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Ints
+from mushstat.arrays import Floats, Ints
 from mushstat.data.columns import codes_of, is_factor
 from mushstat.design.reduction import distinct_rows
+from mushstat.design.table import Cells
 from mushstat.errors import MushstatError, check_choice, check_flag
-from mushstat.stats.associations import association_matrix, corrected_cramers_v, cramers_v, theils_u
+from mushstat.stats.associations import (
+    adjusted_r_squared,
+    association_matrix,
+    corrected_cramers_v,
+    cramers_v,
+    theils_u,
+)
 
 _MEASURES = {"theils_u": theils_u, "cramers_v": cramers_v}
 
@@ -36,4 +45,42 @@ def association_table(
     place = pd.Index([values.name for values in factors + numbers]).get_indexer(frame.columns)
     table = pd.DataFrame(matrix[np.ix_(place, place)], frame.columns.copy(), frame.columns.copy())
     table.attrs.update(measure=measure, bias_correction=bool(bias_correction))
+    table.attrs["measures"] = _name_measures(columns, measure)
     return table
+
+
+def _name_measures(columns: list[pd.Series], measure: str) -> dict[Hashable, dict[Hashable, str]]:
+    """Each cell's measure, by row and column. Like rows share a dict, since pandas copies attrs."""
+    of_factor = {c.name: measure if is_factor(c) else "correlation_ratio" for c in columns}
+    of_number = {c.name: "correlation_ratio" if is_factor(c) else "pearson_r" for c in columns}
+    return {c.name: of_factor if is_factor(c) else of_number for c in columns}
+
+
+def explained_shares(frame: pd.DataFrame, cells: Cells, response: str) -> pd.Series:
+    """Each predictor's adjusted R squared with the response, where defined, the greatest first.
+
+    `frame` has a row for each of the `cells`. A number is cut into bands, so that it is on a
+    factor's scale and a bend counts. A predictor explains nothing of the cases that lack it.
+    """
+    targets, shares = np.eye(cells.label.max() + 1)[cells.label], {}
+    for name, values in frame.drop(columns=response).items():
+        known = values.notna().to_numpy()
+        if known.any():
+            shares[name] = _explained(values[known], targets[known], cells.take(known))
+            shares[name] *= cells.count[known].sum() / cells.count.sum()
+    return pd.Series(shares, dtype=float).dropna().sort_values(ascending=False, kind="stable")
+
+
+def _explained(values: pd.Series, targets: Floats, cells: Cells) -> float:
+    level = codes_of(values) if is_factor(values) else _bands(values.to_numpy(float), cells.count)
+    return adjusted_r_squared(level.astype(np.int64), targets, cells.count, cells.group)
+
+
+def _bands(values: Floats, counts: Ints) -> Ints:
+    """Codes for bands of about equal size, as many as the cube root of the cases."""
+    place = np.unique(values, return_inverse=True)[1]
+    sizes, n_bands = np.bincount(place, counts), max(round(float(counts.sum()) ** (1 / 3)), 2)
+    if len(sizes) <= n_bands:
+        return place
+    middles = (sizes.cumsum() - sizes / 2) / sizes.sum()
+    return np.asarray((middles * n_bands).astype(np.int64)[place])

@@ -8,8 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import mutual_info_score
+from statsmodels.formula.api import ols
 
 import mushstat as ms
+from mushstat.design.training import learn_design
+from mushstat.inference.descriptive.associations import explained_shares
 from mushstat.stats import crosstabs
 from tests.data import public
 
@@ -151,3 +154,42 @@ def test_published_values_of_the_secondary_data(secondary):
     sizes = ["cap_diameter", "stem_height", "stem_width"]
     assert round(with_class.drop(sizes).max(), 3) == 0.063
     assert round(with_class[sizes].max(), 3) == 0.197
+
+
+def test_attrs_name_the_measure_in_each_cell():
+    data = {"f": list("aabb"), "g": list("abab"), "x": [1.5, 2, 4, 3]}
+    matrix = ms.associations(data, "cramers_v")
+    measures = matrix.attrs["measures"]
+    assert measures["f"] == {"f": "cramers_v", "g": "cramers_v", "x": "correlation_ratio"}
+    assert measures["x"] == {"f": "correlation_ratio", "g": "correlation_ratio", "x": "pearson_r"}
+    assert pd.concat([matrix, matrix.copy()]).attrs == matrix.attrs
+
+
+def explained(data, **options):
+    blueprint, table = learn_design("y ~ .", data, **options)
+    return explained_shares(blueprint.model_frame(table), table.cells, "y")
+
+
+def test_a_factors_share_is_the_adjusted_r_squared_of_a_linear_model():
+    data = public("MASS", "birthwt").assign(y=lambda d: d.low, race=lambda d: d.race.astype(str))
+    found = explained(data[["y", "race", "smoke"]].astype("category"))
+    for name in ("race", "smoke"):
+        assert found[name] == pytest.approx(ols(f"y ~ {name}", data).fit().rsquared_adj)
+
+
+def test_a_number_ranks_as_the_factor_that_holds_as_much():
+    random = np.random.default_rng(0)
+    x = random.random(8000)
+    data = pd.DataFrame({"y": pd.Categorical((4 * x + random.normal(size=8000)).clip(0, 3) // 1)})
+    found = explained(data.assign(x=x, f=pd.qcut(x, 20), half=x > 0.5))
+    assert found["x"] == pytest.approx(found["f"], rel=0.01)
+    assert found["x"] > found["half"] > 0
+
+
+def test_a_factor_that_is_constant_in_groups_is_corrected_for_their_number():
+    noise = pd.Categorical(np.arange(40) // 4)
+    y = np.concatenate([np.arange(4) < events for events in (0, 0, 1, 1, 2, 2, 3, 3, 4, 4)])
+    sites = pd.DataFrame({"y": y, "noise": noise, "site": np.arange(40)})
+    rows, expected = sites.loc[sites.index.repeat(10)], explained(sites.drop(columns="site"))
+    assert explained(rows, groups="site")["noise"] == pytest.approx(expected["noise"])
+    assert explained(rows.drop(columns="site"))["noise"] > expected["noise"] + 0.1 > 0.1
