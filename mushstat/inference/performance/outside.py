@@ -1,13 +1,15 @@
 """Predictions that were made elsewhere, read and checked."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_bool, is_integer, is_number
 
 from mushstat.arrays import Bools, Floats, Ints
-from mushstat.data.columns import codes_of, is_factor, read_column, read_labels
+from mushstat.data.columns import codes_of, is_factor, read_column, read_labels, used_levels
 from mushstat.data.frames import as_frame, as_series, check_indexes
 from mushstat.data.labels import find_levels
 from mushstat.data.weights import read_weights
@@ -19,6 +21,7 @@ from mushstat.stats.predictions import Predictions
 
 # Probabilities that were rounded to two places for a file still sum to about 1.
 ROUNDING_PER_CLASS = 0.005
+_NAME_THEM = "Name them, as in pandas.DataFrame(probability, columns=model.classes_)."
 
 
 def read_predictions(
@@ -26,8 +29,9 @@ def read_predictions(
 ) -> HeldOut:
     """Match the arguments of `mushstat.evaluate` row by row, and merge the rows that are alike."""
     check_indexes(truth=truth, probability=probability, groups=groups, weights=weights)
-    labels = read_labels(_as_series("truth", truth))
-    response, by_class = _read_probability(probability, labels, positive)
+    truth = _as_series("truth", truth)
+    labels, is_declared = read_labels(truth), isinstance(truth.dtype, pd.CategoricalDtype)
+    response, by_class = _read_probability(probability, labels, is_declared, positive)
     label = np.append(find_levels(labels.cat.categories, response.classes), -1)[codes_of(labels)]
     used = _usable(label, by_class)
     count: Ints = used.astype(np.int64)
@@ -60,16 +64,27 @@ def _as_series(argument: str, values: Any, n_rows: int | None = None) -> pd.Seri
 
 
 def _read_probability(
-    probability: Any, labels: pd.Series, positive: object
+    probability: Any, labels: pd.Series, is_declared: bool, positive: object
 ) -> tuple[Response, Floats]:
     """The classes, and the probabilities by row and class."""
     columns = _split_columns(probability)
     numbers = np.column_stack([_as_probabilities(c, len(labels)) for c in columns.values()])
-    if len(columns) == 1:
+    names, is_named = list(columns), _has_names(probability)
+    if len(names) > 1:
+        classes, order = (_match_names if is_named else _match_places)(names, labels, is_declared)
+        named = pd.Series(pd.Categorical(classes, categories=classes))
+        response = learn_response("truth", named, positive)
+    else:
         response = _learn_classes(labels, positive)
-        (name,) = columns
-        return response, _from_one_column(numbers[:, 0], name, response)
-    response, order = _match_columns(list(columns), labels, positive)
+    # A fit's predictions say which class it took for the event.
+    attrs = probability.attrs if isinstance(probability, pd.Series | pd.DataFrame) else {}
+    event = _find_class(attrs.get("positive"), response)
+    if positive is None and response.positive is not None and event >= 0:
+        response = replace(response, positive=event)
+    if len(names) == 1:
+        own = _class_of_column(names[0] if is_named else None, response, "positive" in attrs)
+        risk = numbers[:, 0]
+        return response, np.column_stack([1 - risk, risk] if own else [risk, 1 - risk])
     totals = numbers.sum(axis=1)
     if (astray := np.abs(totals - 1) > ROUNDING_PER_CLASS * len(columns)).any():
         raise MushstatError(
@@ -120,43 +135,91 @@ def _learn_classes(labels: pd.Series, positive: object) -> Response:
     return learn_response("truth", labels, positive)
 
 
-def _from_one_column(risk: Floats, name: object, response: Response) -> Floats:
+def _find_class(label: object, response: Response) -> int:
+    """The class that `label` names, or -1. A 0 does not name False: truth may be ``y == 0``."""
+    if is_bool(response.classes[0]) and is_number(label) and not is_bool(label):
+        return -1
+    return int(find_levels([label], response.classes)[0])
+
+
+def _class_of_column(name: object, response: Response, is_from_fit: bool) -> int:
+    """The class whose probability a lone column holds: the one it is named for, else the event."""
     if response.positive is None:
         raise MushstatError(
             f"truth has {len(response.classes)} classes ({listing(response.classes)}), so "
             "probability needs a column for each. Pass the whole of predict_proba()."
         )
-    if isinstance(name, str) and name == response.classes[1 - response.positive]:
-        warn(
-            f"probability is named {show(name)}, but is read as that of the positive class, "
-            f"{show(response.event)}. If it is the probability of {show(name)}, pass "
-            f"positive={show(name)}."
+    position = _find_class(name, response)
+    could_be_place = is_integer(name) and name in (0, 1) and (position < 0 or not is_from_fit)
+    if could_be_place and name != (position if position >= 0 else response.positive):
+        raise MushstatError(
+            f"probability is named {show(name)}, which may be a column's number, and truth has "
+            f"{listing(response.classes)}. Name it after its class with rename(), or pass the "
+            "positive class's probability as an array, with to_numpy()."
         )
-    return np.column_stack([1 - risk, risk] if response.positive else [risk, 1 - risk])
+    return position if position >= 0 else response.positive
 
 
-def _match_columns(names: list[Any], labels: pd.Series, positive: object) -> tuple[Response, Ints]:
-    """The classes, and each one's column: by name, or if they are only numbered, by position."""
-    present = labels.cat.remove_unused_categories().cat.categories
+def _has_names(probability: Any) -> bool:
+    """Whether the columns have names of their own, and not just the numbers that pandas gives."""
+    if isinstance(probability, pd.DataFrame) and isinstance(probability.columns, pd.RangeIndex):
+        return "positive" in probability.attrs
+    has_labels = hasattr(probability, "columns") or hasattr(probability, "name")
+    return has_labels or isinstance(probability, Mapping)
+
+
+def _match_names(names: list[Any], labels: pd.Series, is_declared: bool) -> tuple[list[Any], Ints]:
+    """The classes, and each one's column. Names that are only numbers count as places."""
+    present = used_levels(labels).cat.categories
     if (find_levels(present, names) >= 0).all():
         declared = [n for n in find_levels(labels.cat.categories, names) if n >= 0]
         order = declared if len(declared) == len(names) else list(range(len(names)))
-        classes = [names[position] for position in order]
-        named = pd.Series(pd.Categorical(classes, categories=classes))
-        return learn_response("truth", named, positive), np.array(order)
+        return [names[position] for position in order], np.array(order)
     if names == list(range(len(present))):
-        response = _learn_classes(labels, positive)
-        if not present.is_monotonic_increasing:
-            warn(
-                "probability's columns have no names, so they are read in the order of truth's "
-                f"levels: {listing(response.classes)}. scikit-learn's are in sorted order: name "
-                "them with pandas.DataFrame(probability, columns=model.classes_)."
-            )
-        return response, np.array(names)
+        return _match_places(names, labels, is_declared)
     raise MushstatError(
         f"probability has the columns {listing(names)}, but truth has {listing(present)}. "
         "Give a frame with a column named after each class."
     )
+
+
+def _match_places(names: list[Any], labels: pd.Series, is_declared: bool) -> tuple[list[Any], Ints]:
+    """The classes of columns that have no names: truth's levels, where these leave no doubt."""
+    places, present = list(range(len(names))), used_levels(labels).cat.categories.tolist()
+    classes = labels.cat.categories.tolist() if len(present) < len(places) else present
+    if len(classes) == 1 and is_bool(classes[0]):
+        classes = [False, True]
+    elif len(classes) < len(places) and {0, places[-1]} <= set(classes) <= set(places):
+        classes = places
+    if len(classes) != len(places):
+        raise MushstatError(
+            f"probability has {len(places)} columns with no names, and truth has the classes "
+            f"{listing(present)}, so they cannot be matched. {_NAME_THEM}"
+        )
+    if _sorts_two_ways(classes) and not (is_declared and classes != sorted(classes)):
+        raise MushstatError(
+            f"probability's columns have no names, and truth's classes ({listing(classes)}) sort "
+            f"one way as text and another as numbers. {_NAME_THEM}"
+        )
+    if classes != places and set(classes) == set(places):
+        raise MushstatError(
+            f"probability's columns have no names, and truth's levels ({listing(classes)}) are "
+            f"their numbers in another order. {_NAME_THEM}"
+        )
+    if not pd.Index(classes).is_monotonic_increasing:
+        warn(
+            "probability's columns have no names, so they are read in the order of truth's "
+            f"levels: {listing(classes)}. scikit-learn's are in sorted order. {_NAME_THEM}"
+        )
+    return classes, np.array(places)
+
+
+def _sorts_two_ways(classes: list[Any]) -> bool:
+    """Whether they are numbers held as text, whose alphabetical order is not their numeric one."""
+    if not all(isinstance(label, str) for label in classes):
+        return False
+    numbers = pd.to_numeric(pd.Series(sorted(classes)), errors="coerce")
+    return bool(numbers.notna().all() and not numbers.is_monotonic_increasing)
 
 
 def _usable(label: Ints, probability: Floats) -> Bools:

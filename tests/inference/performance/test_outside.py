@@ -159,9 +159,49 @@ def test_incomplete_rows_are_left_out_with_a_warning():
     assert_frame_equal(table, ms.evaluate(TRUTH, RISK))
 
 
-def test_the_other_classes_column_is_warned_of():
-    with pytest.warns(ms.MushstatWarning, match="positive='no'"):
-        ms.evaluate(WORDS, pd.Series(1 - RISK, name="no"))
+@pytest.mark.parametrize(
+    ("truth", "column"),
+    [
+        (WORDS, pd.Series(1 - RISK, name="no")),
+        (WORDS, pl.Series("no", 1 - RISK)),
+        (WORDS, {"no": 1 - RISK}),
+        (TRUTH, pd.DataFrame(BOTH)[0]),
+        (TRUTH, pd.DataFrame(RISK)),
+        (TRUTH == 1, pd.Series(1 - RISK, name=False)),
+    ],
+)
+def test_a_column_named_for_a_class_is_that_classs_probability(truth, column):
+    assert_frame_equal(ms.evaluate(truth, column), ms.evaluate(TRUTH, RISK))
+
+
+@pytest.mark.parametrize(("truth", "event"), [(WORDS, "no"), (TRUTH, 0), (TRUTH + 1, 1)])
+def test_a_fits_predictions_keep_its_positive_class(truth, event):
+    data = pd.DataFrame({"y": pd.Categorical(truth), "x": RISK})
+    model = ms.fit("y ~ x", data[:40], "glm", positive=event, cv=None)
+    expected, probability = model.evaluate(data[40:]), model.predict_proba(data[40:])
+    for given_as in (probability, *(probability[label] for label in model.classes)):
+        assert_frame_equal(ms.evaluate(truth[40:], given_as), expected)
+    other = ms.evaluate(truth[40:], probability, positive=model.classes[1])
+    assert other.loc["recall", "estimate"] == expected.loc["specificity", "estimate"]
+
+
+@pytest.mark.parametrize("container", [np.array, np.ndarray.tolist, pd.DataFrame])
+def test_column_numbers_are_not_taken_for_labels(container):
+    def accuracy(truth, places, n_columns):
+        probability = container(np.eye(n_columns)[places])
+        return ms.evaluate(truth, probability, n_boot=10).loc["accuracy", "estimate"]
+
+    assert accuracy([1, 2, 3], [0, 1, 2], 3) == 1
+    assert accuracy(pd.Categorical([1, 1, 2, 2], [1, 2, 3]), [0, 0, 1, 1], 3) == 1
+    assert accuracy([0, 0, 2, 2], [0, 0, 2, 2], 3) == 1
+    assert accuracy([True, True], [1, 1], 2) == 1
+    with pytest.raises(ms.MushstatError, match="cannot be matched"):
+        accuracy([1, 1, 2, 2], [0, 0, 1, 1], 3)
+    numerals = sorted(map(str, range(12)))
+    with pytest.raises(ms.MushstatError, match="one way as text"):
+        accuracy(numerals, np.arange(12), 12)
+    named = pd.DataFrame(np.eye(12), columns=numerals)
+    assert ms.evaluate(numerals, named, n_boot=10).loc["accuracy", "estimate"] == 1
 
 
 @pytest.mark.parametrize(
@@ -173,6 +213,9 @@ def test_the_other_classes_column_is_warned_of():
         ({"probability": 0.5}, "one value for each row"),
         ({"probability": {}}, "one column for each class"),
         ({"probability": np.empty((80, 0))}, "one column for each class"),
+        ({"truth": TRUTH + 1, "probability": pd.DataFrame(BOTH)[1]}, "column's number"),
+        ({"truth": TRUTH == 0, "probability": pd.DataFrame(BOTH)[0]}, "column's number"),
+        ({"truth": pd.Categorical(TRUTH, [1, 0]), "probability": BOTH}, "another order"),
         ({"probability": BOTH / 2}, "sum to 1"),
         ({"probability": {"a": RISK, "b": 1 - RISK}}, "named after each class"),
         ({"probability": np.full(80, np.nan)}, "No case"),
