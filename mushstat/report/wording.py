@@ -20,6 +20,7 @@ METRICS = {
     "kappa": "Cohen's kappa",
     "log_loss": "log loss",
     "brier": "Brier score",
+    "youden": "Youden's J",
 }
 METHODS = {
     "glm": "logistic regression",

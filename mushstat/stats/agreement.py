@@ -78,6 +78,16 @@ def balanced_accuracy(table: Agreement) -> Floats:
     return np.where((table.actual > 0).sum(axis=0) > 1, mean, np.nan)
 
 
+def youden(table: Agreement) -> Floats:
+    """Youden's J, recall + specificity - 1: balanced accuracy, rescaled so that chance scores 0."""
+    return youden_from(balanced_accuracy(table), (table.actual > 0).sum(axis=0))
+
+
+def youden_from(balanced: Floats, n_classes: Array) -> Floats:
+    """Youden's J for a balanced accuracy over so many classes."""
+    return ratio(n_classes * balanced - 1, n_classes - 1)
+
+
 def precision(table: Agreement) -> Floats:
     """TP / (TP + FP), the positive predictive value."""
     return table.against_rest(table.hits, table.predicted)

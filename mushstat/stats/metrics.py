@@ -1,12 +1,13 @@
 """The table of metrics, and their values for probabilities given to counted cases."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 
 import numpy as np
 
 from mushstat.arrays import Array, Floats, Ints
+from mushstat.errors import MushstatError, did_you_mean, listing, show
 from mushstat.stats import agreement
 from mushstat.stats.agreement import Agreement, mean_defined, ratio
 from mushstat.stats.ranking import areas
@@ -72,6 +73,40 @@ METRICS: Mapping[str, RankMetric | ClassMetric | LossMetric] = MappingProxyType(
         "brier": LossMetric(squared_errors),
     }
 )
+# The rows of a table of metrics. Youden's J would only restate balanced accuracy.
+TABULATED = tuple(name for name in METRICS if name != "youden")
+_SYNONYMS = {
+    "auc": ("roc_auc", "auroc", "roc", "c_statistic", "c_index", "concordance"),
+    "accuracy": ("acc",),
+    "balanced_accuracy": ("bal_accuracy",),
+    "precision": ("ppv", "positive_predictive_value", "pos_pred_value"),
+    "recall": ("sensitivity", "sens", "tpr", "true_positive_rate"),
+    "specificity": ("spec", "tnr", "true_negative_rate"),
+    "npv": ("negative_predictive_value", "neg_pred_value"),
+    "f1": ("f1_score", "f_score", "f_measure", "f_meas"),
+    "f2": ("f2_score",),
+    "mcc": ("matthews", "matthews_correlation", "matthews_corrcoef"),
+    "kappa": ("kap", "cohen_kappa", "cohens_kappa"),
+    "log_loss": ("mn_log_loss", "cross_entropy"),
+    "brier": ("brier_score", "brier_class", "brier_score_loss"),
+    "youden": ("youdens_j", "youden_j", "youden_index", "j", "j_index", "informedness"),
+}
+
+
+def check_metric(value: object, options: Collection[str] = METRICS) -> str:
+    """The name of the metric that `value` stands for, whatever its case and punctuation."""
+
+    def letters(name: str) -> str:
+        return "".join(filter(str.isalnum, name.casefold()))
+
+    names = {each: name for name in options for each in (name, *_SYNONYMS.get(name, ()))}
+    for spelling, name in names.items():
+        if isinstance(value, str) and letters(value) == letters(spelling):
+            return name
+    raise MushstatError(
+        f"metric must be one of {listing(options, most=30)}; got {show(value)}."
+        + did_you_mean(value, names)
+    )
 
 
 def classify(probability: Floats, positive: int | None, threshold: float = 0.5) -> Ints:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mushstat.errors import MushstatError, check_choice, show
+from mushstat.errors import MushstatError, show
 from mushstat.formula.tokens import quote_name
 from mushstat.inference.performance.heldout import held_out
 from mushstat.stats.agreement import balanced_accuracy, recall
-from mushstat.stats.metrics import METRICS, ClassMetric
+from mushstat.stats.metrics import METRICS, ClassMetric, check_metric
 from mushstat.stats.ranking import sweep_class
 from mushstat.tuning.result import Study
 
@@ -25,7 +25,7 @@ def choose_threshold(study: Study, metric: str, min_recall: float) -> float:
             f"I({quote_name(response.name)} == {show(response.classes[-1])})."
         )
     of_classes = {name: m for name, m in METRICS.items() if isinstance(m, ClassMetric)}
-    definition = of_classes[check_choice("metric", metric, of_classes)]
+    definition = of_classes[check_metric(metric, of_classes)]
     sweep = sweep_class(*held_out(study, None).predictions.pooled(), response.positive)
     tables, below = sweep.agreement(), np.append(sweep.threshold[1:], 0)
     cuts = np.clip((sweep.threshold + below) / 2, np.nextafter(below, 1), sweep.threshold)
