@@ -2,12 +2,14 @@
 
 # ruff: noqa: N803 (scikit-learn calls the predictors X)
 
+import re
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_bool
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import check_cv
@@ -21,12 +23,18 @@ from mushstat.data.columns import read_labels
 from mushstat.data.frames import as_frame, as_series
 from mushstat.data.labels import find_levels
 from mushstat.data.screening import heed, screen_spellings
+from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, check_choice, show
 from mushstat.formula.tokens import quote_name
-from mushstat.stats.metrics import classify
+from mushstat.stats.metrics import check_metric, classify
 
 # Each value of `unseen`, and what it asks of `Fit.predict_proba`.
 _UNSEEN = {"error": "error", "prior": "na"}
+# The metrics whose value depends on which class is positive.
+_ONE_SIDED = ("precision", "recall", "specificity", "npv", "f1", "f2")
+# With fewer cases outside the commonest class, a column may match y by chance. scikit-learn's own
+# checks fit small arrays whose y is a column's copy.
+_FEWEST_IN_FRAME, _FEWEST_IN_ARRAY = 5, 25
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -55,6 +63,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     class_prior_ : numpy.ndarray
         Their shares of the training cases.
     """
+
+    # scikit-learn's ensembles and cross-validation fit clones, and may recode y for them.
+    _is_clone = False
 
     def __init__(
         self,
@@ -99,6 +110,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         formula = _check_formula(options.pop("formula"))
         check_choice("unseen", options.pop("unseen"), _UNSEEN)
         labels, frame = _read_labels(y), self._read(X, reset=True)
+        self._check_not_recoded(y, labels)
         name = _add_column(frame, labels, "y")
         if sample_weight is not None:
             if self.weights is not None:
@@ -110,6 +122,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         threshold = options.pop("threshold")
         model = fit(f"{quote_name(name)} {formula}", frame, **options)
         model._study.table.response.check_threshold(threshold)
+        _check_not_leaked(model._study.table, formula, hasattr(self, "feature_names_in_"))
         self.model_, self.classes_ = model, np.unique(np.asarray(labels))
         self.class_prior_ = self._by_class(model._study.table.counts.sum(axis=0) / model.nobs)
         return self
@@ -135,8 +148,28 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = self.na_action != "fail"
         return tags
 
+    def __sklearn_clone__(self) -> Self:
+        twin: Self = super().__sklearn_clone__()
+        twin._is_clone = True
+        return twin
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
+
+    def _check_not_recoded(self, y: Any, labels: pd.Series) -> None:
+        """Refuse a `positive` that may name a class as it was before `y` became codes."""
+        is_codes = isinstance(y, np.ndarray) and y.dtype.kind == "i"
+        is_codes = is_codes and labels.cat.categories.tolist() == [0, 1]
+        if not (self._is_clone and is_codes) or self.positive is None or is_bool(self.positive):
+            return
+        is_known = find_levels([self.positive], (0, 1))[0] >= 0
+        if not is_known or self.threshold != 0.5 or check_metric(self.metric) in _ONE_SIDED:
+            raise MushstatError(
+                "y arrived as the codes 0 and 1, which scikit-learn's ensembles and "
+                "cross_val_predict put in place of any labels, so the class that "
+                f"positive={show(self.positive)} means is not known. Leave out positive, and pass "
+                f"y == {show(self.positive)} as y."
+            )
 
     def _read(self, X: Any, reset: bool) -> pd.DataFrame:
         """Columns are matched by name where both `X` and the training data are frames."""
@@ -223,6 +256,24 @@ def _add_column(frame: pd.DataFrame, values: pd.Series, argument: str) -> str:
             name += "_"
     frame[name] = values.array
     return name
+
+
+def _check_not_leaked(table: CountTable, formula: str, has_names: bool) -> None:
+    """Refuse a column that ``.`` brought in and that is `y` under other labels."""
+    cells, n_classes = table.cells, len(table.response.classes)
+    n_outside = table.n_cases - table.counts.sum(axis=0).max()
+    if n_outside < (_FEWEST_IN_FRAME if has_names else _FEWEST_IN_ARRAY):
+        return
+    for name, column in table.frame.items():
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+        if len(values) != n_classes or re.search(rf"(?<!\w){re.escape(str(name))}(?!\w)", formula):
+            continue
+        if len(np.unique(codes[cells.row] * n_classes + cells.label)) == n_classes:
+            raise MushstatError(
+                f"Column {name!r} of X matches y in every row, so it looks like the response. "
+                "Drop it from X, or if it is a real predictor, name it in the formula: "
+                f"{formula} + {quote_name(str(name))}"
+            )
 
 
 def _holds(column: pd.Series, values: pd.Series) -> bool:

@@ -4,9 +4,15 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.ensemble import VotingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    StratifiedKFold,
+    cross_val_predict,
+    cross_val_score,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -153,3 +159,44 @@ def test_a_bad_y_is_named(x, y):
         lda().fit(x, y[:5])
     with pytest.raises(ms.MushstatError, match="y has missing values"):
         lda().fit(x, pd.Series([None, *y[1:]]))
+
+
+def voting(classifier):
+    return VotingClassifier([("ours", classifier)])
+
+
+@pytest.mark.parametrize("positive", [1, 2])
+def test_a_positive_class_that_scikit_learn_may_have_recoded_is_refused(x, y, positive):
+    y, classifier = y.map({"low": 1, "normal": 2}), lda(positive=positive, threshold=0.2)
+    with pytest.raises(ms.MushstatError, match=f"y == {positive}"):
+        voting(classifier).fit(x, y)
+    with pytest.raises(ms.MushstatError, match=f"y == {positive}"):
+        cross_val_predict(classifier, x, y, method="predict_proba")
+    alone = classifier.fit(x, y).predict(x) == positive
+    assert_array_equal(voting(lda(threshold=0.2)).fit(x, y == positive).predict(x), alone)
+
+
+def test_a_positive_class_is_taken_where_recoding_cannot_mislead(x, y):
+    codes = (y == "low").astype(int)
+    alone = lda(positive=1, threshold=0.2).fit(x, codes.to_numpy()).predict(x)
+    assert_array_equal(clone(lda(positive=1, threshold=0.2)).fit(x, codes).predict(x), alone)
+    assert_array_equal(voting(lda(positive=True, threshold=0.2)).fit(x, codes).predict(x), alone)
+    even = lda(positive=1)
+    assert_array_equal(voting(even).fit(x, codes + 1).predict(x), even.fit(x, codes + 1).predict(x))
+
+
+def test_a_response_left_in_x_under_other_labels_is_refused(x, y):
+    leaked, bayes = x.assign(low=y), ms.Classifier(method="naive_bayes", n_jobs=1)
+    for fit in (
+        lambda: voting(bayes).fit(leaked, y),
+        lambda: cross_val_predict(bayes, leaked, y, method="predict_proba"),
+        lambda: bayes.fit(leaked, y.to_numpy()),
+        lambda: bayes.fit(pl.from_pandas(leaked.astype({"race": int, "smoke": int})), y == "low"),
+    ):
+        with pytest.raises(ms.MushstatError, match="'low' of X matches y"):
+            fit()
+    with pytest.raises(ms.MushstatError, match="'x1' of X matches y"):
+        bayes.fit(np.column_stack([x.age, y == "low"]), y)
+    low = y == "low"
+    assert bayes.set_params(formula="~ . + low").fit(leaked, low).score(leaked, low) == 1
+    assert bayes.set_params(formula="~ age").fit(leaked, low).score(leaked, low) < 0.8
