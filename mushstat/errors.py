@@ -90,12 +90,14 @@ def check_flag(argument: str, value: object) -> bool:
     return bool(value)
 
 
-def check_whole(argument: str, value: object, least: int) -> int:
-    """`value` as an int, if it is a whole number of at least `least`."""
+def check_whole(argument: str, value: object, least: int, most: int | None = None) -> int:
+    """`value` as an int, if it is a whole number from `least` to `most`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise MushstatError(
             f"{argument} must be a whole number of at least {least}; got {show(value)}."
         )
+    if most is not None and int(value) > most:
+        raise MushstatError(f"{argument} is limited to {most:,}; got {int(value):,}. Give fewer.")
     return int(value)
 
 

@@ -5,8 +5,6 @@ from typing import Any
 import pandas as pd
 
 from mushstat.api.base import Verbs
-from mushstat.design.replay import read_labelled
-from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, check_choice, check_seed, check_share, check_whole
 from mushstat.inference.performance.calibration import calibration_table
 from mushstat.inference.performance.comparison import Question, compare_methods
@@ -17,13 +15,14 @@ from mushstat.inference.performance.evaluation import (
     metric_table,
 )
 from mushstat.inference.performance.heldout import HeldOut, held_out
+from mushstat.inference.performance.new_cases import read_new
 from mushstat.inference.performance.outside import read_predictions
 from mushstat.inference.performance.pairing import compare_fits
 from mushstat.inference.performance.thresholds import choose_threshold
 from mushstat.stats.bootstrap import Bootstrap
 from mushstat.stats.metrics import METRICS
 
-LEAST_REPLICATES = 10
+LEAST_REPLICATES, MOST_REPLICATES = 10, 1_000_000
 
 
 class EvaluationVerbs(Verbs):
@@ -37,24 +36,31 @@ class EvaluationVerbs(Verbs):
         n_boot: int = 2000,
         level: float = 0.95,
         unseen: str = "error",
+        seen: str = "error",
+        weights: Any = None,
     ) -> pd.DataFrame:
         """Every metric, with a bootstrap interval.
 
         Parameters
         ----------
         new
-            Rows that training never saw, with the response. Their weights and groups are used if
-            they have those columns. Without them the out-of-fold predictions are scored, less
+            Rows that training never saw, with the response. Their groups are used if they have
+            that column. Without them the out-of-fold predictions are scored, less
             what the selected candidate gained by being selected.
         threshold
             The least probability at which a case is called positive. With more than two classes
             the likeliest is predicted.
         n_boot
-            The number of bootstrap replicates.
+            The number of bootstrap replicates, from 10 to 1,000,000.
         level
             The intervals' confidence level.
         unseen
             ``"na"`` leaves out rows with a level that training never saw.
+        seen
+            Rows that training saw are refused. ``"allow"`` scores them, and labels the result.
+        weights
+            The column of `new` that counts its cases, or False if each row is one. The default
+            is the fit's own column, which `new` must then have.
 
         Returns
         -------
@@ -68,12 +74,19 @@ class EvaluationVerbs(Verbs):
         """
         cut = self._study.table.response.check_threshold(threshold)
         bootstrap = _bootstrap(n_boot, level, self._study.seed)
-        if new is None:
+        cases = read_new(self._study, new, unseen, seen, weights)
+        if cases is None:
             return self._signed(cross_validated_table(self._study, cut, bootstrap))
-        return self._signed(metric_table(self._held_out(new, unseen), cut, bootstrap))
+        return self._signed(metric_table(held_out(self._study, cases), cut, bootstrap))
 
     def confusion(
-        self, new: Any = None, *, threshold: float = 0.5, unseen: str = "error"
+        self,
+        new: Any = None,
+        *,
+        threshold: float = 0.5,
+        unseen: str = "error",
+        seen: str = "error",
+        weights: Any = None,
     ) -> pd.DataFrame:
         """The cases by true class (rows) and predicted class (columns).
 
@@ -81,26 +94,48 @@ class EvaluationVerbs(Verbs):
         whole cases. In R: ``table(truth, predicted)``.
         """
         cut = self._study.table.response.check_threshold(threshold)
-        return self._signed(confusion_matrix(self._held_out(new, unseen), cut))
+        return self._signed(confusion_matrix(self._held_out(new, unseen, seen, weights), cut))
 
-    def roc(self, new: Any = None, *, unseen: str = "error") -> pd.DataFrame:
+    def roc(
+        self,
+        new: Any = None,
+        *,
+        unseen: str = "error",
+        seen: str = "error",
+        weights: Any = None,
+    ) -> pd.DataFrame:
         """The ROC curve: ``fpr`` and ``tpr`` at each ``threshold``, from the highest down.
 
         With more than two classes there is a curve for each ``class`` against the rest.
-        ``attrs["auc"]`` is the area under it. In R: pROC's ``coords(roc(...))``.
+        ``attrs["auc"]`` is its area; out of fold, the mean of the folds' areas.
+        In R: pROC's ``coords(roc(...))``.
         """
-        return self._signed(roc_table(self._held_out(new, unseen)))
+        return self._signed(roc_table(self._held_out(new, unseen, seen, weights)))
 
-    def precision_recall(self, new: Any = None, *, unseen: str = "error") -> pd.DataFrame:
+    def precision_recall(
+        self,
+        new: Any = None,
+        *,
+        unseen: str = "error",
+        seen: str = "error",
+        weights: Any = None,
+    ) -> pd.DataFrame:
         """``recall`` and ``precision`` at each ``threshold``, laid out as in `roc`.
 
         ``attrs`` holds ``average_precision``, the sum of each precision times its gain in recall,
         and ``prevalence``, the precision of guessing. In R: yardstick's ``pr_curve``.
         """
-        return self._signed(precision_recall_table(self._held_out(new, unseen)))
+        return self._signed(precision_recall_table(self._held_out(new, unseen, seen, weights)))
 
     def calibration(
-        self, new: Any = None, *, bins: int = 10, level: float = 0.95, unseen: str = "error"
+        self,
+        new: Any = None,
+        *,
+        bins: int = 10,
+        level: float = 0.95,
+        unseen: str = "error",
+        seen: str = "error",
+        weights: Any = None,
     ) -> pd.DataFrame:
         """Observed against predicted risk, in up to `bins` bins of about equal size.
 
@@ -118,7 +153,9 @@ class EvaluationVerbs(Verbs):
         ``glm(y ~ offset(qlogis(p)), binomial)``.
         """
         bins, level = check_whole("bins", bins, 1), check_share("level", level)
-        return self._signed(calibration_table(self._held_out(new, unseen), bins, level))
+        return self._signed(
+            calibration_table(self._held_out(new, unseen, seen, weights), bins, level)
+        )
 
     def threshold(self, metric: str | None = None, *, min_recall: float | None = None) -> float:
         """A cut-off chosen on the out-of-fold predictions, to pass to other verbs as `threshold`.
@@ -150,6 +187,8 @@ class EvaluationVerbs(Verbs):
         n_boot: int = 2000,
         level: float = 0.95,
         unseen: str = "error",
+        seen: str = "error",
+        weights: Any = None,
     ) -> pd.DataFrame:
         """The paired difference between each two methods, with an interval and a p-value.
 
@@ -157,7 +196,7 @@ class EvaluationVerbs(Verbs):
         ----------
         metric
             Any row of `evaluate`. The default is the one that tuning used.
-        new, threshold, n_boot, level, unseen
+        new, threshold, n_boot, level, unseen, seen, weights
             As in `evaluate`.
 
         Returns
@@ -180,13 +219,11 @@ class EvaluationVerbs(Verbs):
                 "with mushstat.compare(a, b)."
             )
         question = self._question(metric, threshold, n_boot, level)
-        return self._signed(compare_methods(study, self._read(new, unseen), question))
+        cases = read_new(study, new, unseen, seen, weights)
+        return self._signed(compare_methods(study, cases, question))
 
-    def _read(self, new: Any, unseen: str) -> CountTable | None:
-        return None if new is None else read_labelled(self._study.blueprint, new, unseen)
-
-    def _held_out(self, new: Any, unseen: str) -> HeldOut:
-        return held_out(self._study, self._read(new, unseen))
+    def _held_out(self, new: Any, unseen: str, seen: str, weights: Any) -> HeldOut:
+        return held_out(self._study, read_new(self._study, new, unseen, seen, weights))
 
     def _question(
         self, metric: str | None, threshold: float, n_boot: int, level: float
@@ -255,6 +292,8 @@ def compare(
     n_boot: int = 2000,
     level: float = 0.95,
     unseen: str = "error",
+    seen: str = "error",
+    weights: Any = None,
 ) -> pd.DataFrame:
     """The table of `Fit.compare`, for the selected models of two fits to the same cases.
 
@@ -267,14 +306,15 @@ def compare(
         refitted, with their tuned values, on the same folds.
     metric
         Any row of `Fit.evaluate`. The default is the one that tuned `a`.
-    threshold, n_boot, level, unseen
+    threshold, n_boot, level, unseen, seen, weights
         As in `Fit.evaluate`.
     """
     for name, fit in (("a", a), ("b", b)):
         if not isinstance(fit, EvaluationVerbs):
             raise MushstatError(f"{name} must be a result of fit(); got {type(fit).__name__}.")
     question = a._question(metric, threshold, n_boot, level)
-    table = compare_fits(a._study, b._study, new, unseen, question)
+    read = (read_new(fit._study, new, unseen, seen, weights) for fit in (a, b))
+    table = compare_fits(a._study, b._study, [cases for cases in read if cases], question)
     table.attrs["positive"] = a._study.table.response.event
     table.attrs["method"] = (a._study.selected.method.name, b._study.selected.method.name)
     return table
@@ -282,7 +322,7 @@ def compare(
 
 def _bootstrap(n_boot: int, level: float, seed: int) -> Bootstrap:
     return Bootstrap(
-        check_whole("n_boot", n_boot, LEAST_REPLICATES),
+        check_whole("n_boot", n_boot, LEAST_REPLICATES, MOST_REPLICATES),
         check_share("level", level),
         check_seed(seed),
     )

@@ -12,6 +12,8 @@ from mushstat.api.result import Fit
 from mushstat.errors import check_share
 from mushstat.inference.descriptive.breakdown import level_shares
 from mushstat.inference.performance.classes import class_areas
+from mushstat.inference.performance.heldout import held_out
+from mushstat.inference.performance.new_cases import NewCases, read_new
 from mushstat.inference.regression.odds import odds_ratios
 from mushstat.report.findings import Search
 from mushstat.report.wording import method_name
@@ -30,6 +32,8 @@ class Evidence:
     threshold: float = 0.5
     level: float = 0.95
     unseen: str = "error"
+    seen: str = "error"
+    weights: Any = None
 
     def __post_init__(self) -> None:
         self.study.table.response.check_threshold(self.threshold)
@@ -43,7 +47,12 @@ class Evidence:
     @property
     def options(self) -> dict[str, Any]:
         """The keywords of a verb that gives intervals for predicted classes."""
-        return {"threshold": self.threshold, "level": self.level, "unseen": self.unseen}
+        return {"threshold": self.threshold, "level": self.level}
+
+    @cached_property
+    def cases(self) -> NewCases | None:
+        """The new rows, read and checked once for all the verbs."""
+        return read_new(self.study, self.new, self.unseen, self.seen, self.weights)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -68,8 +77,8 @@ class Evidence:
         """The curve that `verb` gives for each method; with more classes, for each class."""
         if self.fit.positive is not None:
             fits = {method_name(name): self.fit[name] for name in self.fit}
-            return {name: verb(fit, self.new, unseen=self.unseen) for name, fit in fits.items()}
-        table = verb(self.fit, self.new, unseen=self.unseen)
+            return {name: verb(fit, self.cases) for name, fit in fits.items()}
+        table = verb(self.fit, self.cases)
         curves = {}
         for label, curve in table.groupby("class", sort=False):
             by_class = {key: of[label] for key, of in table.attrs.items() if isinstance(of, dict)}
@@ -82,19 +91,19 @@ class Evidence:
         if self.fit.positive is not None:
             return self.rivals("auc")
         bootstrap = Bootstrap(N_BOOT, self.level, self.study.seed)
-        return class_areas(self.fit._held_out(self.new, self.unseen), bootstrap)
+        return class_areas(held_out(self.study, self.cases), bootstrap)
 
     def calibration(self) -> pd.DataFrame:
         """Observed against predicted risk."""
-        return self.fit.calibration(self.new, level=self.level, unseen=self.unseen)
+        return self.fit.calibration(self.cases, level=self.level)
 
     def confusion(self) -> pd.DataFrame:
         """The cases by true and predicted class."""
-        return self.fit.confusion(self.new, threshold=self.threshold, unseen=self.unseen)
+        return self.fit.confusion(self.cases, threshold=self.threshold)
 
     def permutation(self) -> pd.DataFrame:
         """Permutation importance."""
-        return self.fit.importance("permutation", self.new, level=self.level, unseen=self.unseen)
+        return self.fit.importance("permutation", self.cases, level=self.level)
 
     def shares(self) -> pd.DataFrame:
         """The training cases by variable and level, with a column for each class."""
@@ -123,4 +132,4 @@ class Evidence:
         return {name: self._evaluate(self.fit[name]) for name in self.fit}
 
     def _evaluate(self, fit: Fit) -> pd.DataFrame:
-        return fit.evaluate(self.new, n_boot=N_BOOT, **self.options)
+        return fit.evaluate(self.cases, n_boot=N_BOOT, **self.options)

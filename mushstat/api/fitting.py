@@ -12,6 +12,7 @@ from mushstat.api.arguments import read_methods
 from mushstat.api.result import Fit
 from mushstat.data.remote import is_remote
 from mushstat.design.blueprint import Blueprint
+from mushstat.design.copies import describe_copies, with_copies
 from mushstat.design.training import learn_design
 from mushstat.errors import (
     MushstatError,
@@ -25,11 +26,13 @@ from mushstat.errors import (
 from mushstat.inference.regression.sampling import choose_covariance, few_groups_caution
 from mushstat.methods.contract import Method
 from mushstat.stats.metrics import METRICS
-from mushstat.tuning.folds import draw_folds, list_folds
+from mushstat.tuning.folds import draw_folds, join_copies, list_folds
 from mushstat.tuning.given_folds import check_given_folds, read_folds
 from mushstat.tuning.result import Study
 from mushstat.tuning.search import Rules, search
 from mushstat.tuning.selection import SELECTION_RULES
+
+MOST_REPEATS = 1_000
 
 
 def fit(
@@ -70,7 +73,7 @@ def fit(
         A number of shuffled, stratified folds; a fold label for each row; a scikit-learn
         splitter; or None for no resampling, where there is one candidate.
     repeats
-        How many times to draw the folds, where `cv` is a number.
+        How many times to draw the folds, where `cv` is a number; at most 1,000.
     groups
         A column whose rows stay together in folds and bootstraps, such as species or patient.
     weights
@@ -130,9 +133,13 @@ def fit(
         folds=partial(read_folds, cv, groups) if is_given else None,
     )
     _check_predictors(blueprint, [each for each, _ in methods])
+    table = with_copies(table)
+    blueprint = replace(blueprint, notes=(*blueprint.notes, *describe_copies(table.cells)))
     if n_folds:
         cells = draw_folds(table.cells, table.response, n_folds, repeats, rules.seed)
-        table = replace(table, cells=cells)
+    else:
+        cells = join_copies(table.cells)
+    table = replace(table, cells=cells)
     folds = list_folds(table.cells)
     if is_given:
         check_given_folds(table, folds)
@@ -156,7 +163,7 @@ def _check_n_jobs(n_jobs: object) -> int:
 def _check_resampling(cv: object, repeats: object) -> int | None:
     """The number of folds to draw, if `cv` is one."""
     n_folds = check_whole("cv", cv, least=2) if isinstance(cv, Real) else None
-    if check_whole("repeats", repeats, least=1) > 1 and n_folds is None:
+    if check_whole("repeats", repeats, 1, MOST_REPEATS) > 1 and n_folds is None:
         raise MushstatError(
             f"repeats={repeats} draws new folds, so cv must be a number. Or leave repeats out, "
             "and use a splitter that repeats, such as RepeatedStratifiedKFold."

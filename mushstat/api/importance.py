@@ -5,10 +5,11 @@ from typing import Any
 import pandas as pd
 
 from mushstat.api.base import Verbs
-from mushstat.design.replay import read_labelled
 from mushstat.errors import MushstatError, check_choice, check_share
 from mushstat.inference.gini import held_out_gini, training_gini
 from mushstat.inference.importance import permutation_importance
+from mushstat.inference.performance.heldout import describe_folds
+from mushstat.inference.performance.new_cases import NewCases, read_new
 from mushstat.methods.contract import HasGini
 
 KINDS = ("gini", "gini_training", "permutation")
@@ -18,7 +19,14 @@ class ImportanceVerbs(Verbs):
     """Which predictors matter."""
 
     def importance(
-        self, kind: str = "gini", new: Any = None, *, level: float = 0.95, unseen: str = "error"
+        self,
+        kind: str = "gini",
+        new: Any = None,
+        *,
+        level: float = 0.95,
+        unseen: str = "error",
+        seen: str = "error",
+        weights: Any = None,
     ) -> pd.DataFrame:
         """Rank the predictors. A factor is one predictor, and includes its missing values.
 
@@ -38,6 +46,8 @@ class ImportanceVerbs(Verbs):
             The intervals' confidence level. Where there are groups, they are the units.
         unseen
             ``"na"`` leaves out new rows that have a level which training never saw.
+        seen, weights
+            As in `evaluate`.
 
         Returns
         -------
@@ -56,7 +66,7 @@ class ImportanceVerbs(Verbs):
         level = check_share("level", level)
         check_choice("unseen", unseen, ("error", "na"))
         if kind == "permutation":
-            table = self._permutation(new, level, unseen)
+            table = self._permutation(read_new(self._study, new, unseen, seen, weights), level)
         else:
             table = self._gini(kind, new)
         table.attrs["kind"] = kind
@@ -80,12 +90,13 @@ class ImportanceVerbs(Verbs):
             'importance("permutation").'
         )
 
-    def _permutation(self, new: Any, level: float, unseen: str) -> pd.DataFrame:
+    def _permutation(self, new: NewCases | None, level: float) -> pd.DataFrame:
         study = self._study
         if new is None and not study.folds:
             raise MushstatError(
                 "Permutation importance needs held-out cases, and this fit has cv=None. "
                 "Pass new rows, or fit with cv=5."
             )
-        table = None if new is None else read_labelled(study.blueprint, new, unseen)
-        return self._signed(permutation_importance(study, study.selected, table, level))
+        table = permutation_importance(study, study.selected, new.table if new else None, level)
+        table.attrs["basis"] = new.basis if new else describe_folds(study)
+        return self._signed(table)

@@ -164,7 +164,7 @@ def _of(evidence: Evidence, topic: str) -> str:
 
 
 def _basis(evidence: Evidence) -> str:
-    rows = "Out of fold" if evidence.new is None else "New data"
+    rows = "Out of fold" if evidence.cases is None else wording.capital(evidence.cases.basis)
     return rows + ("" if evidence.fit.positive is None else f"; positive: {evidence.fit.positive}")
 
 
@@ -188,7 +188,7 @@ class _Kind(NamedTuple):
     shared: tuple[str, ...] = ()
 
 
-_SCORED = ("new", "threshold", "level", "unseen")
+_SCORED = ("new", "threshold", "level", "unseen", "seen", "weights")
 KINDS = {
     "tuning": _Kind(_tuning),
     "comparison": _Kind(_comparison, _SCORED),

@@ -44,7 +44,7 @@ class PresentationVerbs(Verbs):
             Where to draw. The default is a new pyplot figure, sized to what it shows.
         **options
             The kinds from ``"comparison"`` to ``"importance"`` also take ``new``, ``threshold``,
-            ``level`` and ``unseen``, as in `evaluate`.
+            ``level``, ``unseen``, ``seen`` and ``weights``, as in `evaluate`.
 
         Returns
         -------
@@ -64,6 +64,8 @@ class PresentationVerbs(Verbs):
         threshold: float = 0.5,
         level: float = 0.95,
         unseen: str = "error",
+        seen: str = "error",
+        weights: Any = None,
     ) -> Path:
         """Write the analysis as one HTML file that needs nothing else to be read or printed.
 
@@ -81,6 +83,8 @@ class PresentationVerbs(Verbs):
             The confidence level of every interval.
         unseen
             ``"na"`` leaves out test rows with a level that training never saw.
+        seen, weights
+            As in `evaluate`.
 
         Returns
         -------
@@ -90,7 +94,7 @@ class PresentationVerbs(Verbs):
         from mushstat.api.evidence import Evidence
         from mushstat.api.reporting import write_report
 
-        evidence = Evidence(cast("Fit", self), test, threshold, level, unseen)
+        evidence = Evidence(cast("Fit", self), test, threshold, level, unseen, seen, weights)
         return write_report(evidence, path, title)
 
 

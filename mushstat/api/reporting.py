@@ -11,7 +11,6 @@ import numpy as np
 import mushstat
 from mushstat.api.evidence import Evidence
 from mushstat.api.result import Fit
-from mushstat.data.labels import find_levels
 from mushstat.errors import MushstatError, MushstatWarning, check_choice, held_warnings, show, warn
 from mushstat.inference.descriptive.quality import quality_table
 from mushstat.inference.descriptive.table_one import table_one
@@ -41,7 +40,7 @@ def write_report(evidence: Evidence, path: Any, title: object) -> Path:
 
 def gather(evidence: Evidence) -> Findings:
     """Everything that the report tells."""
-    # Each verb reads the test rows anew. What they warn of is said once, and in the report too.
+    # What the verbs warn of is said once, and in the report too.
     with held_warnings() as held:
         findings = _findings(evidence)
     said = [message for message, category in held.items() if issubclass(category, MushstatWarning)]
@@ -53,8 +52,7 @@ def gather(evidence: Evidence) -> Findings:
 def _findings(evidence: Evidence) -> Findings:
     fit, study = evidence.fit, evidence.study
     cases = evidence.frame, study.table.cells.count, study.table.response.name
-    _warn_if_trained_on(evidence)
-    can_score = evidence.new is not None or bool(study.folds)
+    can_score = evidence.cases is not None or bool(study.folds)
     performance = _performance(evidence) if can_score else None
     can_rank = len(study.blueprint.predictors) > 1
     can_shuffle = performance is not None and performance.metrics.attrs["n_cases"] > 1
@@ -86,27 +84,6 @@ def _findings(evidence: Evidence) -> Findings:
     )
 
 
-def _warn_if_trained_on(evidence: Evidence) -> None:
-    """The report calls the test set separate, which must not pass unremarked where it is not."""
-    train, test = evidence.study.table, evidence.fit._read(evidence.new, evidence.unseen)
-    if test is None:
-        return
-    if train.group_labels is not None and test.group_labels is not None:
-        if n_seen := int((find_levels(test.group_labels, train.group_labels.tolist()) >= 0).sum()):
-            warn(
-                f"The training rows include {n_seen:,} of these {len(test.group_labels):,} groups, "
-                "so the scores may flatter the model on new ones. Split with groups= to keep "
-                "each group on one side."
-            )
-    elif np.array_equal(train.counts, test.counts) and all(
-        map(np.array_equal, train.features.values, test.features.values)
-    ):
-        warn(
-            "These rows are identical to the training rows. If they are the same cases, the "
-            "scores flatter the model: use other rows, or none for cross-validated scores."
-        )
-
-
 def _sample(evidence: Evidence) -> Sample:
     blueprint, table = evidence.study.blueprint, evidence.study.table
     gaps = table.cells.count @ evidence.frame.isna().to_numpy()
@@ -134,7 +111,7 @@ def _performance(evidence: Evidence) -> Performance:
         confusion=evidence.confusion(),
         calibration=evidence.calibration(),
         rivals=evidence.rivals(evidence.study.metric),
-        differences=fit.compare(evidence.new, **evidence.options) if has_rivals else None,
+        differences=fit.compare(evidence.cases, **evidence.options) if has_rivals else None,
         curves=evidence.curves(Fit.roc),
         areas=evidence.areas(),
     )

@@ -1,5 +1,6 @@
 """The train and test split."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,12 @@ from mushstat.data.columns import codes_of, filled_rows, holds_numbers, read_col
 from mushstat.data.frames import as_frame, get_column
 from mushstat.data.labels import FEW_LEVELS
 from mushstat.data.sheets import clear_extras
+from mushstat.data.weights import read_weights
 from mushstat.design.cases import read_groups
+from mushstat.design.copies import find_copied_rows
+from mushstat.design.table import Cells
 from mushstat.errors import MushstatError, check_seed, check_share
-from mushstat.tuning.holdout import draw_test_rows
+from mushstat.tuning.holdout import SPLIT_BY_ROW, draw_test_cases
 
 
 def split(
@@ -21,48 +25,83 @@ def split(
     groups: str | None = None,
     test_size: float = 0.2,
     seed: int = 0,
+    *,
+    weights: str | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Divide rows at random into a training and a test set, as rsample's ``initial_split``.
+    """Divide cases at random into a training and a test set, as rsample's ``initial_split``.
 
     Parameters
     ----------
-    data
-        A pandas or polars frame, an Arrow table or a dict of columns.
-    strata
-        A column whose levels keep their shares on both sides; usually the response. A number
-        with many values is cut at its quartiles, and missing values are a stratum of their own.
-    groups
-        A column whose rows stay on one side, such as species or patient.
-    test_size
-        The test set's share of the rows.
-    seed
-        Decides the draw.
+        data
+            A pandas or polars frame, an Arrow table or a dict of columns.
+        strata
+            A column whose levels keep their shares on both sides; usually the response. A number
+            with many values is cut at its quartiles, and missing values are a stratum of their own.
+        groups
+            A column whose rows stay on one side, such as species or patient.
+        test_size
+            The test set's share of the cases.
+        seed
+            Decides the draw.
+        weights
+            A column of frequency counts. The cases are dealt as the repeated rows would be, so a row
+            may be on both sides, each with its part of the count.
 
     Returns
     -------
-    train, test : pandas.DataFrame
-        Copies, with the rows in their order and with their index. Empty rows go to `train`.
+        train, test : pandas.DataFrame
+    <<<<<<< HEAD
+            Copies, with the rows in their order and with their index. Empty rows go to `train`.
+    =======
+            The rows in their order, with their index and their values. Empty rows go to `train`, and
+            rows that are copies of one another stay on one side.
+    >>>>>>> 5dea11f (Keep copies together, and refuse rows that training saw)
     """
     share, seed = check_share("test_size", test_size), check_seed(seed)
     rows = clear_extras(data if isinstance(data, pd.DataFrame) else as_frame(data))
     frame = as_frame(rows)
     filled = filled_rows(frame)
-    frame = frame if filled.all() else frame[filled]
-    if len(frame) < 2:
-        raise MushstatError(f"A split needs two rows or more; the data have {len(frame)}.")
-    stratum = np.zeros(len(frame), dtype=np.int64) if strata is None else _strata(frame, strata)
-    group = None
-    if groups is not None:
-        codes, _ = read_groups(frame, groups, used=filled[filled])
-        group = np.unique(codes, return_inverse=True)[1]
-    in_test = np.zeros(len(rows), dtype=bool)
-    in_test[filled] = draw_test_rows(stratum, group, share, seed)
-    if not in_test.any():
+    count, counts = filled.astype(np.int64), None
+    if weights is not None:
+        counts = get_column(frame, weights, "Weights column")
+        count = read_weights(counts, filled)
+    if count.sum() < 2:
+        raise MushstatError(f"A split needs two rows or more; the data have {count.sum()}.")
+    used, tested = count > 0, np.zeros_like(count)
+    cells = _as_cells(frame if used.all() else frame[used], count[used], strata, groups, weights)
+    tested[used] = draw_test_cases(cells, share, seed)
+    if not tested.any():
         raise MushstatError(
             f"test_size={share:g} leaves the test set empty. Raise it, or use fewer strata or "
             "smaller groups."
         )
-    return rows[~in_test].copy(), rows[in_test].copy()
+    in_train, in_test = (tested < count) | ~used, tested > 0
+    sides = rows[in_train].copy(), rows[in_test].copy()
+    for side, kept, cases in zip(sides, (in_train, in_test), (count - tested, tested), strict=True):
+        side.attrs.pop(SPLIT_BY_ROW, None)
+        if counts is not None:
+            column = list(frame.columns).index(str(counts.name))
+            dealt = pd.Series(cases[kept], side.index).where(filled[kept])
+            side.isetitem(
+                column, (dealt.astype(counts.dtype) if holds_numbers(counts) else dealt).array
+            )
+        elif cells.unit is None:
+            side.attrs[SPLIT_BY_ROW] = int(in_test.sum())
+    return sides
+
+
+def _as_cells(
+    frame: pd.DataFrame, count: Ints, strata: str | None, groups: str | None, weights: str | None
+) -> Cells:
+    """A cell for each row, labelled by its stratum, with its group and its set of copies."""
+    stratum = np.zeros(len(frame), dtype=np.int64) if strata is None else _strata(frame, strata)
+    group = None
+    if groups is not None:
+        group = np.unique(read_groups(frame, groups, count > 0)[0], return_inverse=True)[1]
+    cells = Cells(np.arange(len(frame)), stratum, count, group, np.empty((0, len(frame)), np.int64))
+    named = [get_column(frame, name).name for name in (strata, groups, weights) if name is not None]
+    response = None if strata is None else get_column(frame, strata)
+    return replace(cells, copies=find_copied_rows(frame.drop(columns=named), response, cells))
 
 
 def _strata(frame: pd.DataFrame, name: str) -> Ints:

@@ -27,6 +27,8 @@ class Cells:
     fold
         A row for each repeat, holding the fold in which each cell is held out. It is negative
         where the repeat never holds the cell out, and has no rows before folds are drawn.
+    copies
+        Codes of the sets of copied rows, or None if there are none. A set takes in whole groups.
     """
 
     row: Ints
@@ -34,6 +36,12 @@ class Cells:
     count: Ints
     group: Ints | None
     fold: Ints
+    copies: Ints | None = None
+
+    @property
+    def unit(self) -> Ints | None:
+        """What folds and bootstraps keep whole, or None if each case stands alone."""
+        return self.group if self.copies is None else self.copies
 
     def take(self, cells: Ints | Bools) -> Self:
         """The given cells."""
@@ -44,6 +52,7 @@ class Cells:
             count=self.count[cells],
             group=None if self.group is None else self.group[cells],
             fold=self.fold[:, cells],
+            copies=None if self.copies is None else self.copies[cells],
         )
 
     def tally(self, n_rows: int, n_classes: int) -> Ints:

@@ -81,7 +81,7 @@ def _shares(study: Study, falls: Floats, basis: str, note: str) -> pd.DataFrame:
 
 def _units(cells: Cells) -> Ints | None:
     """Codes for the sets of cases that are held out together, if there are two or more."""
-    return cells.group if cells.group is not None and count_units(cells) > 1 else None
+    return cells.unit if cells.unit is not None and count_units(cells) > 1 else None
 
 
 def _without_folds(study: Study) -> Cells:

@@ -176,7 +176,7 @@ class _Task:
 
 def count_units(cells: Cells) -> int:
     """The groups, or the cases if there are none."""
-    return int(cells.count.sum()) if cells.group is None else len(np.unique(cells.group))
+    return int(cells.count.sum()) if cells.unit is None else len(np.unique(cells.unit))
 
 
 def _on_fold(task: _Task, model: Model[Any], fold: Fold) -> list[_Rises]:
@@ -200,7 +200,7 @@ def _pool(parts: Sequence[_Rises], cells: Cells, level: float) -> tuple[float, f
     squares, noise = sway**2 @ copies, sum(part.noise for part in parts) / times.mean() ** 2
     variance = fold_inflation(len(parts)) * squares * n_units / (n_units - 1)
     std_error = np.sqrt(variance + noise) / n_cases
-    freedom = min(degrees_of_freedom(cells.count, cells.group), n_units - 1)
+    freedom = min(degrees_of_freedom(cells.count, cells.unit), n_units - 1)
     quantile = special.stdtrit(freedom, (1 + level) / 2)
     # A few units, such as rare events, may carry the mean: Johnson's term lengthens their side.
     lean = (sway**3 @ copies) / (squares**1.5 or 1) * (2 * quantile**2 + 1) / 6
@@ -212,8 +212,8 @@ def _pool(parts: Sequence[_Rises], cells: Cells, level: float) -> tuple[float, f
 
 def _by_unit(cells: Cells, sway: Floats, rise: Floats) -> tuple[Array, Array, Array]:
     """For each kind of unit: its total sway, how many are alike, and its mean rise."""
-    if cells.group is None:
+    if cells.unit is None:
         return sway, cells.count, rise
-    group = np.unique(cells.group, return_inverse=True)[1]
+    group = np.unique(cells.unit, return_inverse=True)[1]
     sways, rises, sizes = (np.bincount(group, each * cells.count) for each in (sway, rise, 1))
     return sways, np.ones(len(sizes)), rises / sizes

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Generic, Literal, Protocol, Self, TypeAlias, TypeVar, runtime_checkable
+
+import numpy as np
 
 from mushstat.arrays import Floats, Ints
 from mushstat.design.features import Features
 from mushstat.design.matrix import MatrixColumn
 from mushstat.design.response import Response
+from mushstat.design.table import Cells
 from mushstat.errors import MushstatError, check_flag, show
 
 Params: TypeAlias = Mapping[str, Any]
@@ -42,6 +45,8 @@ class Training(Generic[X]):
         The only source of randomness.
     threads
         How many threads the fit may use; never a cause of a different result.
+    cells
+        The same cases with their `Cells.unit`, where groups or copies must stay whole; else None.
     """
 
     x: X
@@ -49,6 +54,22 @@ class Training(Generic[X]):
     response: Response
     seed: int
     threads: int = 1
+    cells: Cells | None = None
+
+    def hold_out(self, share: float) -> tuple[Self, Self]:
+        """The cases to learn from in a pilot fit, and about `share` of them to score it on."""
+        random, cells = np.random.default_rng(self.seed), self.cells
+        if cells is None or cells.unit is None or not np.ptp(cells.unit):
+            held = random.binomial(self.counts, share)
+        else:
+            units = random.permutation(np.unique(cells.unit))
+            is_held = np.isin(cells.unit, units[: math.ceil(share * len(units))])
+            held = cells.take(is_held).tally(*self.counts.shape)
+        return self._only(self.counts - held), self._only(held)
+
+    def _only(self, counts: Ints) -> Self:
+        rows = np.flatnonzero(counts.any(axis=1))
+        return replace(self, x=self.x.take(rows), counts=counts[rows], threads=1, cells=None)
 
 
 class Model(Protocol[X_contra]):

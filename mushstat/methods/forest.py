@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from typing import TypeVar
 
@@ -188,11 +188,8 @@ def _trial_errors(training: Training[Features], mtry: list[int], min_leaf: list[
     Few trees would favour large leaves, whose votes vary less. But the errors of a forest's two
     halves are independent, so their product is on average the squared error of endless trees.
     """
-    held = np.random.default_rng(training.seed).binomial(training.counts, 1 / 3)
-    kept = training.counts - held
-    kept_rows, held_rows = np.flatnonzero(kept.any(axis=1)), np.flatnonzero(held.any(axis=1))
-    trial = replace(training, x=training.x.take(kept_rows), counts=kept[kept_rows], threads=1)
-    x, held = training.x.take(held_rows), held[held_rows]
+    trial, scored = training.hold_out(1 / 3)
+    x, held = scored.x, scored.counts
     half = int(np.clip(TRIAL_ROWS // training.x.n_rows, *TRIAL_TREES)) // 2
 
     def error(setting: tuple[int, int]) -> float:

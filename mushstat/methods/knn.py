@@ -56,18 +56,22 @@ def _ladder(reach: int) -> list[int]:
 
 
 def _pilot_k(training: Training[Features], ks: list[int]) -> int:
-    """The k with the least leave-one-out log loss, on a few cases of each class."""
-    counts = training.counts
-    prior = counts.sum(axis=0) / counts.sum()
+    """The k with the least log loss on a few cases of each class.
+
+    Each is left out alone, unless there are groups or copies: then a third of those are.
+    """
+    alone = training.cells is None
+    kept, held = (training, training) if alone else training.hold_out(1 / 3)
+    prior = held.counts.sum(axis=0) / held.counts.sum()
     labels = np.repeat(np.flatnonzero(prior), max(PILOT_CASES // len(prior), 1))
     rows = np.concatenate(
-        [_spaced_cases(counts[:, c], n) for c, n in enumerate(np.bincount(labels))]
+        [_spaced_cases(held.counts[:, c], n) for c, n in enumerate(np.bincount(labels))]
     )
-    # Each case finds itself first, so it looks one further and gives up its own vote.
-    votes = index_cases(training.x, counts).votes(training.x.take(rows), [k + 1 for k in ks])
-    own = votes[:, np.arange(len(rows)), labels] - 1
+    # A case that finds itself first looks one further, and gives up its own vote.
+    votes = index_cases(kept.x, kept.counts).votes(held.x.take(rows), [k + alone for k in ks])
+    own = votes[:, np.arange(len(rows)), labels] - alone
     # A little of the prior keeps the logarithm finite.
-    share = 0.99 * own / (votes.sum(axis=2) - 1) + 0.01 * prior[labels]
+    share = 0.99 * own / (votes.sum(axis=2) - alone) + 0.01 * prior[labels]
     loss = -np.log(share) @ prior[labels]
     return ks[int(loss.argmin())]
 

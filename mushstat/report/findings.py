@@ -93,6 +93,12 @@ class Performance:
         return self.metrics.attrs["n_groups"]  # type: ignore[no-any-return]
 
     @property
+    def overlap(self) -> str:
+        """What a test set shares with training, as words to follow its size; mostly nothing."""
+        basis = self.metrics.attrs["basis"]
+        return f" ({basis})" if self.on_test and basis != "new data" else ""
+
+    @property
     def may_be_guessing(self) -> bool:
         """Whether the AUC's interval reaches down to that of chance."""
         return bool(self.metrics["conf_low"]["auc"] <= 0.5)

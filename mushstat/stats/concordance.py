@@ -2,11 +2,11 @@
 
 Out-of-fold predictions are paired only within a fold. A fold that holds many events of some level
 leaves few for its model to learn from, so pairs across folds are ordered against the truth: on
-categorical data that lowers the AUC by several hundredths.
+categorical data that lowers the AUC by several hundredths, and in tiny folds by tenths. So a fold
+of one class adds nothing, and leave-one-out has no AUC.
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -36,23 +36,18 @@ class Ranking:
     def areas(self, weights: Floats) -> Floats:
         """The AUC for each column of `weights`, which has a row for each cell."""
         totals = np.zeros((len(self.pair_weights), 4, weights.shape[1]))
-        for (start, stop), total in zip(pairwise(self.starts), totals, strict=True):
-            fold = slice(start, stop)
+        for number in np.flatnonzero(self.pair_weights):
+            fold, total = slice(*self.starts[number : number + 2]), totals[number]
             count_pairs(weights, self.cell[fold], self.is_event[fold], self.ends_tie[fold], total)
         ordered, events, others, _ = totals.transpose(1, 2, 0)
         return ratio(*((pairs * self.pair_weights).sum(1) for pairs in (ordered, events * others)))
 
 
 def rank(score: Floats, is_event: Bools, cell: Ints, fold: Ints, count: Ints) -> Ranking:
-    """Sort predictions, given each one's cell and fold and the cases in each cell.
-
-    Folds are pooled if most of them have no pair to compare, as in leave-one-out.
-    """
+    """Sort predictions, given each one's cell and fold and the cases in each cell."""
     events, others = (np.bincount(fold, count[cell] * side) for side in (is_event, ~is_event))
     present = events + others > 0
     pairs = (events * others)[present]
-    if len(pairs) > 1 and np.median(pairs) == 0:
-        return rank(score, is_event, cell, np.zeros_like(fold), count)
     order = np.lexsort((is_event, score, fold))
     starts = np.append(0, np.bincount(fold)[present].cumsum())
     ends_tie = np.append(np.diff(score[order]) != 0, True)

@@ -25,6 +25,8 @@ class Predictions:
         The event's position, or None for more than two classes.
     fold
         By repeat and cell, the fold that held the cell out; None for new data.
+    are_copies
+        Whether `group` marks sets of copied rows, and not groups that the user named.
     """
 
     probability: Floats
@@ -33,11 +35,24 @@ class Predictions:
     group: Ints | None
     positive: int | None
     fold: Ints | None = None
+    are_copies: bool = False
 
     @property
     def n_classes(self) -> int:
         """The number of classes, present or not."""
         return int(self.probability.shape[2])
+
+    @property
+    def units(self) -> str:
+        """What a bootstrap draws, in words."""
+        return "cases" if self.group is None else "distinct rows" if self.are_copies else "groups"
+
+    @property
+    def lack_pairs(self) -> bool:
+        """Whether there are several classes, but no fold holds out two, as in leave-one-out."""
+        cell, _ = self.entries()
+        kinds = np.unique(self.folds().astype(np.int64) * self.n_classes + self.label[cell])
+        return len(kinds) == self.n_folds and len(np.unique(kinds % self.n_classes)) > 1
 
     @property
     def n_folds(self) -> int:

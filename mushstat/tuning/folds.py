@@ -40,17 +40,26 @@ def list_folds(cells: Cells) -> tuple[Fold, ...]:
 
 
 def draw_folds(cells: Cells, response: Response, n_folds: int, repeats: int, seed: int) -> Cells:
-    """The cells, divided among `n_folds` folds in each repeat. A group stays whole."""
+    """The cells, divided among `n_folds` folds in each repeat. A unit stays whole."""
     _check_enough(cells, response, n_folds)
     random = np.random.default_rng(seed)
     for _ in range(repeats):
-        if cells.group is None:
+        if cells.unit is None:
             cells = _deal_cases(cells, n_folds, random)
         else:
-            by_group = count_by_group(cells.group, cells.label, cells.count)
-            fold = _deal_groups(by_group, n_folds, random)[cells.group]
+            by_group = count_by_group(cells.unit, cells.label, cells.count)
+            fold = _deal_groups(by_group, n_folds, random)[cells.unit]
             cells = replace(cells, fold=np.vstack([cells.fold, fold]))
     return cells
+
+
+def join_copies(cells: Cells) -> Cells:
+    """With the user's folds mended, so that each set of copies goes where one of its cells does."""
+    if cells.copies is None:
+        return cells
+    shuffled = np.random.default_rng(0).permutation(len(cells.copies))
+    leader = shuffled[np.unique(cells.copies[shuffled], return_index=True)[1]]
+    return replace(cells, fold=cells.fold[:, leader[cells.copies]])
 
 
 def count_by_group(group: Ints, label: Ints, count: Ints | None = None) -> Ints:
@@ -103,10 +112,11 @@ def _deal_groups(by_group: Ints, n_folds: int, random: np.random.Generator) -> I
 
 
 def _check_enough(cells: Cells, response: Response, n_folds: int) -> None:
-    if cells.group is None:
+    if cells.unit is None:
         unit, available = "case", np.bincount(cells.label, cells.count)
     else:
-        unit, available = "group", (count_by_group(cells.group, cells.label) > 0).sum(axis=0)
+        unit = "distinct row" if cells.group is None else "group"
+        available = (count_by_group(cells.unit, cells.label) > 0).sum(axis=0)
     rarest, fewest = int(available.argmin()), int(available.min())
     if fewest < n_folds:
         remedy = f"Use cv={fewest} or fewer" if fewest > 1 else "Even 2 folds need 2. Add data"

@@ -1,7 +1,7 @@
 """Fitting on a fold and scoring what it holds out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -47,7 +47,8 @@ class Workload:
 
     def training(self, threads: int = 1) -> Training[Any]:
         """All the cases."""
-        return Training(self.x, self.counts, self.response, self.seed, threads)
+        cells = None if self.cells.unit is None else self.cells
+        return Training(self.x, self.counts, self.response, self.seed, threads, cells)
 
     def fit_all(self, params: Params, threads: int) -> Model[Any]:
         """The final model."""
@@ -57,7 +58,11 @@ class Workload:
         """The model of the cases that a fold keeps."""
         rows, counts = self._tally(fold.kept(self.cells))
         seed = int(np.random.SeedSequence([self.seed, *fold]).generate_state(1)[0] >> 1)
-        return self.method.fit(Training(self.x.take(rows), counts, self.response, seed), candidates)
+        training = Training(self.x.take(rows), counts, self.response, seed)
+        if self.cells.unit is not None:
+            cells = self.cells.take(fold.kept(self.cells))
+            training = replace(training, cells=replace(cells, row=np.searchsorted(rows, cells.row)))
+        return self.method.fit(training, candidates)
 
     def try_fold(self, candidates: Sequence[Params], fold: Fold, metric: str) -> Trial:
         """Fit on a fold, and score the cases that it holds out. The model is not kept."""

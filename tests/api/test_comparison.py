@@ -85,12 +85,14 @@ def test_weights_equal_repeated_rows():
     repeated = counted.loc[counted.index.repeat(counted["n"])]
     weighted, plain = both(counted, weights="n"), both(repeated)
     assert_frame_equal(ms.compare(*weighted), ms.compare(*plain))
-    assert_frame_equal(ms.compare(*weighted, counted), ms.compare(*plain, repeated))
+    assert_frame_equal(
+        ms.compare(*weighted, counted, seen="allow"), ms.compare(*plain, repeated, seen="allow")
+    )
 
 
 def test_copies_within_a_group_add_no_evidence():
     fits = both(TRAIN.assign(patient=TRAIN.index), groups="patient")
-    copies = TEST.assign(patient=TEST.index).loc[TEST.index.repeat(10)]
+    copies = TEST.assign(patient=TEST.index + 1000).loc[TEST.index.repeat(10)]
     table = ms.compare(*fits, copies)
     assert table.attrs["test"] == "paired bootstrap of groups"
     assert numbers(table)[:3] == pytest.approx(numbers(ms.compare(*fits, TEST))[:3], abs=0.003)
@@ -108,7 +110,7 @@ def test_two_perfect_scores_differ_by_no_more_than_either_can_fall(metric):
     data = public("datasets", "iris")[:100]
     m = ms.fit("Species ~ `Petal.Length`", data, ["tree", "knn"])
     for new in (None, data):
-        difference, low, high, p_value = numbers(m.compare(new, metric=metric))
+        difference, low, high, p_value = numbers(m.compare(new, metric=metric, seen="allow"))
         assert (difference, p_value, low) == (0, 1, -high)
         # Clopper and Pearson's bound on an error that 100 cases lack.
         assert high == pytest.approx(1 - 0.025 ** (1 / 100), abs=0.003)
@@ -117,7 +119,7 @@ def test_two_perfect_scores_differ_by_no_more_than_either_can_fall(metric):
 def test_a_lead_without_spread_is_not_certain():
     data = pd.DataFrame({"y": [0, 1] * 20, "x": list("ab") * 20})
     fits = ms.fit("y ~ x", data, "tree"), ms.fit("y ~ 1", data, "glm")
-    few, many = (numbers(ms.compare(*fits, new)) for new in (data[:4], data))
+    few, many = (numbers(ms.compare(*fits, new, seen="allow")) for new in (data[:4], data))
     assert few[0] == many[0] == 0.5
     assert few[1] < 0 < many[1]
     assert 0 < many[3] < 0.05 < few[3]
@@ -136,15 +138,17 @@ def test_one_held_out_split_is_treated_as_new_rows():
 def test_rows_of_one_group_are_compared_as_cases():
     fits = both(TRAIN.assign(site=TRAIN.index % 9), groups="site")
     with pytest.warns(ms.MushstatWarning, match="all of one group"):
-        table = ms.compare(*fits, TEST.assign(site=0))
+        table = ms.compare(*fits, TEST.assign(site=9))
     assert table.loc[0, NUMBERS].to_dict() == pytest.approx(R["two_models"], abs=1e-8)
 
 
 def test_more_classes_are_compared_by_their_macro_auc():
     data = public("datasets", "iris")
     m = ms.fit("Species ~ `Sepal.Width`", data, ["glm", "knn"])
-    row = m.compare(data).loc[0]
-    first, second = (m[name].evaluate(data).loc["auc", "estimate"] for name in row[:2])
+    row = m.compare(data, seen="allow").loc[0]
+    first, second = (
+        m[name].evaluate(data, seen="allow").loc["auc", "estimate"] for name in row[:2]
+    )
     assert row["conf_low"] < row["difference"] == pytest.approx(first - second)
 
 

@@ -78,7 +78,7 @@ def test_row_order_and_weights_change_nothing():
     for verb in ("evaluate", "confusion", "roc", "precision_recall", "calibration"):
         first, second = (getattr(m, verb) for m in fits)
         assert_frame_equal(first(), second())
-        assert_frame_equal(first(rows), second(counted))
+        assert_frame_equal(first(rows, seen="allow"), second(counted, seen="allow"))
 
 
 def test_repeats_do_not_count_as_more_cases():
@@ -92,6 +92,8 @@ def test_repeats_do_not_count_as_more_cases():
 def test_groups_widen_the_intervals_wherever_the_column_is_there():
     data = ms.datasets.make_mushrooms(40, taxa=True)
     m = ms.fit("edibility ~ odor", data, "tree", groups="species")
+    data = ms.datasets.make_mushrooms(40, taxa=True, seed=1)
+    data["species"] = "another " + data["species"].astype(str)
     tables = m.evaluate(), m.evaluate(data), m.evaluate(data.drop(columns="species"))
     assert [table.attrs["n_groups"] for table in tables] == [30, 30, None]
     folds, groups, rows = (t.eval("conf_high - conf_low")["accuracy"] for t in tables)
@@ -106,7 +108,11 @@ def test_splitters_that_hold_out_some_rows_or_one():
     assert 40 < m.confusion().to_numpy().sum() == m.evaluate().attrs["n_cases"] < 80
     assert m.evaluate().notna().all(axis=None)
     m = ms.fit("type ~ glu", TRAIN[:40], "knn", cv=LeaveOneOut(), metric="brier", grid={"k": 9})
-    assert m.evaluate().loc["auc", "estimate"] == pytest.approx(m.roc().attrs["auc"])
+    with pytest.warns(ms.MushstatWarning, match="no fold holds out cases of two classes"):
+        table = m.evaluate()
+    assert table.index[table.isna().any(axis=1)].tolist() == ["auc"]
+    assert np.isnan(m.roc().attrs["auc"])
+    assert "undefined" in m.roc().attrs["note"]
 
 
 def test_confusion_has_the_truth_in_rows(glm):
@@ -181,7 +187,7 @@ def test_the_final_model_meets_a_least_recall_that_needs_part_of_a_level(seed):
     m = ms.fit("y ~ x", data, "glm", weights="n", seed=seed)
     cut = m.threshold(min_recall=0.96)
     assert m.evaluate(threshold=cut).loc["recall", "estimate"] >= 0.96
-    assert m.evaluate(data, threshold=cut).loc["recall", "estimate"] >= 0.96
+    assert m.evaluate(data, threshold=cut, seen="allow").loc["recall", "estimate"] >= 0.96
 
 
 def test_more_classes_get_a_curve_each(iris):
@@ -189,7 +195,7 @@ def test_more_classes_get_a_curve_each(iris):
         assert table["class"].unique().tolist() == list(iris.classes)
     new = public("datasets", "iris")
     auc = sk.roc_auc_score(new["Species"] == "setosa", iris.predict_proba(new)["setosa"])
-    assert iris.roc(new).attrs["auc"]["setosa"] == pytest.approx(auc)
+    assert iris.roc(new, seen="allow").attrs["auc"]["setosa"] == pytest.approx(auc)
     assert iris.confusion().sum(axis=1).tolist() == [50, 50, 50]
     assert iris.evaluate().notna().all(axis=None)
 

@@ -70,10 +70,10 @@ def test_the_out_of_fold_auc_is_the_mean_over_folds(n_classes):
     assert Scorer(predictions, ["auc"]).estimates[0] == pytest.approx(np.mean(by_fold))
 
 
-def test_folds_of_one_case_are_pooled():
+def test_folds_of_one_case_have_no_auc():
     predictions = tied_predictions(np.random.default_rng(0), 2, fold=np.arange(60)[None])
-    pooled = score("auc", *predictions.pooled(), predictions.positive)
-    assert Scorer(predictions, ["auc"]).estimates[0] == pytest.approx(pooled)
+    assert predictions.lack_pairs
+    assert np.isnan(Scorer(predictions, ["auc"]).estimates[0])
 
 
 def test_covariance_skips_undefined_replicates():

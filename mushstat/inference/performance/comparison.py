@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Bools, Floats, Ints
-from mushstat.design.table import CountTable
 from mushstat.inference.performance.heldout import (
     describe_cases,
     describe_folds,
@@ -17,6 +16,7 @@ from mushstat.inference.performance.heldout import (
     out_of_fold,
     resampled,
 )
+from mushstat.inference.performance.new_cases import NewCases
 from mushstat.stats.bootstrap import Bootstrap, Scorer, degrees_of_freedom, replicate
 from mushstat.stats.intervals import one_case_steps
 from mushstat.stats.metrics import classify, score
@@ -45,12 +45,12 @@ class Question:
     bootstrap: Bootstrap
 
 
-def compare_methods(study: Study, new: CountTable | None, question: Question) -> pd.DataFrame:
+def compare_methods(study: Study, new: NewCases | None, question: Question) -> pd.DataFrame:
     """Every pair of the study's methods, each with its chosen parameters."""
     names = [tuned.method.name for tuned in study.tuned]
     if new is not None:
-        rivals = [on_new_rows(tuned, new) for tuned in study.tuned]
-        return comparison_table(names, rivals, question, "new data")
+        rivals = [on_new_rows(tuned, new.table) for tuned in study.tuned]
+        return comparison_table(names, rivals, question, new.basis)
     basis = describe_folds(study)
     rivals = [out_of_fold(study, tuned.out_of_fold[tuned.best]) for tuned in study.tuned]
     return comparison_table(names, rivals, question, basis)
@@ -104,8 +104,7 @@ def _choose_test(rivals: Sequence[Predictions], question: Question) -> tuple[str
         return "DeLong's test", _delong(rivals, question.bootstrap.level)
     if cells.group is None and question.metric == "accuracy":
         return "McNemar's exact test", _mcnemar(rivals, question)
-    unit = "cases" if cells.group is None else "groups"
-    return f"paired bootstrap of {unit}", _bootstrapped(rivals, question)
+    return f"paired bootstrap of {cells.units}", _bootstrapped(rivals, question)
 
 
 def _on_folds(rivals: Sequence[Predictions], test_to_train: float, question: Question) -> Test:

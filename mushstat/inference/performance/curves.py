@@ -1,6 +1,7 @@
 """The trade between misses and false alarms: ROC and precision-recall curves."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pandas as pd
 from mushstat.inference.performance.heldout import HeldOut
 from mushstat.stats import agreement
 from mushstat.stats.agreement import ratio
+from mushstat.stats.bootstrap import Scorer
+from mushstat.stats.predictions import Predictions
 from mushstat.stats.ranking import sweep_class
 
 
@@ -41,14 +44,20 @@ def roc_table(held: HeldOut) -> pd.DataFrame:
         table = pd.DataFrame(
             {"threshold": np.append(np.inf, sweep.threshold), "fpr": fpr, "tpr": tpr}
         )
-        table.attrs["auc"] = sweep.area()
+        table.attrs["auc"] = _area(held.predictions, event)
         return table
 
     return by_class(held, tabulate)
 
 
+def _area(predictions: Predictions, event: int) -> float:
+    """The AUC as `evaluate` pairs the cases, which is within folds."""
+    return float(Scorer(replace(predictions, positive=event), ["auc"]).estimates[0])
+
+
 def precision_recall_table(held: HeldOut) -> pd.DataFrame:
     """Recall and precision at each threshold, the highest first."""
+    is_biased = held.predictions.lack_pairs
     probability, counts = held.predictions.pooled()
 
     def tabulate(event: int) -> pd.DataFrame:
@@ -58,7 +67,8 @@ def precision_recall_table(held: HeldOut) -> pd.DataFrame:
         table = pd.DataFrame(
             {"threshold": sweep.threshold, "recall": recall, "precision": precision}
         )
-        table.attrs["average_precision"] = float(np.diff(recall, prepend=0) @ precision)
+        area = np.diff(recall, prepend=0) @ precision
+        table.attrs["average_precision"] = np.nan if is_biased else float(area)
         table.attrs["prevalence"] = float(precision[-1])
         return table
 

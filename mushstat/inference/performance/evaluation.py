@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Floats
-from mushstat.inference.performance.heldout import HeldOut, held_out, out_of_fold, resampled
+from mushstat.errors import warn
+from mushstat.inference.performance.heldout import (
+    NO_PAIRS,
+    HeldOut,
+    held_out,
+    out_of_fold,
+    resampled,
+)
 from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance, fold_inflation, replicate
 from mushstat.stats.intervals import intervals, within_limits
 from mushstat.stats.metrics import METRICS, ClassMetric, classify, confusion_table
@@ -28,6 +35,8 @@ def metric_table(held: HeldOut, threshold: float, bootstrap: Bootstrap) -> pd.Da
 def cross_validated_table(study: Study, threshold: float, bootstrap: Bootstrap) -> pd.DataFrame:
     """The selected candidate's out-of-fold metrics, less what it gained by being selected."""
     held, candidates, selected = held_out(study, None), _candidates(study), study.selected
+    if held.predictions.lack_pairs:
+        warn(NO_PAIRS)
     tie = TIE_FRACTION * np.nan_to_num(selected.scores.std_error[selected.best])
     bias = selection_bias(candidates, study.metric, tie, bootstrap) if len(candidates) > 1 else 0
     scorer = Scorer(resampled(held.predictions), list(METRICS), threshold)
@@ -68,14 +77,14 @@ def _tabulate(
         index=pd.Index(scorer.metrics, name="metric"),
         columns=["estimate", "conf_low", "conf_high"],
     )
-    sizes, unit = held.predictions.class_sizes, scorer.predictions.group
+    sizes, units = held.predictions.class_sizes, scorer.predictions.units
     table.attrs = held.facts() | {
         "threshold": None if held.response.positive is None else scorer.threshold,
         "no_information_rate": float(sizes.max() / sizes.sum()),
         "level": bootstrap.level,
         "n_boot": bootstrap.n_boot,
         "interval": f"{bootstrap.n_boot:,} bootstrap replicates of "
-        f"{'the cases' if unit is None else 'whole groups'}, widened to Clopper and Pearson's "
+        f"{'whole' if units == 'groups' else 'the'} {units}, widened to Clopper and Pearson's "
         "bound where errors are few",
     }
     return table

@@ -4,13 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mushstat.arrays import Floats
+from mushstat.arrays import Floats, Ints
 from mushstat.design.reduction import distinct_rows
 from mushstat.design.response import Response
 from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, warn
+from mushstat.inference.performance.new_cases import NewCases
 from mushstat.stats.predictions import Predictions
 from mushstat.tuning.result import Study, Tuned
+
+NO_PAIRS = (
+    "The AUC is undefined, since no fold holds out cases of two classes. Pairs across folds would "
+    "bias it: each model lacks its own fold's class. Use folds that mix the classes, such as cv=5."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,30 +34,35 @@ class HeldOut:
 
 def describe_cases(cells: Predictions, basis: str) -> dict[str, object]:
     """The ``attrs`` that say what a table rests on."""
-    n_groups = None if cells.group is None else len(np.unique(cells.group))
-    return {"basis": basis, "n_cases": int(cells.count.sum()), "n_groups": n_groups}
+    n_groups = None if cells.group is None or cells.are_copies else len(np.unique(cells.group))
+    facts = {"basis": basis, "n_cases": int(cells.count.sum()), "n_groups": n_groups}
+    return facts | {"note": NO_PAIRS} if cells.fold is not None and cells.lack_pairs else facts
 
 
-def held_out(study: Study, new: CountTable | None) -> HeldOut:
+def held_out(study: Study, new: NewCases | None) -> HeldOut:
     """The selected method's predictions for `new`, or without it out of fold."""
     response, selected = study.table.response, study.selected
     if new is not None:
-        return HeldOut(merge(on_new_rows(selected, new)), response, "new data")
+        return HeldOut(merge(on_new_rows(selected, new.table)), response, new.basis)
     basis = describe_folds(study)
     return HeldOut(merge(out_of_fold(study, selected.out_of_fold[selected.best])), response, basis)
 
 
 def on_new_rows(tuned: Tuned, new: CountTable) -> Predictions:
     """The final model's predictions for the cells of `new`."""
-    cells, positive = new.cells, new.response.positive
-    probability = tuned.predict(new.features)[cells.row]
-    return Predictions(probability[None], cells.label, cells.count, cells.group, positive)
+    return _beside(new, tuned.predict(new.features)[new.cells.row][None], None)
 
 
 def out_of_fold(study: Study, probability: Floats) -> Predictions:
     """One of `Tuned.out_of_fold`, beside the training cells."""
-    cells, positive = study.table.cells, study.table.response.positive
-    return Predictions(probability, cells.label, cells.count, cells.group, positive, cells.fold)
+    return _beside(study.table, probability, study.table.cells.fold)
+
+
+def _beside(table: CountTable, probability: Floats, fold: Ints | None) -> Predictions:
+    cells, positive = table.cells, table.response.positive
+    are_copies = cells.group is None and cells.copies is not None
+    unit = None if cells.unit is None else cells.unit.astype(np.int64)
+    return Predictions(probability, cells.label, cells.count, unit, positive, fold, are_copies)
 
 
 def describe_folds(study: Study) -> str:

@@ -4,6 +4,7 @@ Each formula reduces the data to its own count table, and folds are dealt on tha
 fits share no folds even with one seed, and their chosen models are refitted on common ones.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,26 +13,27 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Floats, Ints
-from mushstat.data.frames import as_frame
+from mushstat.design.copies import join_units
 from mushstat.design.reduction import distinct_rows
-from mushstat.design.replay import read_labelled
-from mushstat.design.table import Cells, Origins
+from mushstat.design.table import Cells, CountTable, Origins
 from mushstat.errors import MushstatError, listing
 from mushstat.inference.performance.comparison import Question, comparison_table
 from mushstat.inference.performance.heldout import describe_folds, on_new_rows, out_of_fold
+from mushstat.inference.performance.new_cases import NewCases
 from mushstat.methods.contract import Model, Rows
 from mushstat.stats.predictions import Predictions
-from mushstat.tuning.folds import Fold, draw_folds, list_folds
+from mushstat.tuning.folds import Fold, draw_folds, join_copies, list_folds
 from mushstat.tuning.resampling import refit_folds
 from mushstat.tuning.result import Study
 
 
-def compare_fits(a: Study, b: Study, new: Any, unseen: str, question: Question) -> pd.DataFrame:
-    """The selected model of `a` against that of `b`."""
+def compare_fits(a: Study, b: Study, new: Sequence[NewCases], question: Question) -> pd.DataFrame:
+    """The selected model of `a` against that of `b`. `new` is empty, or read for each."""
     _check_alike(a, b)
     traced = _trace_same_cases(a, b)
-    if new is not None:
-        return comparison_table(_names(a, b), _on_new_rows(a, b, new, unseen), question, "new data")
+    if new:
+        basis = max(new, key=lambda cases: cases.n_seen).basis
+        return comparison_table(_names(a, b), _on_new_rows(a, b, new), question, basis)
     if traced is None:
         raise MushstatError(
             "Fits to a Dask frame keep no record of single rows, so their folds cannot be paired. "
@@ -114,15 +116,22 @@ def _joint_cells(first: Origins, second: Origins, fold: Ints | None) -> tuple[Ce
     return cells, np.array([first.row[example], second.row[example]], dtype=np.int64)
 
 
-def _on_new_rows(a: Study, b: Study, new: Any, unseen: str) -> list[Predictions]:
+def _with_copies_of(tables: Sequence[CountTable], cells: Cells, rows: Ints) -> Cells:
+    """The joint cells, with the rows that either table took for copies kept together."""
+    copied = [row for t, row in zip(tables, rows, strict=True) if t.cells.copies is not None]
+    groups = [] if cells.group is None else [cells.group]
+    return replace(cells, copies=join_units([*copied, *groups])) if copied else cells
+
+
+def _on_new_rows(a: Study, b: Study, new: Sequence[NewCases]) -> list[Predictions]:
     """Both models' predictions for the rows that both can score."""
-    frame = as_frame(new, "new").reset_index(drop=True)
-    tables = [read_labelled(study.blueprint, frame, unseen) for study in (a, b)]
+    tables = [cases.table for cases in new]
     first, second = (table.origins for table in tables if table.origins)
-    shared, *places = np.intersect1d(first.index, second.index, return_indices=True)
+    shared, *places = np.intersect1d(*(cases.rows for cases in new), return_indices=True)
     if not len(shared):
         raise MushstatError("No new row can be scored by both fits. Fill in its missing values.")
     cells, rows = _joint_cells(_take(first, places[0]), _take(second, places[1]), None)
+    cells = _with_copies_of(tables, cells, rows)
     return [
         on_new_rows(study.selected, replace(table, cells=replace(cells, row=row)))
         for study, table, row in zip((a, b), tables, rows, strict=True)
@@ -137,6 +146,7 @@ def _on_common_folds(a: Study, b: Study, first: Origins, second: Origins) -> lis
     if given and not np.array_equal(given[0], given[-1]):
         raise MushstatError("The fits were given different folds. Give both the same cv=.")
     cells, rows = _joint_cells(first, second, given[0] if given else None)
+    cells = join_copies(_with_copies_of([a.table, b.table], cells, rows))
     leader = max(a, b, key=lambda study: len(study.folds))
     if leader.folds and not given:
         repeats = len(leader.table.cells.fold)

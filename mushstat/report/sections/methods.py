@@ -80,7 +80,8 @@ def _assessment(findings: Findings) -> list[str]:
     if scored is None:
         return []
     facts = scored.metrics.attrs
-    basis = f"on a separate test set of {counted(facts['n_cases'], 'case')}"
+    test_set = "test set" if scored.overlap else "separate test set"
+    basis = f"on a {test_set} of {counted(facts['n_cases'], 'case')}{scored.overlap}"
     if not scored.on_test and findings.n_candidates > 1:
         basis = (
             "from the out-of-fold predictions, with a bootstrap correction for the optimism of "

@@ -52,11 +52,13 @@ def _discrimination(findings: Findings, scored: Performance) -> str:
     where = f"On a test set of {counted(n_cases, 'case')}"
     if scored.n_groups:
         where += f" from {counted(scored.n_groups, 'group')}"
+    where += scored.overlap
     if not scored.on_test:
         unit = f"{findings.sample.groups} groups" if findings.sample.groups else "cases"
         where = f"On {unit} held out from fitting"
     if np.isnan(auc["estimate"]):
-        return f"{where}, the AUC is undefined, as only one class occurs."
+        within = " in each fold" if "note" in scored.metrics.attrs else ""
+        return f"{where}, the AUC is undefined, as only one class occurs{within}."
     mean = ", averaged over classes," if findings.sample.response.positive is None else ""
     figure = wording.with_span(auc, lead=f"{wording.interval(findings.level)} ")
     return wording.prose(

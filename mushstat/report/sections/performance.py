@@ -61,7 +61,8 @@ def _basis(findings: Findings, scored: Performance) -> str:
             f"The positive class is {wording.event(response)}, and a case is called positive if "
             f"its probability is at least {facts['threshold']:.3g}."
         )
-    return f"These results are for {the_method(findings.selected.method)}, from {basis}. {rule}"
+    method = the_method(findings.selected.method)
+    return f"These results are for {method}, from {basis}{scored.overlap}. {rule}"
 
 
 def _metrics(findings: Findings, scored: Performance) -> Table:
@@ -72,7 +73,7 @@ def _metrics(findings: Findings, scored: Performance) -> Table:
         note += " A dash marks a measure that these cases leave undefined."
     header = ["Measure", "Estimate", wording.interval(findings.level)]
     where = "the test set" if scored.on_test else "held-out folds"
-    return Table(f"Performance on {where}.", header, rows, note)
+    return Table(f"Performance on {where}{scored.overlap}.", header, rows, note)
 
 
 def _metric_row(metric: str, row: pd.Series) -> Row:

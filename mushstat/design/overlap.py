@@ -1,0 +1,141 @@
+"""What a test set shares with the training cases, beyond what chance would give it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from mushstat.arrays import Bools, Ints
+from mushstat.data.columns import codes_of, is_factor, levels_of
+from mushstat.design.copies import MARGIN, Repeats
+from mushstat.design.reduction import Distinct, distinct_rows
+from mushstat.design.table import Cells, CountTable
+
+# An honest test set is blamed only for a coincidence with less than this log probability. The
+# test of counts gets the lower one, since designed experiments vary less than it assumes.
+UNLIKELY, VERY_UNLIKELY = np.log(1e-6), np.log(1e-9)
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """Two tables read by one blueprint. A *kind* of case is a distinct row with a response."""
+
+    train: CountTable
+    new: CountTable
+
+    def count_seen(self) -> int:
+        """How many new cases training saw; 0 unless their index, values or counts prove it."""
+        return self._seen_by_index() or self._seen_by_values() or self._seen_by_counts()
+
+    def is_cut_by_row(self) -> bool:
+        """Whether rows are on both sides, yet never with one response: counts were moved whole."""
+        trained, tested = self._counts
+        on_shared_rows = self._shared_rows[self._cells.row[self._kinds.example]]
+        sizes, share = (trained + tested)[on_shared_rows], tested.sum() / self._cells.count.sum()
+        chance = np.logaddexp(sizes * np.log(share), sizes * np.log1p(-share)).sum()
+        return bool(chance < UNLIKELY and not np.minimum(trained, tested).any())
+
+    @cached_property
+    def _stacked(self) -> pd.DataFrame:
+        columns = {name: _stack(v, self.new.frame[name]) for name, v in self.train.frame.items()}
+        return pd.DataFrame(columns, pd.RangeIndex(len(self.train.frame) + len(self.new.frame)))
+
+    @cached_property
+    def _rows(self) -> Distinct:
+        return distinct_rows((values for _, values in self._stacked.items()), len(self._stacked))
+
+    @cached_property
+    def _cells(self) -> Cells:
+        """The training cells and then the new ones, over the distinct rows of both."""
+        first, second = self.train.cells, self.new.cells
+        row = self._rows.position[np.append(first.row, second.row + len(self.train.frame))]
+        label, count = np.append(first.label, second.label), np.append(first.count, second.count)
+        return Cells(row, label, count, None, np.empty((0, len(row)), np.int64))
+
+    @cached_property
+    def _kinds(self) -> Distinct:
+        return distinct_rows([self._cells.row, self._cells.label], len(self._cells.row))
+
+    @cached_property
+    def _counts(self) -> tuple[Ints, Ints]:
+        """The training cases and the new cases of each kind."""
+        count = self._cells.count
+        trained = self._kinds.total(count * (np.arange(len(count)) < len(self.train.cells.row)))
+        return trained, self._kinds.total(count) - trained
+
+    @cached_property
+    def _shared_rows(self) -> Bools:
+        return self._rows.total(None) > 1
+
+    @cached_property
+    def _namesakes(self) -> tuple[Ints, Ints]:
+        """The places of the training and new rows that have the same label in the index."""
+        first, second = self.train.origins, self.new.origins
+        if first and second and first.index.is_unique:
+            indexes = first.index.to_flat_index(), second.index.to_flat_index()
+            found = indexes[0].get_indexer(indexes[1])
+            return found[found >= 0], np.flatnonzero(found >= 0)
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+
+    def _seen_by_index(self) -> int:
+        """Every row that has a training row's label also has its values."""
+        first, second, (here, there) = self.train.origins, self.new.origins, self._namesakes
+        if not (first and second and len(here)):
+            return 0
+        row, label = self._rows.position[first.row[here]], first.label[here]
+        count = np.ones(len(here)) if second.count is None else second.count[there]
+        if (
+            (row != self._rows.position[second.row[there] + len(self.train.frame)]).any()
+            or (label != second.label[there]).any()
+            or not (first.count is None or np.array_equal(first.count[here], count))
+        ):
+            return 0
+        # Sorted files agree by chance over long runs, so a run counts once, and for its length.
+        starts = np.flatnonzero(np.append(True, (np.diff(row) != 0) | (np.diff(label) != 0)))
+        lengths = np.add.reduceat(count, starts)
+        shares = np.bincount(self._cells.row, self._cells.count) / self._cells.count.sum()
+        of_label = np.bincount(self._cells.label, self._cells.count) / self._cells.count.sum()
+        chance = np.log(shares[row[starts]] * of_label[label[starts]])
+        chance -= (lengths > 1) * np.log(2 * np.pi * lengths) / 2
+        # `split` deals a count of 2 as one case to each side, under one label.
+        may_be_dealt = first.count is not None and count.max() == 1
+        return int(count.sum()) if chance.sum() < UNLIKELY and not may_be_dealt else 0
+
+    def _seen_by_values(self) -> int:
+        """Rows of measurements, or of many factors, recur with their response."""
+        group = self.train.cells.group
+        describes_groups = group is not None and len(self.train.frame) <= group.max() + 1
+        if describes_groups or self._shared_rows.sum() <= MARGIN:
+            return 0
+        frame = self._stacked.iloc[self._rows.example]
+        repeats = Repeats(frame, self._cells, self._shared_rows)
+        if not repeats.are_copies or repeats.are_mixed:
+            return 0
+        trained, tested = self._counts
+        return int(tested[trained > 0].sum())
+
+    def _seen_by_counts(self) -> int:
+        """One table has all the other's cases of every kind, which too many kinds rule out."""
+        first, second = self.train.origins, self.new.origins
+        if first and second and first.index.is_unique and not len(self._namesakes[0]):
+            return 0  # They were cut from one frame, perhaps evenly within strata.
+        for part, whole in (self._counts, self._counts[::-1]):
+            if (part <= whole).all():
+                both, share = part + whole, part.sum() / self._cells.count.sum()
+                chance = special.bdtr(both // 2, both, share)
+                if (part == whole).all():
+                    chance -= special.bdtr(part - 1, both, share)
+                return int(part.sum()) if np.log(chance).sum() < VERY_UNLIKELY else 0
+        return 0
+
+
+def _stack(first: pd.Series, second: pd.Series) -> Any:
+    """One column of both tables. A factor's new levels, if it has any, follow those of training."""
+    if not is_factor(first):
+        return np.append(first, second.to_numpy(float))
+    n_levels = max(len(levels_of(first)), len(levels_of(second)))
+    codes = np.append(codes_of(first), codes_of(second))
+    return pd.Categorical.from_codes(codes, pd.RangeIndex(n_levels))
