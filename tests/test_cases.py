@@ -238,7 +238,9 @@ class TestColumns:
 
         assert_series_equal(model.coef(), expected.coef())
         assert_frame_equal(expected.predict_proba(other), expected.predict_proba(plain))
-        assert_frame_equal(expected.confusion(other), expected.confusion(plain))
+        assert_frame_equal(
+            expected.confusion(other, seen="allow"), expected.confusion(plain, seen="allow")
+        )
         assert_frame_equal(ms.associations(other), ms.associations(plain))
         assert ms.split(other, column)[1].index.equals(ms.split(plain, column)[1].index)
 
@@ -261,7 +263,10 @@ class TestColumns:
         assert model.nobs == 90
         assert_same_fit(model, expected, clean)
         assert_frame_equal(model.predict_proba(dirty), expected.predict_proba(clean))
-        assert_frame_equal(model.evaluate(padded, n_boot=20), expected.evaluate(clean, n_boot=20))
+        assert_frame_equal(
+            model.evaluate(padded, seen="allow", n_boot=20),
+            expected.evaluate(clean, seen="allow", n_boot=20),
+        )
         assert_frame_equal(ms.associations(padded), ms.associations(clean))
         assert_frame_equal(ms.describe(padded, by="y"), ms.describe(clean, by="y"))
         assert_frame_equal(READERS["cluster"](padded).scores, READERS["cluster"](clean).scores)
@@ -394,8 +399,8 @@ class TestPrediction:
         expected = model.predict_proba(data).where(known, axis=0)
         assert_frame_equal(model.predict_proba(new, unseen="na"), expected)
         with pytest.warns(ms.MushstatWarning, match=f"{(~known).sum()} cases of 90"):
-            scores = model.evaluate(new, unseen="na", n_boot=20)
-        assert_frame_equal(scores, model.evaluate(data[known], n_boot=20))
+            scores = model.evaluate(new, unseen="na", seen="allow", n_boot=20)
+        assert_frame_equal(scores, model.evaluate(data[known], seen="allow", n_boot=20))
 
     @pytest.mark.filterwarnings("ignore:.*[Ss]eparat:mushstat.MushstatWarning")
     def test_a_level_with_one_row_does_not_stop_tuning(self, data):

@@ -32,30 +32,26 @@ def split(
 
     Parameters
     ----------
-        data
-            A pandas or polars frame, an Arrow table or a dict of columns.
-        strata
-            A column whose levels keep their shares on both sides; usually the response. A number
-            with many values is cut at its quartiles, and missing values are a stratum of their own.
-        groups
-            A column whose rows stay on one side, such as species or patient.
-        test_size
-            The test set's share of the cases.
-        seed
-            Decides the draw.
-        weights
-            A column of frequency counts. The cases are dealt as the repeated rows would be, so a row
-            may be on both sides, each with its part of the count.
+    data
+        A pandas or polars frame, an Arrow table or a dict of columns.
+    strata
+        A column whose levels keep their shares on both sides; usually the response. A number
+        with many values is cut at its quartiles, and missing values are a stratum of their own.
+    groups
+        A column whose rows stay on one side, such as species or patient.
+    test_size
+        The test set's share of the cases.
+    seed
+        Decides the draw.
+    weights
+        A column of frequency counts. The cases are dealt as the repeated rows would be, so a row
+        may be on both sides, each with its part of the count.
 
     Returns
     -------
-        train, test : pandas.DataFrame
-    <<<<<<< HEAD
-            Copies, with the rows in their order and with their index. Empty rows go to `train`.
-    =======
-            The rows in their order, with their index and their values. Empty rows go to `train`, and
-            rows that are copies of one another stay on one side.
-    >>>>>>> 5dea11f (Keep copies together, and refuse rows that training saw)
+    train, test : pandas.DataFrame
+        The rows in their order, with their index and their values. Empty rows go to `train`, and
+        rows that are copies of one another stay on one side.
     """
     share, seed = check_share("test_size", test_size), check_seed(seed)
     rows = clear_extras(data if isinstance(data, pd.DataFrame) else as_frame(data))

@@ -114,7 +114,7 @@ def test_without_resampling_there_is_a_model_and_no_score(data):
 
     assert np.isnan(fitted.leaderboard["mean"]).all()
     assert "without resampling" in fitted.summary()
-    assert fitted.evaluate(data, n_boot=100).loc["auc", "estimate"] > 0.6
+    assert fitted.evaluate(data, seen="allow", n_boot=100).loc["auc", "estimate"] > 0.6
 
 
 @pytest.mark.parametrize(

@@ -47,17 +47,19 @@ def test_every_kind_is_legible_and_leaves_the_settings_alone(kind, classes, requ
 
 
 def test_roc_overlays_each_method_with_its_auc_and_interval(two, data):
-    ax = two.plot("roc", Figure(), new=data, level=0.8)
+    ax = two.plot("roc", Figure(), new=data, seen="allow", level=0.8)
     for method, line, key in zip(two, ax.lines, ax.get_legend().texts, strict=False):
-        np.testing.assert_array_equal(line.get_xydata(), two[method].roc(data)[["fpr", "tpr"]])
-        figures = two[method].evaluate(data, level=0.8).loc["auc"].map(wording.score)
+        np.testing.assert_array_equal(
+            line.get_xydata(), two[method].roc(data, seen="allow")[["fpr", "tpr"]]
+        )
+        figures = two[method].evaluate(data, seen="allow", level=0.8).loc["auc"].map(wording.score)
         assert key.get_text().endswith("{} ({} to {})".format(*figures))
     assert len(ax.get_legend().texts) == 3
 
 
 def test_each_class_has_the_auc_and_interval_of_a_binary_response(many, data):
-    areas = Evidence(many, data, level=0.8).areas()
-    key = many.plot("roc", Figure(), new=data, level=0.8).get_legend().texts
+    areas = Evidence(many, data, seen="allow", level=0.8).areas()
+    key = many.plot("roc", Figure(), new=data, seen="allow", level=0.8).get_legend().texts
     for (label, risk), text in zip(many.predict_proba(data).items(), key, strict=True):
         is_event = data["odor"] == label
         alone = ms.evaluate(is_event, risk, level=0.8).loc["auc"]
@@ -84,10 +86,12 @@ def test_the_trees_words_stay_in_their_boxes(level):
 
 
 def test_the_threshold_reaches_the_comparison_and_the_confusion_table(two, data):
-    ax = two.plot("comparison", Figure(), new=data, metric="recall", threshold=0.2)
-    recalls = [two[m].evaluate(data, threshold=0.2).loc["recall", "estimate"] for m in two]
+    ax = two.plot("comparison", Figure(), new=data, seen="allow", metric="recall", threshold=0.2)
+    recalls = [
+        two[m].evaluate(data, seen="allow", threshold=0.2).loc["recall", "estimate"] for m in two
+    ]
     assert list(ax.lines[0].get_xdata()) == recalls
-    ax = two.plot("confusion", Figure(), new=data, threshold=0.2)
+    ax = two.plot("confusion", Figure(), new=data, seen="allow", threshold=0.2)
     expected = pd.crosstab(data["edibility"], two.predict(data, threshold=0.2))
     assert [int(text.get_text().split()[0]) for text in ax.texts] == list(expected.to_numpy().flat)
 

@@ -185,7 +185,7 @@ def test_a_grid_that_stops_short_is_a_caution(data):
 def test_dropped_rows_are_counted_and_warned_of_once(data):
     fit = ms.fit("edibility ~ stem_root + bruises", data, "glm")
     with pytest.warns(ms.MushstatWarning, match="cannot be scored") as caught:
-        report = sections(fit, data[1:])
+        report = sections(fit, data[1:], seen="allow")
     assert len(caught) == 1
     n_missing = data["stem_root"].isna().sum()
     assert f"{n_missing} cases left out" in prose(report["Data"])
@@ -194,8 +194,11 @@ def test_dropped_rows_are_counted_and_warned_of_once(data):
 
 def test_the_training_rows_are_not_passed_off_as_a_test_set(data):
     fit = ms.fit("edibility ~ bruises + cap_diameter", data, "glm", cv=None)
-    with pytest.warns(ms.MushstatWarning, match="identical to the training"):
-        assert "the test set" in prose(sections(fit, data[::-1])["Summary"])
+    with pytest.raises(ms.MushstatError, match="Training saw 600 of these 600"):
+        sections(fit, data[::-1])
+    report = sections(fit, data[::-1], seen="allow")
+    for name in ("Summary", "Performance", "Methods"):
+        assert "600 cases seen in training" in prose(report[name])
 
 
 def test_a_test_set_of_the_training_groups_is_pointed_out(data):
@@ -344,5 +347,7 @@ def test_the_methods_paragraph_names_a_multinomial_model(data):
 def test_figures_that_lack_the_correction_for_tuning_say_so(data):
     fit = ms.fit("habitat ~ bruises + cap_diameter", data, "tree")
     for test, is_flattered in [(None, True), (data[::2], False)]:
-        by_class = [b for b in sections(fit, test)["Performance"] if isinstance(b, Table)][1]
+        by_class = [
+            b for b in sections(fit, test, seen="allow")["Performance"] if isinstance(b, Table)
+        ][1]
         assert ("not corrected" in by_class.note) == is_flattered

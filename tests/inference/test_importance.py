@@ -130,8 +130,8 @@ def test_the_size_of_a_batch_changes_nothing(monkeypatch):
 def test_900_million_cases_cost_no_more_than_their_rows():
     train = numbers(300).assign(n=1)
     model = ms.fit("y ~ a + b", train, "glm", weights="n", cv=None)
-    few = model.importance("permutation", train)
-    many = model.importance("permutation", train.assign(n=3 * 10**6))
+    few = model.importance("permutation", train, seen="allow")
+    many = model.importance("permutation", train.assign(n=3 * 10**6), seen="allow")
     np.testing.assert_allclose(many.importance, few.importance, atol=0.01)
     assert (width(many) < width(few) / 3).all()
     pairs = train[["y", "b"]].merge(train[["a"]], how="cross")

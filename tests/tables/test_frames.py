@@ -48,7 +48,9 @@ def test_every_kind_of_table_gives_the_same_answers(table):
 
     assert_series_equal(fit(table).coef(), expected.coef())
     np.testing.assert_array_equal(expected.predict_proba(table), expected.predict_proba(PANDAS))
-    assert_frame_equal(expected.confusion(table), expected.confusion(PANDAS))
+    assert_frame_equal(
+        expected.confusion(table, seen="allow"), expected.confusion(PANDAS, seen="allow")
+    )
     assert_frame_equal(ms.associations(table), ms.associations(PANDAS))
     assert ms.split(table, "g")[1].iloc[:, 0].tolist() == ms.split(PANDAS, "g")[1]["y"].tolist()
 

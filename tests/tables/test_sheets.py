@@ -43,7 +43,9 @@ def glm(table):
 
 def assert_read_as_clean(table):
     assert_series_equal(glm(table).coef(), glm(CLEAN).coef())
-    assert_frame_equal(glm(CLEAN).confusion(table), glm(CLEAN).confusion(CLEAN))
+    assert_frame_equal(
+        glm(CLEAN).confusion(table, seen="allow"), glm(CLEAN).confusion(CLEAN, seen="allow")
+    )
     assert_frame_equal(ms.associations(table), ms.associations(CLEAN))
     assert_frame_equal(ms.describe(table, by="y"), ms.describe(CLEAN, by="y"))
     assert_frame_equal(*(ms.cluster("~ . - y", each, k=2).scores for each in (table, CLEAN)))

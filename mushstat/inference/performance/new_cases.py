@@ -68,11 +68,12 @@ def read_new(
             "each side lacks the cases that the other has. Deal the cases with "
             f"split(data, weights={study.blueprint.weights!r}), and fit again."
         )
-    if cases.n_known_groups and not cases.n_seen:
+    if table.group_labels is not None and cases.n_known_groups and not cases.n_seen:
         warn(
-            f"The training rows include {cases.n_known_groups:,} of these groups. The scores are "
-            "for new cases of known groups, and say nothing of new groups. Split with groups= to "
-            "keep each group on one side."
+            f"The training rows include {cases.n_known_groups:,} of these "
+            f"{len(table.group_labels):,} groups. The scores are for new cases of known "
+            "groups, and say nothing of new groups. Split with groups= to keep each group on one "
+            "side."
         )
     return cases
 
