@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from mushstat.arrays import Floats, Ints
+from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.features import Features
 from mushstat.design.matrix import MatrixColumn, ModelMatrix, model_matrix
 from mushstat.design.response import Response
@@ -77,10 +77,19 @@ class LikelihoodModel:
         return self.fit.family.likelihood(self.fit.recode(x), np.arange(x.n_rows), labels, ones)
 
     def predict(self, x: Encoded) -> Floats:
-        """Probabilities by candidate (there is one), row and class."""
+        """Probabilities by candidate (there is one), row and class.
+
+        An `undetermined` row gets a simpler model's, so that every held-out case has a score.
+        """
         stack = np.zeros((1, x.matrix.n_rows, len(self.response.classes)))
-        stack[0][:, self.order] = self.fit.probabilities(x.matrix)
+        stack[0][:, self.order] = self.fit.best_guess(x.matrix)
         return stack
+
+    def undetermined(self, features: Features) -> Bools:
+        """The rows whose prediction rests on an aliased coefficient, as in an empty cell."""
+        if self.fit.reduction.kept.all():
+            return np.zeros(features.n_rows, dtype=bool)
+        return self.fit.depends_on_aliased(model_matrix(features))
 
 
 def _encode(features: Features) -> Encoded:

@@ -110,10 +110,15 @@ def check_metric(value: object, options: Collection[str] = METRICS) -> str:
 
 
 def classify(probability: Floats, positive: int | None, threshold: float = 0.5) -> Ints:
-    """Each row's class: positive from `threshold` up, or the first likeliest of more than two."""
+    """Each row's class: positive from `threshold` up, or the first likeliest of more than two.
+
+    It is -1 for a row of NaN.
+    """
     if positive is None:
-        return np.asarray(probability.argmax(axis=-1))
-    return np.where(probability[..., positive] >= threshold, positive, 1 - positive)
+        chosen = np.asarray(probability.argmax(axis=-1))
+    else:
+        chosen = np.where(probability[..., positive] >= threshold, positive, 1 - positive)
+    return np.where(np.isnan(probability[..., 0]), -1, chosen)
 
 
 def confusion_table(predicted: Ints, counts: Array) -> Floats:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from mushstat.arrays import Floats
+from mushstat.arrays import Bools, Floats
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.features import Features
 from mushstat.design.table import CountTable
@@ -16,6 +16,14 @@ from mushstat.tuning.selection import Scores
 
 # New rows are encoded about this many terms' values at a time, which bounds the memory.
 _BATCH_VALUES = 2_000_000
+
+
+@runtime_checkable
+class HasGaps(Protocol):
+    """A model whose training cases may say nothing of some rows. Its user gets NaN for those."""
+
+    def undetermined(self, features: Features) -> Bools:
+        """Which rows they are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +56,15 @@ class Tuned:
         return self.candidates[self.best]
 
     def predict(self, features: Features) -> Floats:
-        """The final model's probabilities by row and class."""
+        """The final model's probabilities by row and class; NaN in its gaps."""
         probability = np.empty((features.n_rows, self.n_classes))
         per_batch = _BATCH_VALUES // max(len(features.layout.terms), 1)
         for start in range(0, features.n_rows, per_batch):
             rows = np.arange(start, min(start + per_batch, features.n_rows))
             batch = features if len(rows) == features.n_rows else features.take(rows)
             probability[rows] = self.model.predict(self.method.encode(batch))[0]
+            if isinstance(self.model, HasGaps):
+                probability[rows[self.model.undetermined(batch)]] = np.nan
         return probability
 
 

@@ -104,4 +104,5 @@ def _likelihood_ratio(big: Regression, tested: Bools) -> float:
     axes = np.linalg.qr((held @ root).T).Q
     surplus = linalg.solve_triangular(root, best.theta - big.start) @ axes
     start = max(big.start, best.theta - root @ (axes @ surplus), key=big.objective.value)
-    return 2 * (best.value - maximise_near(big.objective, start, TOLERANCE, held, root).value)
+    found = maximise_near(big.objective, start, TOLERANCE, held, root)
+    return 2 * (best.value - big.highest(found, TOLERANCE, held).value)

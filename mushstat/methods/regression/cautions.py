@@ -23,7 +23,8 @@ def find_cautions(
         yield Caution(
             "aliasing",
             f"Aliased, so not estimated (NaN): {listing(aliased, MOST_NAMED)}. Earlier terms "
-            "already account for each, or no case has it. Drop the term or merge levels.",
+            "already account for each, or no case has it. A new row that rests on one is "
+            "predicted as NaN. Drop the term or merge levels.",
             coefficients=aliased,
         )
     if fit.limit.separated.any():

@@ -10,7 +10,8 @@ from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.matrix import ModelMatrix
 from mushstat.methods.regression.aliasing import Reduction, reduce_model_matrix
 from mushstat.methods.regression.families import Family
-from mushstat.methods.regression.newton import HasGradient, inverse_root, maximise
+from mushstat.methods.regression.multistart import find_maxima
+from mushstat.methods.regression.newton import HasGradient, Maximum, inverse_root, maximise
 from mushstat.methods.regression.objectives import Penalised
 from mushstat.methods.regression.product import Product
 from mushstat.methods.regression.separation import Limit, find_limit
@@ -26,6 +27,8 @@ class Regression:
         Cases by row of `x` and class of `family`. Its non-zeros, in order, are the cells.
     reduction, shift
         As `reduce_model_matrix` gives them.
+    rivals
+        The lower maxima that were found. Only Firth's objective can have any.
     """
 
     x: ModelMatrix
@@ -35,6 +38,7 @@ class Regression:
     reduction: Reduction
     shift: Floats
     limit: Limit
+    rivals: tuple[Maximum, ...]
 
     @property
     def rank(self) -> int:
@@ -76,6 +80,15 @@ class Regression:
         """The coefficients, block by block."""
         return self.estimate(np.eye(len(self.aliased)))
 
+    def highest(self, found: Maximum, tolerance: float, held: Floats) -> Maximum:
+        """The greatest maximum at which ``held @ theta`` is as at the maximum `found`."""
+        if not self.firth:
+            return found
+        root, known = self.covariance_root, (self.limit.maximum, *self.rivals)
+        onto = root @ np.linalg.pinv(held @ root) @ held
+        starts = [each.theta + onto @ (found.theta - each.theta) for each in known]
+        return find_maxima(Penalised(self.limit.rest), found, tolerance, held, starts)[0]
+
     def from_columns(self, flags: Bools) -> Bools:
         """For each coefficient, whether it is that of a flagged column of `x`."""
         by_column = self.family.to_coefficients(np.diag(flags * 1.0))
@@ -90,9 +103,36 @@ class Regression:
         """Probabilities by row and class. Aliased coefficients count as zero, as in R."""
         return self.family.probabilities(self.recode(x), self.limit.theta)
 
+    def best_guess(self, x: ModelMatrix) -> Floats:
+        """`probabilities`, or where those would be arbitrary, a simpler model's.
+
+        That is the fit without the terms that have an aliased column, so no reference level
+        decides it. If it would have no column at all, each class gets its share of the cases.
+        """
+        probabilities = self.probabilities(x)
+        if len(rows := np.flatnonzero(self.depends_on_aliased(x))):
+            columns, simpler = self._simpler
+            probabilities[rows] = (
+                simpler.best_guess(select_columns(x.take(rows), columns))
+                if simpler
+                else self.counts.sum(axis=0) / self.counts.sum()
+            )
+        return probabilities
+
+    @cached_property
+    def _simpler(self) -> tuple[Ints, "Regression | None"]:
+        terms = np.array([column.term for column in self.x.columns])
+        columns = np.flatnonzero(~np.isin(terms, terms[~self.reduction.kept]))
+        if not len(columns):
+            return columns, None
+        x = select_columns(self.x, columns)
+        return columns, regress(x, self.counts, self.family, firth=self.firth)
+
     def depends_on_aliased(self, x: ModelMatrix) -> Bools:
         """For each row, whether its prediction rests on which aliased column was dropped."""
         null, sizes = self.reduction.null, self.reduction.sizes
+        if not null.size:
+            return np.zeros(x.n_rows, dtype=bool)
         typical = sizes @ np.abs(null) / np.sqrt(self.x.n_rows)
         scaled = self.shift @ null / np.where(typical > 0, typical, 1)
         return Product(x.basis, x.coding).squared_lengths(scaled) > 1e-12
@@ -115,8 +155,9 @@ def regress(x: ModelMatrix, counts: Ints, family: Family, *, firth: bool = False
     likelihood = family.likelihood(reduction.matrix, rows, labels, counts[rows, labels])
     start = family.start(reduction.matrix.width, counts.sum(axis=0))
     if firth:
-        maximum = maximise(Penalised(likelihood), start, memory=Penalised.memory)
-        limit = Limit(likelihood, likelihood, maximum)
+        objective = Penalised(likelihood)
+        best, *rivals = find_maxima(objective, maximise(objective, start, memory=objective.memory))
+        limit = Limit(likelihood, likelihood, best)
     else:
-        limit = find_limit(likelihood, start)
-    return Regression(x, counts, family, firth, reduction, shift, limit)
+        limit, rivals = find_limit(likelihood, start), []
+    return Regression(x, counts, family, firth, reduction, shift, limit, tuple(rivals))

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
 
+import mushstat as ms
 from mushstat.methods.regression.aliasing import reduce_columns
 from mushstat.methods.regression.product import Product
 from tests.data import public
@@ -57,3 +58,39 @@ def test_a_timestamp_is_not_taken_for_a_constant():
     data = public("MASS", "birthwt").eval("time = lwt + 1.7e9")
     shifted, plain = (fit(f"low ~ {x} * smoke", data).tidy() for x in ("time", "lwt"))
     assert shifted["statistic"].iloc[-1] == pytest.approx(plain["statistic"].iloc[-1], rel=1e-6)
+
+
+def cells(levels="abc"):
+    """Every combination of g and h, and the rows outside the cell g = c, h = v."""
+    rng = np.random.default_rng(3)
+    data = pd.DataFrame({"g": rng.choice(list("abc"), 300), "h": rng.choice(list("uv"), 300)})
+    data["y"] = rng.binomial(1, 0.2 + 0.3 * (data["g"] == "c") + 0.3 * (data["h"] == "v"))
+    data["g"] = pd.Categorical(data["g"], list(levels))
+    return data, (data["g"] != "c") | (data["h"] != "v")
+
+
+@pytest.mark.parametrize("method", ["glm", "firth", "ordinal"])
+@pytest.mark.parametrize("levels", ["abc", "cab"])
+def test_a_row_in_an_empty_cell_has_no_prediction(method, levels):
+    data, is_known = cells(levels)
+    m = fit("y ~ g * h", data[is_known], method, warns="Aliased")
+    rows = m.augment(data)
+    for values in (
+        m.predict(data),
+        m.predict_proba(data)[1],
+        rows["predicted"],
+        rows["probability"],
+    ):
+        assert values.notna().equals(is_known)
+
+
+def test_a_cell_that_only_a_fold_lacks_gets_the_main_effects():
+    held = []
+    for levels in ("abc", "cab"):
+        data, is_known = cells(levels)
+        folds = np.where(is_known, np.arange(300) % 2, 0)
+        study = ms.fit("y ~ g * h", data, "glm", cv=folds)._study
+        row = study.table.origins.row[~is_known][0]
+        held.append(study.selected.out_of_fold[0][0, study.table.cells.row == row, 1][0])
+    expected = fit("y ~ g + h", data[folds == 1]).predict_proba(data[~is_known])[1].iloc[0]
+    assert held == pytest.approx([expected] * 2)
