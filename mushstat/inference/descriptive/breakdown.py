@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from mushstat.arrays import Ints
+from mushstat.arrays import Bools, Ints
+from mushstat.stats.bootstrap import degrees_of_freedom
 from mushstat.stats.crosstabs import crosstab
+from mushstat.stats.intervals import clump_size
 from mushstat.stats.weighted import weighted_quantile
 
 MISSING = "(missing)"
@@ -76,6 +79,37 @@ def level_shares(frame: pd.DataFrame, counts: Ints, response: str) -> pd.DataFra
         for label, count in zip(groups.categories, cases, strict=True)
     ]
     return pd.DataFrame(rows, columns=["variable", "level", "class", "count", "total", "share"])
+
+
+def design_effects(
+    frame: pd.DataFrame, counts: Ints, group: Ints, is_event: Bools, level: float
+) -> dict[tuple[str, str], float]:
+    """By variable and level, how many grouped cases tell as much of the event's share as one alone.
+
+    It includes Korn and Graubard's (1998) allowance for few groups, at this confidence `level`.
+    """
+    effects, everyone = {}, grouping(frame, None)
+    for name in frame.columns:
+        labels, totals = zip(*_by_level(break_down(frame[name], counts, everyone)), strict=True)
+        # In the column's order, with missing values last, each level is a run of cases.
+        order = frame[name].reset_index(drop=True).sort_values().index.to_numpy()
+        ends = np.searchsorted(np.cumsum(counts[order]), np.cumsum(totals), side="right")
+        for label, rows in zip(labels, np.split(order, ends[:-1]), strict=True):
+            if len(rows):
+                effects[name, label] = _design_effect(
+                    counts[rows], group[rows], is_event[rows], level
+                )
+    return effects
+
+
+def _design_effect(counts: Ints, group: Ints, is_event: Bools, level: float) -> float:
+    cases, events = (np.bincount(group, values) for values in (counts, counts * is_event))
+    clump = clump_size(events, cases, whole=cases @ cases / cases.sum())
+    grouped, alone = (
+        special.stdtrit(df, (1 + level) / 2)
+        for df in (degrees_of_freedom(counts, group), max(cases.sum() - 1, 1))
+    )
+    return float(clump * (grouped / alone) ** 2)
 
 
 def _by_level(column: Breakdown) -> list[tuple[str, Ints]]:

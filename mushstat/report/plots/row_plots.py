@@ -87,14 +87,23 @@ def proportions(
 ) -> Axes:
     """The classes' shares of `counts`, which has a row for each variable and level.
 
-    With a `positive` column it is that class's share, with an exact interval.
+    With a `positive` column it is that class's share, with an exact interval. For grouped cases,
+    ``counts.attrs["design_effects"]`` widens each row's, and pooled levels have none.
     """
     overall = counts.sum() / counts.to_numpy().sum()
+    effects = counts.attrs.get("design_effects")
     counts = commonest_levels(counts)
     rows = _grouped_rows(*(counts.index.get_level_values(part) for part in (0, 1)))
     if positive is None:
         return _class_shares(counts, rows, ax)
-    return _event_shares(counts, rows, positive, overall.iloc[positive], level, ax)
+    events, cases = counts.iloc[:, positive].to_numpy(), counts.sum(axis=1).to_numpy()
+    effect = np.array([effects.get(row, np.nan) if effects else 1.0 for row in counts.index])
+    bounds = clopper_pearson(events / effect, cases / effect, level)
+    low, high = np.where(np.isnan(effect), np.nan, bounds)
+    shares = pd.DataFrame({"estimate": events / cases, "conf_low": low, "conf_high": high})
+    return _event_shares(
+        shares.assign(cases=cases), rows, counts.columns[positive], overall.iloc[positive], ax
+    )
 
 
 def commonest_levels(counts: pd.DataFrame) -> pd.DataFrame:
@@ -111,19 +120,16 @@ def commonest_levels(counts: pd.DataFrame) -> pd.DataFrame:
 
 @styled
 def _event_shares(
-    counts: pd.DataFrame, rows: _Rows, positive: int, overall: float, level: float, target: Target
+    shares: pd.DataFrame, rows: _Rows, positive: object, overall: float, target: Target
 ) -> Axes:
-    events, cases = counts.iloc[:, positive].to_numpy(), counts.sum(axis=1).to_numpy()
-    low, high = clopper_pearson(events, cases, level)
-    shares = pd.DataFrame({"estimate": events / cases, "conf_low": low, "conf_high": high})
     ax = _row_axes(target, rows, margin=0.8)
     _dots(ax, rows.positions, shares)
     ax.axvline(overall, color=style.MUTED, linewidth=0.8, linestyle="dashed")
-    top = min(1.0, 1.1 * high.max())
+    top = min(1.0, 1.1 * shares[["estimate", "conf_high"]].max().max())
     ax.set_xlim(-0.03 * top, 1.03 * top)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    _margin(ax, rows.positions, (f"n = {n:,}" for n in cases))
-    event = wording.quoted(style.label(counts.columns[positive], lines=1))
+    _margin(ax, rows.positions, (f"n = {n:,}" for n in shares["cases"]))
+    event = wording.quoted(style.label(positive, lines=1))
     ax.set_xlabel(f"Share {event}\n(dashed: among all cases)")
     return ax
 

@@ -61,7 +61,7 @@ def _leading_shares(findings: Findings) -> list[Block]:
         f"{what} at each level of the leading predictors, one at a time, in the training cases."
     )
     if response.positive is not None and findings.sample.groups:
-        caption += " The intervals take no account of the groups, so they are too narrow."
+        caption += f" Lines show the {wording.interval(findings.level)}, allowing for the groups."
     elif response.positive is not None:
         caption += f" Lines show the exact {wording.interval(findings.level)}."
     shares = findings.shares.loc[names]
