@@ -10,7 +10,7 @@ import pandas as pd
 
 from mushstat.api.result import Fit
 from mushstat.errors import check_share
-from mushstat.inference.descriptive.breakdown import level_shares
+from mushstat.inference.descriptive.breakdown import design_effects, level_shares
 from mushstat.inference.performance.classes import class_areas
 from mushstat.inference.performance.heldout import held_out
 from mushstat.inference.performance.new_cases import NewCases, read_new
@@ -111,7 +111,15 @@ class Evidence:
         long = level_shares(self.frame, table.cells.count, table.response.name)
         classes = pd.Index(table.response.classes, tupleize_cols=False)
         levels = pd.MultiIndex.from_frame(long[["variable", "level"]].iloc[:: len(classes)])
-        return pd.DataFrame(long["count"].to_numpy(int).reshape(-1, len(classes)), levels, classes)
+        by_class = long["count"].to_numpy(int).reshape(-1, len(classes))
+        counts, cells = pd.DataFrame(by_class, levels, classes), table.cells
+        if cells.group is not None and table.response.positive is not None:
+            predictors = self.frame.drop(columns=table.response.name)
+            is_event = cells.label == table.response.positive
+            counts.attrs["design_effects"] = design_effects(
+                predictors, cells.count, cells.group, is_event, self.level
+            )
+        return counts
 
     def search(self, tuned: Tuned) -> Search:
         """How a method's candidates scored."""
