@@ -160,7 +160,7 @@ def _from_codes(
 def _as_floats(values: pd.Series) -> pd.Series:
     """A float32 becomes the decimal that was typed, if 7 digits give it: 0.2, not 0.200000003."""
     numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
-    stored = getattr(values.dtype, "numpy_dtype", values.dtype)
+    stored = getattr(values.dtype, "numpy_dtype", getattr(values.dtype, "subtype", values.dtype))
     if stored in (np.float32, np.float16):
         exact, digits = numbers.astype(stored), np.finfo(stored).precision
         with np.errstate(all="ignore"):

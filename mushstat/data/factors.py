@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
-from mushstat.data.columns import codes_of, read_labels, recode, used_levels
-from mushstat.data.labels import find_levels
+from mushstat.data.columns import codes_of, is_sorted, read_labels, recode, used_levels
+from mushstat.data.frames import as_series
+from mushstat.data.labels import find_levels, parsed
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 
 
@@ -32,15 +33,35 @@ def factor(x: Iterable[Any], levels: Sequence[Hashable] | None = None) -> pd.Ser
     return values.cat.as_unordered() if levels is None else _with_levels(values, levels)
 
 
-def ordered(x: Iterable[Any], levels: Sequence[Hashable]) -> pd.Series:
+def ordered(x: Iterable[Any], levels: Sequence[Hashable] | None = None) -> pd.Series:
     """Make an ordered factor whose `levels` run from low to high, as R's ``ordered``.
+
+    Without `levels`, numbers go in numeric order, even as text, and a categorical keeps an order
+    that was declared. Other text is refused, since the alphabet is seldom its order.
 
     Returns
     -------
     pandas.Series
         An ordered categorical.
     """
-    return _with_levels(_read(x), levels).cat.as_ordered()
+    values = _read(x)
+    if levels is None and not values.count():
+        return values.cat.as_ordered()
+    if levels is None and (levels := own_order(values)) is None:
+        own = values.cat.categories.tolist()
+        raise MushstatError(
+            f"The labels {listing(own)} have no order but the alphabet's. List them from low "
+            f"to high, as in ordered({values.name or 'x'}, levels={own[:12]})."
+        )
+    return (_with_levels(values, levels)).cat.as_ordered()
+
+
+def own_order(values: pd.Series) -> list[Any] | None:
+    """A categorical's levels as declared, or else by the numbers they spell; None for words."""
+    own = values.cat.categories.tolist()
+    if values.cat.ordered or len(own) < 2 or not is_sorted(own):
+        return own
+    return None if any(isinstance(parsed(x), str) for x in own) else sorted(own, key=parsed)
 
 
 def relevel(x: Iterable[Any], ref: Hashable) -> pd.Series:
@@ -111,5 +132,4 @@ def led_by(values: pd.Series, first: Sequence[Hashable], is_ordered: bool = Fals
 def _read(x: Iterable[Any]) -> pd.Series:
     if not types.is_list_like(x) or getattr(x, "ndim", 1) != 1:
         raise MushstatError(f"x must be one column of values; got {type(x).__name__}.")
-    series = pd.Series(x if isinstance(x, pd.Series | pd.Categorical) else list(x), copy=True)
-    return read_labels(series)
+    return read_labels(as_series(x).copy())

@@ -38,8 +38,10 @@ def read_table(data: Any, argument: str = "data") -> tuple[pd.DataFrame, list[Fi
     """`as_frame` with only what can be cases, and the findings on the table's layout."""
     frame = as_frame(data, argument)
     frame.attrs = {}  # pandas would copy them for every column.
-    separator = re.search(r"[;\t|,]|^sep=", frame.columns[0]) if frame.shape[1] == 1 else None
-    if separator and len(frame) and re.search(r"[;\t|,]", f"{frame.index[0]}{frame.iloc[0, 0]}"):
+    separator = (
+        re.search(r"[;\t|]|,\S.*,\S|^sep=", frame.columns[0]) if frame.shape[1] == 1 else None
+    )
+    if separator and len(frame) and re.search(r"[;\t|,]", f"{frame.index[0]}{frame.iloc[0, 0]!s}"):
         raise MushstatError(f"The table has not been cut into columns.{_uncut(frame.columns[0])}")
     return without_extras(frame)
 
@@ -56,7 +58,7 @@ def as_series(values: Any) -> pd.Series:
     if isinstance(values, pd.Series):
         if not _is_encoded(values.dtype):
             return values
-        return _from_arrow(pa.array(values.array)).set_axis(values.index).rename(values.name)
+        return pd.Series(_from_arrow(pa.array(values.array)).array, values.index, name=values.name)
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return _from_arrow(values)
     if hasattr(values, "to_arrow"):

@@ -23,7 +23,7 @@ _TRUTHS = {"true": True, "false": False}
 
 def trim(text: str) -> str:
     """Text without outer spaces, or the invisible marks that come with pasting."""
-    return text.strip().strip("\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}").strip()
+    return text.strip().strip("\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}\N{NULL}").strip()
 
 
 def clean(value: Any) -> Any:

@@ -95,10 +95,11 @@ def screen_layout(frame: pd.DataFrame) -> Iterator[Finding]:
     """Signs that a file's reader took the wrong row or cells for the columns' names."""
     names = [str(name) for name in frame.columns]
     has_text_index = frame.index.name is None and frame.index.inferred_type == "string"
-    is_one_wide = len(names) == 1 and frame.index.nlevels > 1 and not any(frame.index.names)
+    # Under a narrow first line, pandas takes the cells that have no name for the index.
+    has_spilt = frame.index.nlevels > 1 and not any(frame.index.names)
     is_unnamed = 2 * sum(bool(NO_HEADER.fullmatch(name)) for name in names) > len(names) > 2
     n_headers = _count_header_rows(frame)
-    if is_unnamed or (is_one_wide and n_headers):
+    if is_unnamed or (has_spilt and n_headers):
         detail = (
             f"The columns are {listing(names, 3)}: is there a title above the file's header? "
             "Pass over it with skiprows=."
@@ -126,11 +127,10 @@ def _count_header_rows(frame: pd.DataFrame) -> int:
         return 0
     n_rows, evidence = _MOST_HEADER_ROWS, np.zeros(_MOST_HEADER_ROWS, dtype=int)
     for _, values in frame.items():
-        cells = values.iloc[:200]
-        texts = as_texts(cells)
+        texts = ["" if _GAP.fullmatch(text) else text for text in as_texts(values.iloc[:200])]
         below = [text for text in texts[_MOST_HEADER_ROWS:] if text]
         for row, text in enumerate(texts[:n_rows]):
-            if text in below or NUMBER.fullmatch(text) or _GAP.fullmatch(text):
+            if text in below or NUMBER.fullmatch(text):
                 n_rows = min(n_rows, row)
         if not n_rows:
             return 0
@@ -198,7 +198,9 @@ def _screen_text(name: str, levels: list[Any], many: bool, given: pd.Series) -> 
         remedy = f"Read the file with {options}" if options else "Retype those as plain numbers"
     elif not strays and (many or _has_blanks(given, texts)):
         found = listing(texts, 3) if many else f"{listing(texts, 3)}, beside a blank cell"
-        remedy = f"Convert it with pandas.to_numeric(data[{name!r}], errors='coerce')"
+        remedy = (
+            f"Convert it with pandas.to_numeric(mushstat.factor(data[{name!r}]).astype(object))"
+        )
     else:
         return ""
     return (

@@ -122,7 +122,6 @@ def _emptied(frame: pd.DataFrame, rows: list[int]) -> pd.DataFrame:
         if pd.api.types.is_string_dtype(values.dtype) and values.iloc[rows].notna().any():
             texts = [text for text in as_texts(kept.drop_duplicates()) if text]
             if texts and all(map(NUMBER.fullmatch, texts)):
-                backend = {"dtype_backend": "numpy_nullable"} if max(map(len, texts)) > 15 else {}
-                kept = pd.to_numeric(kept.astype(object), errors="coerce", **backend)
+                kept = pd.to_numeric(kept.astype(object), "coerce", dtype_backend="numpy_nullable")
         cleared.isetitem(position, kept.array)
     return cleared

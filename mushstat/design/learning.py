@@ -6,14 +6,15 @@ import pandas as pd
 
 from mushstat.arrays import Bools, Ints
 from mushstat.data.columns import Columns, codes_of, is_factor, levels_of, where_missing
+from mushstat.data.screening import heed, screen_identifiers
 from mushstat.design.blueprint import Blueprint
-from mushstat.design.identifiers import refuse_identifiers
 from mushstat.design.missing import apply_policy
 from mushstat.design.predictors import NaAction, Predictor, learn_predictor
 from mushstat.errors import MushstatError, listing
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import Formula
 from mushstat.formula.functions import Evaluated
+from mushstat.formula.tokens import quote_name
 from mushstat.formula.variables import Variable
 
 
@@ -59,8 +60,8 @@ def _evaluate(
             f"{names[names.duplicated()][0]!r} is both a column and a transform. Rename the column."
         )
     evaluated = {variable: interpreter.evaluate(variable) for variable in formula.variables}
-    implied = {v.name: e.values for v, e in evaluated.items() if v in formula.implied}
-    refuse_identifiers(implied, counts)
+    implied = {quote_name(v.name): e.values for v, e in evaluated.items() if v in formula.implied}
+    heed(screen_identifiers(implied, counts))
     return evaluated
 
 

@@ -82,15 +82,13 @@ def learn_scale(x: Floats, counts: Ints) -> Shift:
     return Shift(weighted_mean(x, counts), spread if spread > 0 else 1.0)
 
 
-def _ordered(x: pd.Series, levels: Sequence[Hashable] | None = None) -> pd.Series:
-    return x.cat.as_ordered() if levels is None else factors.ordered(x, levels)
-
-
 def _contrasted(
     x: pd.Series, contrast: Scheme | None = None, levels: Sequence[Hashable] | None = None
 ) -> Evaluated | pd.Series:
     if levels is not None:
         x = factors.ordered(x, levels) if x.cat.ordered else factors.factor(x, levels)
+    elif isinstance(contrast, Scheme) and contrast == Scheme("Poly") and not x.cat.ordered:
+        x = factors.factor(x, factors.own_order(x))
     if contrast is not None and not isinstance(contrast, Scheme):
         raise MushstatError(f"its contrast must be one of {', '.join(CONTRASTS)}.")
     return x if contrast is None else Evaluated(x, contrast)
@@ -127,7 +125,7 @@ PLAIN: dict[str, Callable[..., Any]] = {
 FACTOR_MAKERS: dict[str, Callable[..., Any]] = {
     "C": _contrasted,
     "factor": factors.factor,
-    "ordered": _ordered,
+    "ordered": factors.ordered,
     "relevel": factors.relevel,
 }
 LEARNERS: dict[str, Callable[..., Shift | bases.Basis]] = {
