@@ -192,15 +192,11 @@ def _screen_text(name: str, levels: list[Any], many: bool, given: pd.Series) -> 
     if 2 * len(numbers) <= len(texts) or any(map(_ZERO_PADDED.fullmatch, numbers)):
         return ""
     strays = [text for text in texts if not NUMBER.fullmatch(text)]
-    options = _reader_options(strays)
-    if strays and (many or options or any(map(_SIGNED.fullmatch, strays))):
-        found = f"{listing(strays, 3)} cannot be read as a number"
-        remedy = f"Read the file with {options}" if options else "Retype those as plain numbers"
+    if strays and (many or _reader_options(strays) or any(map(_SIGNED.fullmatch, strays))):
+        found, remedy = f"{listing(strays, 3)} cannot be read as a number", number_remedy(strays)
     elif not strays and (many or _has_blanks(given, texts)):
         found = listing(texts, 3) if many else f"{listing(texts, 3)}, beside a blank cell"
-        remedy = (
-            f"Convert it with pandas.to_numeric(mushstat.factor(data[{name!r}]).astype(object))"
-        )
+        remedy = f"Use pandas.to_numeric(mushstat.factor(data[{name!r}]).astype(object))"
     else:
         return ""
     return (
@@ -211,6 +207,12 @@ def _screen_text(name: str, levels: list[Any], many: bool, given: pd.Series) -> 
 
 def _has_blanks(given: pd.Series, texts: list[str]) -> bool:
     return all(map(WHOLE.fullmatch, texts)) and "" in as_texts(given.dropna().drop_duplicates())
+
+
+def number_remedy(strays: list[str]) -> str:
+    """How to make numbers of these cells."""
+    options = _reader_options(strays)
+    return f"Read the file with {options}" if options else "Retype or clear those cells"
 
 
 def _reader_options(strays: list[str]) -> str:

@@ -197,6 +197,19 @@ def test_an_ordinary_extreme_is_no_missing_code(values):
     assert "missing_code" not in set(ms.quality({"x": values})["check"])
 
 
+def test_a_code_that_is_declared_a_level_is_not_doubted():
+    table = CLEAN.assign(k=np.array([1, 2, 99])[ROWS % 3])
+    assert glm(table, "y ~ factor(k)").predict(table).notna().all()
+
+
+def test_new_rows_in_a_local_form_get_the_readers_options():
+    model, lines = glm(CLEAN, "y ~ income"), ["income", '"35,000.5"']
+    with pytest.raises(ms.MushstatError, match="held numbers in training") as caught:
+        model.predict(read(lines))
+    mended = read(lines, **options(str(caught.value)))
+    assert_frame_equal(model.predict_proba(mended), model.predict_proba({"income": [35000.5]}))
+
+
 def test_numbers_and_a_label_among_categories_are_named():
     ages = CLEAN["age"].astype(object).mask(ROWS < 5, "Refused")
     dirty = CLEAN.assign(age=pd.Categorical(ages, ages.unique()))
