@@ -13,6 +13,8 @@ import mushstat as ms
 from tests.simulations.tables import print_table
 
 ROWS, FRESH_ROWS = 120, 4000
+# The correction's constants were set on seeds below 300. Never set one on these.
+FIRST_SEED = 710_000
 # The levels of each factor, and the number of numeric predictors.
 DESIGNS = {"factors": ((2, 3, 4, 5, 3, 2), 0), "numbers": ((), 10), "mixed": ((2, 3, 4), 3)}
 
@@ -49,14 +51,15 @@ def trial(design, effect, seed, **options):
 
 
 def simulate(design, effect, data_sets, **options):
-    """The means over data sets."""
-    return pd.DataFrame(trial(design, effect, s, **options) for s in range(data_sets)).mean()
+    """A row for each data set."""
+    seeds = range(FIRST_SEED, FIRST_SEED + data_sets)
+    return pd.DataFrame(trial(design, effect, s, **options) for s in seeds)
 
 
 def main(data_sets=300):
     print_table(
         {"predictors": design, "signal": "yes" if effect else "no"}
-        | simulate(design, effect, data_sets).to_dict()
+        | simulate(design, effect, data_sets).mean().to_dict()
         for effect in (0, 0.8)
         for design in DESIGNS
     )
