@@ -27,6 +27,8 @@ PERMUTATION_NOTE = (
     "Permutation importance is the rise in the held-out Brier score when a predictor is shuffled. "
     "A predictor that others can stand in for may score low."
 )
+# Among fewer cases or groups a shuffle often changes nothing, so the whole table gives the values.
+FEWEST_DONORS = 5
 # Shuffled rows are predicted in batches, which bounds the memory.
 ROWS_AT_ONCE, VALUES_AT_ONCE = 2**16, 2**21
 
@@ -119,8 +121,7 @@ class _Task:
     def rises(self, model: Model[Any], held: Ints, stream: tuple[int, ...]) -> list[_Rises]:
         """For each block, the rises in the loss of the `held` cells."""
         cells, random = self.cells.take(held), np.random.default_rng([self.seed, *stream])
-        # A lone case or group has no other to swap with, so it draws on the whole table.
-        donors = cells if count_units(cells) > 1 else self.cells
+        donors = cells if count_units(cells) >= FEWEST_DONORS else self.cells
         before = self._losses(model, cells.row, cells.label, cells.row, np.zeros_like(held))
         # Encoding has a cost for each column however few the rows, so blocks share a prediction.
         blocks, together = np.unique(self.block_of), 1 + self._rows_at_once // len(held)

@@ -129,3 +129,11 @@ def test_a_bootstrap_of_units_takes_each_whole():
     times = Bagging(counts, 50, 0, units).draw(0)[0] / counts
     assert (times[:, 0] == times[:, 2]).all()
     assert (times[:, [0, 1, 3]].sum(axis=1) == 3).all()
+
+
+@pytest.mark.parametrize(("method", "cv"), SCHEMES)
+def test_copied_rows_do_not_make_noise_matter(method, cv):
+    data = numbers(300)
+    assert gini(pd.concat([data, data], ignore_index=True), method, cv).importance["c"] < 0.05
+    data["y"] = np.arange(300) % 2
+    assert not gini(data.assign(n=3), method, cv, weights="n").importance.any()

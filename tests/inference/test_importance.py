@@ -133,7 +133,8 @@ def test_900_million_cases_cost_no_more_than_their_rows():
     few = model.importance("permutation", train, seen="allow")
     many = model.importance("permutation", train.assign(n=3 * 10**6), seen="allow")
     np.testing.assert_allclose(many.importance, few.importance, atol=0.01)
-    assert (width(many) < width(few) / 3).all()
+    # Counts on measurements are copies, which add no certainty.
+    np.testing.assert_allclose(width(many), width(few), rtol=0.1)
     pairs = train[["y", "b"]].merge(train[["a"]], how="cross")
     exact = np.mean((risk(model, pairs) - pairs.y) ** 2)
     exact -= np.mean((risk(model, train) - train.y) ** 2)
@@ -151,9 +152,8 @@ def test_predictors_that_read_one_column_are_shuffled_together():
 
 def test_copies_of_a_case_within_a_group_add_no_certainty():
     rows = signal_and_noise(60).assign(site=np.arange(60))
-    model = ms.fit(
-        "y ~ real", signal_and_noise(400, 1).assign(site=0), "glm", groups="site", cv=None
-    )
+    train = signal_and_noise(400, 1).assign(site=100 + np.arange(400) % 40)
+    model = ms.fit("y ~ real", train, "glm", groups="site", cv=None)
     copies = rows.loc[rows.index.repeat(25)]
     once, grouped, loose = (
         width(model.importance("permutation", new))["real"]
@@ -177,6 +177,16 @@ def test_a_perfect_model_has_an_interval_with_width_and_the_level_sets_it():
     wide, narrow = (model.importance("permutation", level=level) for level in (0.95, 0.5))
     assert wide.importance["g"] == pytest.approx(0.5)
     assert width(wide)["g"] > width(narrow)["g"] > 0
+
+
+def test_folds_of_two_groups_do_not_halve_a_predictor_that_is_constant_in_groups():
+    random, site = np.random.default_rng(0), np.arange(4000) % 20
+    x = random.normal(size=20)[site]
+    data = pd.DataFrame({"y": random.random(4000) < expit(x), "x": x, "site": site})
+    model = ms.fit("y ~ x", data, "glm", groups="site", cv=10)
+    p = risk(model, data)
+    expected = ((data.y.to_numpy()[:, None] - p[:20]) ** 2).mean() - ((data.y - p) ** 2).mean()
+    assert model.importance("permutation").importance["x"] == pytest.approx(expected, rel=0.05)
 
 
 @pytest.mark.slow
