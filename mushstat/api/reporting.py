@@ -12,6 +12,7 @@ import mushstat
 from mushstat.api.evidence import Evidence
 from mushstat.api.result import Fit
 from mushstat.errors import MushstatError, MushstatWarning, check_choice, held_warnings, show, warn
+from mushstat.inference.descriptive.associations import explained_shares
 from mushstat.inference.descriptive.quality import quality_table
 from mushstat.inference.descriptive.table_one import table_one
 from mushstat.inference.edges import grid_edges
@@ -63,6 +64,7 @@ def _findings(evidence: Evidence) -> Findings:
         shares=evidence.shares(),
         quality=quality_table(*cases),
         associations=fit.associations("theils_u"),
+        strengths=explained_shares(evidence.frame, study.table.cells, study.table.response.name),
         searches=[evidence.search(tuned) for tuned in study.tuned],
         resampling=describe_folds(study) if study.folds else "",
         select=study.select,

@@ -14,6 +14,8 @@ from mushstat.stats.metrics import squared_errors
 
 # A rise in the Brier score is trivial below this share of the score of guessing.
 LEAST_HARM = 0.01
+# A predictor is not said to go with the outcome if it explains less than this share.
+LEAST_STRENGTH = 0.01
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,8 @@ class Findings:
 
     Attributes
     ----------
+    strengths
+        Each predictor's adjusted R squared with the response, where defined, the greatest first.
     searches
         The selected method's comes first.
     resampling
@@ -142,6 +146,7 @@ class Findings:
     shares: pd.DataFrame
     quality: pd.DataFrame
     associations: pd.DataFrame
+    strengths: pd.Series
     searches: Sequence[Search]
     resampling: str
     select: str
@@ -181,22 +186,3 @@ class Findings:
         """Every predictor: those that are needed, then the rest by their own association."""
         rest = [*self.strengths.index, *(column.name for column in self.sample.predictors)]
         return list(dict.fromkeys([*self.needed, *rest]))
-
-    @property
-    def strengths(self) -> pd.Series:
-        """The predictors' associations with the response, where defined, the closest first.
-
-        They are ranked by the share explained among all cases: Theil's U is such a share, the
-        correlation ratio is the root of one, and both leave out cases with a missing value.
-        """
-        sample = self.sample
-        own = self.associations.loc[sample.response.name].to_dict()
-        explained = pd.Series(
-            {
-                c.name: own[c.name] ** (1 if c.levels else 2)
-                * (sample.n_cases - sample.missing[c.name])
-                for c in sample.predictors
-            },
-            dtype=float,
-        )
-        return pd.Series(own)[explained.dropna().sort_values(ascending=False, kind="stable").index]

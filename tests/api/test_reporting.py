@@ -282,8 +282,19 @@ def test_an_association_among_few_cases_says_how_few(data):
     text = prose(
         sections(ms.fit("edibility ~ stem_root + stem_height", data, "tree"))["Associations"]
     )
-    assert f"in the {data['stem_root'].count()} cases that have it" in text
-    assert "The one numeric predictor is stem_height (η" in text
+    assert f"from the {data['stem_root'].count()} cases that have it" in text
+
+
+def test_a_noise_factor_of_many_levels_does_not_head_the_associations():
+    random = np.random.default_rng(0)
+    x, real = random.normal(size=300), random.integers(2, size=300)
+    y = random.random(300) < 0.38 + 0.24 * real + 0.08 * x
+    noise = pd.Categorical(random.integers(40, size=300))
+    fit = ms.fit("y ~ .", {"y": y, "noise": noise, "real": real == 1, "x": x}, "naive_bayes")
+    assert fit.associations().loc["y", "noise"] > fit.associations().loc["y", "real"]
+    text = prose(sections(fit)["Associations"])
+    assert "real (R²" in text
+    assert "noise" not in text
 
 
 def test_a_ratio_that_the_lasso_set_to_one_is_not_read_as_no_effect(data):

@@ -73,7 +73,7 @@ def explained_shares(frame: pd.DataFrame, cells: Cells, response: str) -> pd.Ser
 
 def _explained(values: pd.Series, targets: Floats, cells: Cells) -> float:
     level = codes_of(values) if is_factor(values) else _bands(values.to_numpy(float), cells.count)
-    return adjusted_r_squared(level.astype(np.int64), targets, cells.count, cells.group)
+    return adjusted_r_squared(level.astype(np.int64), targets, cells.count, cells.unit)
 
 
 def _bands(values: Floats, counts: Ints) -> Ints:

@@ -10,7 +10,7 @@ from mushstat.design.features import Column
 from mushstat.design.predictors import MISSING_LEVEL
 from mushstat.report import wording
 from mushstat.report.document import Block, Bullets, Gallery, Paragraph, Picture, Row, Table
-from mushstat.report.findings import Findings, Sample
+from mushstat.report.findings import LEAST_STRENGTH, Findings, Sample
 from mushstat.report.plots import heat_maps
 from mushstat.report.wording import counted, percent, quoted, series
 
@@ -39,12 +39,8 @@ def associations(findings: Findings) -> list[Block]:
     sample, strengths = findings.sample, findings.strengths
     if strengths.empty:
         return []
-    # Theil's U and the correlation ratio are on different scales, so each is ranked apart.
     is_number = strengths.index.isin([c.name for c in sample.predictors if not c.levels])
-    text = wording.prose(
-        _closest(strengths[~is_number], "categorical", "U", sample),
-        _closest(strengths[is_number], "numeric", "η", sample),
-    )
+    text = _closest(strengths, sample)
     caption = "Associations between pairs of variables, from 0 (none) to 1 (complete)."
     if not is_number.all():
         caption += (
@@ -55,7 +51,13 @@ def associations(findings: Findings) -> list[Block]:
         caption += " A numeric and a categorical variable have the correlation ratio η."
     if is_number.sum() > 1:
         caption += f" Two numeric variables have Pearson's r, from {wording.MINUS}1 to 1."
-    scope = "These figures take one predictor at a time."
+    caption += " These measures differ in scale, and grow by chance with the number of levels."
+    scope = (
+        "Predictors are ranked one at a time by adjusted R²: the share of the outcome's variance "
+        "that each explains, less what chance would."
+    )
+    if is_number.any():
+        scope += " For this, a number is cut into bands of equal size."
     if any(sample.missing.values()):
         caption += " Each pair uses the cases that have both values."
         scope += " A predictor ranks lower for the cases that lack it."
@@ -70,16 +72,18 @@ def associations(findings: Findings) -> list[Block]:
     return [Paragraph(f"{text} {scope}"), Gallery([picture])]
 
 
-def _closest(strengths: pd.Series, kind: str, symbol: str, sample: Sample) -> str:
-    """A sentence on the predictors of one kind that go most closely with the outcome."""
+def _closest(strengths: pd.Series, sample: Sample) -> str:
+    """A sentence on the predictors that go most closely with the outcome."""
     listed = []
-    for name, strength in strengths.head(3).items():
+    for name, strength in strengths[strengths >= LEAST_STRENGTH].head(3).items():
         n_missing = sample.missing[str(name)]
-        scope = f", in the {sample.n_cases - n_missing:,} cases that have it" if n_missing else ""
-        listed.append(f"{name} ({symbol}\xa0=\xa0{wording.score(strength, 2)}{scope})")
+        scope = f", from the {sample.n_cases - n_missing:,} cases that have it" if n_missing else ""
+        listed.append(f"{name} (R²\xa0=\xa0{wording.score(strength, 2)}{scope})")
     if len(listed) > 1:
-        return f"The {kind} predictors most associated with the outcome are {series(listed)}."
-    return f"The one {kind} predictor is {listed[0]}." if listed else ""
+        return f"The predictors most associated with the outcome are {series(listed)}."
+    if listed:
+        return f"The predictor most associated with the outcome is {listed[0]}."
+    return "Taken alone, no predictor explains as much as 1% of the outcome's variance."
 
 
 def _balance(sample: Sample) -> str:

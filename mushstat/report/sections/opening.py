@@ -7,7 +7,7 @@ import pandas as pd
 
 from mushstat.report import wording
 from mushstat.report.document import Block, Paragraph
-from mushstat.report.findings import Findings, Performance
+from mushstat.report.findings import LEAST_STRENGTH, Findings, Performance
 from mushstat.report.sections.cautions import Caveat
 from mushstat.report.sections.models import verdict
 from mushstat.report.wording import counted, percent, quoted, series, the_method
@@ -92,7 +92,7 @@ def _drivers(findings: Findings) -> str:
         return f"The predictions rest most on {series(findings.needed[:3])}."
     text = "No single predictor is clearly needed for prediction, given the others."
     scored = findings.performance
-    if findings.strengths.empty or scored is None or scored.may_be_guessing:
+    if not (findings.strengths >= LEAST_STRENGTH).any() or scored is None or scored.may_be_guessing:
         return text
     return f"{text} Taken alone, {findings.strengths.index[0]} tells most about the outcome."
 
