@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from mushstat.api.base import Verbs
-from mushstat.errors import MushstatError, check_choice, check_seed, check_share, check_whole
+from mushstat.errors import MushstatError, check_seed, check_share, check_whole
 from mushstat.inference.performance.calibration import calibration_table
 from mushstat.inference.performance.comparison import Question, compare_methods
 from mushstat.inference.performance.curves import precision_recall_table, roc_table
@@ -20,7 +20,7 @@ from mushstat.inference.performance.outside import read_predictions
 from mushstat.inference.performance.pairing import compare_fits
 from mushstat.inference.performance.thresholds import choose_threshold
 from mushstat.stats.bootstrap import Bootstrap
-from mushstat.stats.metrics import METRICS
+from mushstat.stats.metrics import check_metric
 
 LEAST_REPLICATES, MOST_REPLICATES = 10, 1_000_000
 
@@ -171,7 +171,7 @@ class EvaluationVerbs(Verbs):
 
         Notes
         -----
-        In R: pROC's ``coords(roc, "best")``, which is ``metric="balanced_accuracy"``.
+        In R: pROC's ``coords(roc, "best")``, which is ``metric="youden"``.
         """
         if metric is None:
             metric = "f2" if min_recall is None else "specificity"
@@ -195,7 +195,7 @@ class EvaluationVerbs(Verbs):
         Parameters
         ----------
         metric
-            Any row of `evaluate`. The default is the one that tuning used.
+            Any row of `evaluate`, or ``"youden"``. The default is the one that tuning used.
         new, threshold, n_boot, level, unseen, seen, weights
             As in `evaluate`.
 
@@ -228,7 +228,7 @@ class EvaluationVerbs(Verbs):
     def _question(
         self, metric: str | None, threshold: float, n_boot: int, level: float
     ) -> Question:
-        metric = check_choice("metric", self._study.metric if metric is None else metric, METRICS)
+        metric = check_metric(self._study.metric if metric is None else metric)
         bootstrap = _bootstrap(n_boot, level, self._study.seed)
         return Question(metric, self._study.table.response.check_threshold(threshold), bootstrap)
 
@@ -253,10 +253,11 @@ def evaluate(
         Each row's class.
     probability
         Each row's probability of the positive class; or a column for each class, either named
-        after it or in level order (sorted, unless `truth` is categorical). Rows are matched by
-        position.
+        after it or in level order (sorted, unless `truth` is categorical). A lone column that is
+        named after a class is that class's probability. Rows are matched by position.
     positive
-        The event. The default is the second class, as in R's ``glm``.
+        The event. The default is that of the fit whose ``predict_proba`` this is, or else the
+        second class, as in R's ``glm``.
     groups
         Each row's group. The bootstrap then draws whole groups.
     weights
@@ -305,7 +306,7 @@ def compare(
         Rows that neither saw; those that both can score are used. Without them, both models are
         refitted, with their tuned values, on the same folds.
     metric
-        Any row of `Fit.evaluate`. The default is the one that tuned `a`.
+        Any row of `Fit.evaluate`, or ``"youden"``. The default is the one that tuned `a`.
     threshold, n_boot, level, unseen, seen, weights
         As in `Fit.evaluate`.
     """

@@ -17,6 +17,7 @@ from mushstat.inference.performance.new_cases import NewCases, read_new
 from mushstat.inference.regression.odds import odds_ratios
 from mushstat.report.findings import Search
 from mushstat.report.wording import method_name
+from mushstat.stats.agreement import youden_from
 from mushstat.stats.bootstrap import Bootstrap
 from mushstat.tuning.result import Study, Tuned
 
@@ -68,8 +69,11 @@ class Evidence:
 
     def rivals(self, metric: str) -> pd.DataFrame:
         """One metric with its interval, by method."""
-        rows = {name: table.loc[metric] for name, table in self._evaluations.items()}
+        row = "balanced_accuracy" if metric == "youden" else metric
+        rows = {name: table.loc[row] for name, table in self._evaluations.items()}
         table = pd.DataFrame.from_dict(rows, orient="index")
+        if metric == "youden":
+            table[:] = youden_from(table.to_numpy(), self.confusion().any(axis=1).to_numpy().sum())
         table.attrs = self._evaluations[self.fit.method].attrs | {"metric": metric}
         return table
 

@@ -25,7 +25,7 @@ from mushstat.errors import (
 )
 from mushstat.inference.regression.sampling import choose_covariance, few_groups_caution
 from mushstat.methods.contract import Method
-from mushstat.stats.metrics import METRICS
+from mushstat.stats.metrics import check_metric
 from mushstat.tuning.folds import draw_folds, join_copies, list_folds
 from mushstat.tuning.given_folds import check_given_folds, read_folds
 from mushstat.tuning.result import Study
@@ -107,7 +107,7 @@ def fit(
     """
     methods = read_methods(method, grid)
     rules = Rules(
-        check_choice("metric", metric, METRICS),
+        check_metric(metric),
         check_choice("select", select, SELECTION_RULES),
         check_seed(seed),
         _check_n_jobs(n_jobs),
@@ -145,7 +145,7 @@ def fit(
         check_given_folds(table, folds)
     tuned = search(methods, table, folds, rules)
     study = Study(
-        blueprint, table, folds, tuned, metric, select, rules.seed, rules.n_jobs, covariance
+        blueprint, table, folds, tuned, rules.metric, select, rules.seed, rules.n_jobs, covariance
     )
     if caution := few_groups_caution(study):
         warn(caution)

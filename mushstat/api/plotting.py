@@ -17,7 +17,7 @@ from mushstat.methods.contract import HasGini
 from mushstat.report import wording
 from mushstat.report.plots import curve_plots, heat_maps, row_plots, tree_plot, tuning_plots
 from mushstat.report.plots.style import Target, entitle
-from mushstat.stats.metrics import METRICS
+from mushstat.stats.metrics import check_metric
 
 MOST_MATRIX_ROWS = 400
 
@@ -65,7 +65,7 @@ def _tuning(evidence: Evidence, ax: Target) -> Axes:
 
 
 def _comparison(evidence: Evidence, ax: Target, metric: str | None = None) -> Axes:
-    metric = check_choice("metric", evidence.study.metric if metric is None else metric, METRICS)
+    metric = check_metric(evidence.study.metric if metric is None else metric)
     axes = row_plots.comparison(evidence.rivals(metric), ax)
     return entitle(axes, "Methods compared", _basis(evidence))
 
@@ -150,7 +150,8 @@ def _tree(evidence: Evidence, ax: Target, depth: int = 3) -> Axes:
 
 def _history(evidence: Evidence, ax: Target, metric: str = "loss") -> Axes:
     model: Any = evidence.fit._answering("history", lambda t: t.method.name == "mlp", "'mlp'").model
-    metric = check_choice("metric", metric, ("loss", "accuracy"))
+    is_accuracy = check_metric(metric, ("loss", "log_loss", "accuracy")) == "accuracy"
+    metric = "accuracy" if is_accuracy else "loss"
     lines = {
         rows: getattr(model.history, f"{rows}_{metric}") for rows in ("training", "validation")
     }

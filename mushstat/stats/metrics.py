@@ -71,6 +71,7 @@ METRICS: Mapping[str, RankMetric | ClassMetric | LossMetric] = MappingProxyType(
         "kappa": ClassMetric(agreement.kappa, worst=-1),
         "log_loss": LossMetric(log_losses),
         "brier": LossMetric(squared_errors),
+        "youden": ClassMetric(agreement.youden, worst=-1),
     }
 )
 # The rows of a table of metrics. Youden's J would only restate balanced accuracy.

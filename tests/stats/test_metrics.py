@@ -39,6 +39,7 @@ def by_scikit_learn(truth, probability, positive, threshold):
         "kappa": sk.cohen_kappa_score(truth, predicted),
         "log_loss": sk.log_loss(truth, probability),
         "brier": sk.brier_score_loss(truth, probability),
+        "youden": sk.balanced_accuracy_score(truth, predicted, adjusted=True),
     }
 
 
@@ -77,7 +78,7 @@ def undefined(probability, counts):
 def test_undefined_values_are_nan():
     assert undefined([[0.9, 0.1]], [[3, 2]]) == {"precision", "mcc"}
     one_class = undefined([[0.9, 0.1], [0.2, 0.8]], [[3, 0], [1, 0]])
-    assert one_class == {"auc", "balanced_accuracy", "recall", "mcc"}
+    assert one_class == {"auc", "balanced_accuracy", "recall", "mcc", "youden"}
     assert undefined([[0.9, 0.1]], [[0, 0]]) == set(METRICS)
 
 

@@ -17,7 +17,7 @@ from mushstat.inference.performance.heldout import (
 )
 from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance, fold_inflation, replicate
 from mushstat.stats.intervals import intervals, within_limits
-from mushstat.stats.metrics import METRICS, ClassMetric, classify, confusion_table
+from mushstat.stats.metrics import METRICS, TABULATED, ClassMetric, classify, confusion_table
 from mushstat.stats.optimism import carry_bias, selection_bias
 from mushstat.stats.predictions import Predictions
 from mushstat.stats.weighted import whole_cases
@@ -27,7 +27,7 @@ from mushstat.tuning.selection import TIE_FRACTION
 
 def metric_table(held: HeldOut, threshold: float, bootstrap: Bootstrap) -> pd.DataFrame:
     """The metrics of predictions that played no part in choosing their model."""
-    scorer = Scorer(resampled(held.predictions), list(METRICS), threshold)
+    scorer = Scorer(resampled(held.predictions), TABULATED, threshold)
     replicates = replicate([scorer], bootstrap)
     return _tabulate(held, scorer, scorer.estimates, covariance(replicates, replicates), bootstrap)
 
@@ -39,13 +39,13 @@ def cross_validated_table(study: Study, threshold: float, bootstrap: Bootstrap) 
         warn(NO_PAIRS)
     tie = TIE_FRACTION * np.nan_to_num(selected.scores.std_error[selected.best])
     bias = selection_bias(candidates, study.metric, tie, bootstrap) if len(candidates) > 1 else 0
-    scorer = Scorer(resampled(held.predictions), list(METRICS), threshold)
+    scorer = Scorer(resampled(held.predictions), TABULATED, threshold)
     # Tuning calls a case positive from 0.5, whatever threshold is asked for here.
     chooser = Scorer(scorer.predictions, [study.metric])
     replicates = replicate([scorer, chooser], bootstrap)
     biases = carry_bias(bias, replicates[-1], replicates[:-1], len(candidates))
     if threshold == chooser.threshold or not isinstance(METRICS[study.metric], ClassMetric):
-        biases[list(METRICS).index(study.metric)] = bias
+        biases[np.equal(TABULATED, study.metric)] = bias
     if (n_candidates := sum(len(tuned.candidates) for tuned in study.tuned)) > 1:
         basis = f"{held.basis}, corrected for the choice among {n_candidates:,} candidates"
         held = replace(held, basis=basis)
