@@ -51,8 +51,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     threshold
         For two classes, the probability from which `predict` gives the positive one.
     unseen
-        For a row that cannot be scored, because of a level that training never saw or a missing
-        value under ``na_action="omit"``: ``"error"``, or ``"prior"`` for the training class shares.
+        For a row that cannot be scored, because of a level or an interaction's cell that training
+        never saw, or a missing value under ``na_action="omit"``: ``"error"``, or ``"prior"`` for
+        the training class shares.
 
     Attributes
     ----------
@@ -196,8 +197,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         unscored = np.isnan(probabilities[:, 0])
         if unscored.any() and self.unseen == "error":
             raise MushstatError(
-                f"Row {show(table.index[unscored][0])} of X cannot be scored, for a missing value. "
-                "Use na_action='keep', or unseen='prior' to give such rows the class shares."
+                f"Row {show(table.index[unscored][0])} of X cannot be scored, for a missing value "
+                "or a combination of predictors that training lacked. Use unseen='prior' to give "
+                "such rows the class shares, or for missing values na_action='keep'."
             )
         probabilities[unscored] = self.model_._study.table.counts.sum(axis=0) / self.model_.nobs
         return probabilities

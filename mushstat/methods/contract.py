@@ -8,7 +8,7 @@ from typing import Any, Generic, Literal, Protocol, Self, TypeAlias, TypeVar, ru
 
 import numpy as np
 
-from mushstat.arrays import Floats, Ints
+from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.features import Features
 from mushstat.design.matrix import MatrixColumn
 from mushstat.design.response import Response
@@ -109,6 +109,14 @@ class HasCautions(Protocol):
     @property
     def cautions(self) -> tuple[Caution, ...]:
         """Those that apply."""
+
+
+@runtime_checkable
+class HasGaps(Protocol):
+    """A model whose training cases may say nothing of some rows. Its user gets NaN for those."""
+
+    def undetermined(self, features: Features) -> Bools:
+        """Which rows they are."""
 
 
 @runtime_checkable

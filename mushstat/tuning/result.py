@@ -2,28 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 
-from mushstat.arrays import Bools, Floats
+from mushstat.arrays import Floats
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.features import Features
 from mushstat.design.table import CountTable
-from mushstat.methods.contract import Method, Model, Params
+from mushstat.methods.contract import HasGaps, Method, Model, Params
 from mushstat.tuning.folds import Fold
 from mushstat.tuning.selection import Scores
 
 # New rows are encoded about this many terms' values at a time, which bounds the memory.
 _BATCH_VALUES = 2_000_000
-
-
-@runtime_checkable
-class HasGaps(Protocol):
-    """A model whose training cases may say nothing of some rows. Its user gets NaN for those."""
-
-    def undetermined(self, features: Features) -> Bools:
-        """Which rows they are."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,11 +9,13 @@ import pandas as pd
 from mushstat.arrays import Ints
 from mushstat.data.frames import as_cases, get_column
 from mushstat.data.labels import find_levels
+from mushstat.design.blueprint import Blueprint
 from mushstat.design.copies import with_copies
 from mushstat.design.overlap import Overlap
 from mushstat.design.replay import read_labelled
 from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, check_choice, show, warn
+from mushstat.methods.contract import HasGaps
 from mushstat.tuning.holdout import SPLIT_BY_ROW
 from mushstat.tuning.result import Study
 
@@ -50,7 +52,7 @@ def read_new(
     frame = as_cases(new, "new")
     counts = _counts_column(study, frame, weights)
     blueprint = replace(study.blueprint, weights=counts)
-    table = with_copies(read_labelled(blueprint, frame.set_axis(range(len(frame))), unseen))
+    table = with_copies(_read_determined(study, blueprint, frame, unseen))
     assert table.origins is not None
     rows = table.origins.index.to_numpy()
     table = replace(table, origins=replace(table.origins, index=frame.index[rows]))
@@ -76,6 +78,31 @@ def read_new(
             "side."
         )
     return cases
+
+
+def _read_determined(
+    study: Study, blueprint: Blueprint, frame: pd.DataFrame, unseen: str
+) -> CountTable:
+    """The rows that all the methods can score, indexed by their positions in `frame`."""
+    numbered = frame.set_axis(range(len(frame)))
+    table = read_labelled(blueprint, numbered, unseen)
+    is_gap = np.zeros(table.features.n_rows, dtype=bool)
+    for tuned in study.tuned:
+        if isinstance(tuned.model, HasGaps):
+            is_gap |= tuned.model.undetermined(table.features)
+    if not is_gap.any():
+        return table
+    assert table.origins is not None
+    kept = table.origins.index[~is_gap[table.origins.row]]
+    fault = (
+        f"{table.counts[is_gap].sum():,} of {table.n_cases:,} cases cannot be scored: their "
+        "prediction rests on an aliased coefficient, as in a combination of levels that training "
+        "lacked."
+    )
+    if kept.empty:
+        raise MushstatError(f"{fault} Drop the aliased term or merge levels, and fit again.")
+    warn(f"{fault} Such cases are left out.")
+    return read_labelled(blueprint, numbered.loc[kept], unseen)
 
 
 def _counts_column(study: Study, frame: pd.DataFrame, weights: Any) -> str | None:

@@ -22,7 +22,7 @@ def compare_formulas(first: Study, second: Study) -> pd.DataFrame:
     small, big = sorted((first, second), key=lambda s: likelihood_model(s.selected).fit.rank)
     on_big_rows = (x for x in _translations(small, big) if _same_cases(small.table, big.table, x))
     features = next(on_big_rows, None)
-    test = features and nested_test(big, big.selected, model_matrix(features))
+    test = None if features is None else nested_test(big, big.selected, model_matrix(features))
     if test is None:
         raise MushstatError(
             f"{show(small.blueprint.formula.text)} is not nested in "

@@ -66,7 +66,7 @@ def _is_thin(study: Study, lines: pd.DataFrame) -> Bools:
     for term, levels in thin_levels(study).items():
         is_own, is_named = lines["variable"] == term, lines["level"].isin(levels)
         is_base = lines["reference"][is_own]
-        is_whole = not is_base.any() or (is_base & is_named[is_own]).any()
+        is_whole = bool(not is_base.any() or (is_base & is_named[is_own]).any())
         is_thin |= (is_own & (is_named | is_whole)).to_numpy()
     return is_thin
 

@@ -94,11 +94,11 @@ def profile_intervals(fit: Regression, level: float) -> Floats:
     climb = partial(maximise_near, root=root)
     ends = np.full((len(fit.estimates), 2), np.nan)
     profiles = {
-        row: _Profile(fit.objective, climb, in_rest[row], best.value, z)
+        int(row): _Profile(fit.objective, climb, in_rest[row], best.value, z)
         for row in np.flatnonzero(np.isfinite(fit.estimates))
     }
-    for (row, side), end in _ends(fit, profiles).items():
-        ends[row, max(side, 0)] = in_rest[row] @ end.theta
+    for (place, side), found in _ends(fit, profiles).items():
+        ends[place, max(side, 0)] = in_rest[place] @ found.theta
     for row in np.flatnonzero(np.isinf(fit.estimates)):
         end = _finite_end(fit, fit.to_coefficients[row], z, -int(np.sign(fit.estimates[row])))
         ends[row] = np.sort([fit.estimates[row], end])

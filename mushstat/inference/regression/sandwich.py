@@ -74,19 +74,23 @@ class Leverages:
 
         They are G - 1 at most. Where a few groups carry the estimate, they are those that give
         the 5% critical value of Hansen's adjusted jackknife test, which allows for the bias and
-        the spread of the variance. A joint test takes Hotelling's form, as in Tipton and
-        Pustejovsky (2015). NaN if the groups are too few for so many columns.
+        the spread of the variance. NaN if the groups are too few for so many columns.
+
+        A joint test takes Hotelling's form. On Satterthwaite's degrees of freedom that is far too
+        cautious for unequal groups, and on those of the matching t it is too bold, so it takes
+        their mean. For one column the choice changes nothing.
         """
         n_tested, most = tested.shape[1], self.n_groups - 1
         if n_tested > most:
             return np.nan
         inflation, wishart = self._moments(tested)
-        if not (rest := wishart - n_tested + 1) > 0:
+        alone = special.fdtri(1, wishart, MATCHED_LEVEL) / inflation
+        middle = (wishart + max(wishart, _matching_df(1, alone, max(most - 1, 1)))) / 2
+        if not (rest := middle - n_tested + 1) > 0:
             return np.nan
-        critical = special.fdtri(n_tested, rest, MATCHED_LEVEL) * wishart / rest / inflation
-        if critical <= special.fdtri(n_tested, most, MATCHED_LEVEL):
-            return float(most)
-        return float(special.fdtridfd(n_tested, MATCHED_LEVEL, critical))
+        hotelling = special.fdtri(n_tested, rest, MATCHED_LEVEL) * middle / rest
+        critical = alone * hotelling / special.fdtri(1, middle, MATCHED_LEVEL)
+        return _matching_df(n_tested, critical, most)
 
     def _moments(self, tested: Floats) -> tuple[float, float]:
         """The jackknife's mean over the true variance, and Satterthwaite's degrees of freedom.
@@ -162,7 +166,7 @@ def sandwich(
         if jackknife and is_grouped:
             is_heavy = odds.max(axis=1, initial=0) > LIGHT
             rows = (axes * np.sqrt(odds)[..., None])[~is_heavy]
-            light += np.tensordot(rows, rows, [(0, 1), (0, 1)])
+            light += np.tensordot(rows, rows, ((0, 1), (0, 1)))
             is_kept = is_heavy[:, None] & (odds > ROUNDING)
             heavy.append((axes[is_kept], odds[is_kept], is_kept.sum(axis=1)[is_heavy]))
     alone = np.concatenate(decided).T
@@ -205,6 +209,13 @@ def _spectra(
                 leverage, turn = np.linalg.eigh(sum(rows.mT @ rows for rows in parts))
                 axes = turn.mT
             yield groups, np.maximum(leverage, 0), axes
+
+
+def _matching_df(numerator: int, critical: float, most: int) -> float:
+    """The denominator's degrees of freedom, up to `most`, at which F has this critical value."""
+    if critical <= special.fdtri(numerator, most, MATCHED_LEVEL):
+        return float(most)
+    return float(special.fdtridfd(numerator, MATCHED_LEVEL, critical))
 
 
 def _batches(values: Ints, size: int) -> list[Ints]:

@@ -94,3 +94,29 @@ def test_a_cell_that_only_a_fold_lacks_gets_the_main_effects():
         held.append(study.selected.out_of_fold[0][0, study.table.cells.row == row, 1][0])
     expected = fit("y ~ g + h", data[folds == 1]).predict_proba(data[~is_known])[1].iloc[0]
     assert held == pytest.approx([expected] * 2)
+
+
+def test_scoring_leaves_out_an_empty_cell():
+    data, is_known = cells()
+    train, test = data[is_known & (data.index < 200)], data[200:]
+    with pytest.warns(ms.MushstatWarning, match="Aliased"):
+        m = ms.fit("y ~ g * h", train, ["glm", "knn"], grid={"knn": {"k": 5}}, cv=2)
+    known, n_gaps = test[is_known[200:]], (~is_known[200:]).sum()
+    for verb in (m["glm"].evaluate, m.compare):
+        with pytest.warns(ms.MushstatWarning, match=f"{n_gaps} of 100 cases cannot be scored"):
+            pd.testing.assert_frame_equal(verb(new=test), verb(new=known))
+    assert m["knn"].evaluate(test).attrs["n_cases"] == 100
+    with pytest.raises(ms.MushstatError, match="aliased coefficient"):
+        m["glm"].evaluate(data[~is_known])
+
+
+def test_a_classifier_treats_an_empty_cell_as_unseen():
+    data, is_known = cells()
+    x, y = data[["g", "h"]], data["y"][is_known]
+    with pytest.warns(ms.MushstatWarning, match="Aliased"):
+        classifier = ms.Classifier("~ g * h", "glm", cv=None).fit(x[is_known], y)
+    with pytest.raises(ms.MushstatError, match="combination of predictors"):
+        classifier.predict(x)
+    assert_allclose(
+        classifier.set_params(unseen="prior").predict_proba(x[~is_known])[:, 1], y.mean()
+    )
