@@ -65,7 +65,7 @@ def _diverted_warnings() -> Iterator[None]:
             display(message, category, *place, **more)
 
     with warnings.catch_warnings():
-        warnings.showwarning = divert  # type: ignore[assignment]
+        warnings.showwarning = divert
         yield
 
 

@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import mushstat as ms
 from mushstat.errors import held_warnings, warn
 from mushstat.process import library_warnings, single_threaded
+from mushstat.tuning.running import fitting_conditions, run_tasks
 
 
 def table(seed=0):
@@ -72,6 +73,26 @@ def test_holding_warnings_does_not_silence_another_thread():
             pool.submit(complain).result()
     assert [str(each.message) for each in shown] == ["ours", "theirs"]
     assert list(held) == ["held"]
+
+
+def test_a_task_that_outlives_a_failure_does_not_bring_old_filters_back():
+    started, may_end, workers = threading.Event(), threading.Event(), []
+
+    def task(fails):
+        if fails:
+            started.wait(5)
+            raise ZeroDivisionError
+        workers.append(threading.current_thread())
+        started.set()
+        may_end.wait(5)
+
+    before = list(warnings.filters)
+    passing = warnings.catch_warnings(action="ignore")
+    with passing, pytest.raises(ZeroDivisionError), fitting_conditions():
+        run_tasks(task, [(True,), (False,)], n_jobs=2)
+    may_end.set()
+    workers[0].join(5)
+    assert warnings.filters == before
 
 
 @pytest.mark.slow

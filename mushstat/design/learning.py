@@ -81,7 +81,7 @@ def _needed(formula: Formula, usable: set[Variable], constant: list[Variable]) -
     """
     typed = (frozenset(formula.variables[at] for at in term) for term in formula.terms)
     terms = {term for term in typed if term <= usable}
-    spanned = terms | ({frozenset()} if formula.intercept else set())
+    spanned = {*terms, frozenset[Variable]()} if formula.intercept else terms
     constants = set(constant)
     return {v for term in terms for v in term if v not in constants or term - {v} not in spanned}
 

@@ -1,10 +1,10 @@
 """Running independent tasks through joblib, with a progress bar."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
@@ -36,7 +36,7 @@ def run_tasks(
     )
     watched = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
     results = tqdm(
-        parallel(delayed(_run)(task, *each) for each in arguments),
+        parallel(delayed(_run)(os.getpid(), task, *each) for each in arguments),
         label,
         total=len(arguments),
         unit="fit",
@@ -51,9 +51,14 @@ def run_tasks(
     return [result for result, _ in done]
 
 
-def _run(task: Callable[..., R], *arguments: Any) -> tuple[R, dict[str, type[Warning]]]:
+def _run(
+    caller: int, task: Callable[..., R], *arguments: Any
+) -> tuple[R, dict[str, type[Warning]]]:
     """A task's result and its warnings, which so reach the caller from any thread or process."""
-    with library_warnings(), held_warnings() as held:
+    # In the caller's process the filters are the caller's to restore: after a failure, a task may
+    # outlive the call.
+    diverted = nullcontext() if os.getpid() == caller else library_warnings()
+    with diverted, held_warnings() as held:
         return task(*arguments), held
 
 
@@ -68,7 +73,6 @@ def fitting_conditions() -> Iterator[None]:
         warn(message, _as_ours(held[message]))
 
 
-@cache
 def _as_ours(category: type[Warning]) -> type[Warning]:
     """A `MushstatWarning` that is of a library's category too, so that a filter on either holds."""
     if issubclass(category, MushstatWarning):

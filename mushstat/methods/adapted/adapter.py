@@ -19,7 +19,6 @@ from mushstat.methods.adapted.linearity import LinearModel
 from mushstat.methods.adapted.scaling import SCALE, learn_scaling, scale_values
 from mushstat.methods.adapted.scores import by_class, learn_slope, to_probabilities
 from mushstat.methods.contract import Grid, Method, Model, Parameter, Params, Training
-from mushstat.process import library_warnings
 
 Estimator: TypeAlias = Any
 Build: TypeAlias = Callable[[Params, Training[ModelMatrix]], Estimator]
@@ -233,8 +232,7 @@ def _scores(estimator: Estimator, matrix: Floats, n_classes: int) -> Floats:
 def _as_input_fault(name: str) -> Iterator[None]:
     """scikit-learn checks settings only when it meets the data, and reports faults as these."""
     try:
-        with library_warnings():
-            yield
+        yield
     except (ValueError, TypeError, AttributeError, LookupError, RuntimeError) as error:
         raise MushstatError(
             f"Method {name!r} failed: {str(error).rstrip('.')}. Check its settings and `grid`. "
