@@ -104,7 +104,7 @@ def adjusted_r_squared(level: Ints, targets: Floats, counts: Ints, units: Ints |
     residuals = targets - counts @ targets / n
     total = counts @ (residuals**2).sum(axis=1)
 
-    def squares(sets: Ints, divisor: Floats) -> float:
+    def squares(sets: Ints, divisor: Array) -> float:
         """The sum over sets of their residuals' squared total, over their cases' `divisor`."""
         return float((_sum_by(sets, counts, residuals / np.sqrt(divisor)[:, None]) ** 2).sum())
 
