@@ -31,12 +31,12 @@ class Overlap:
         return self._seen_by_index() or self._seen_by_values() or self._seen_by_counts()
 
     def is_cut_by_row(self) -> bool:
-        """Whether rows are on both sides, yet never with one response: counts were moved whole."""
-        trained, tested = self._counts
-        on_shared_rows = self._shared_rows[self._cells.row[self._kinds.example]]
-        sizes, share = (trained + tested)[on_shared_rows], tested.sum() / self._cells.count.sum()
-        chance = np.logaddexp(sizes * np.log(share), sizes * np.log1p(-share)).sum()
-        return bool(chance < UNLIKELY and not np.minimum(trained, tested).any())
+        """Whether the two were cut from one table of counts, a whole row at a time."""
+        return moves_counts_whole(self._cells, self._is_new)
+
+    @property
+    def _is_new(self) -> Bools:
+        return np.arange(len(self._cells.row)) >= len(self.train.cells.row)
 
     @cached_property
     def _stacked(self) -> pd.DataFrame:
@@ -62,9 +62,8 @@ class Overlap:
     @cached_property
     def _counts(self) -> tuple[Ints, Ints]:
         """The training cases and the new cases of each kind."""
-        count = self._cells.count
-        trained = self._kinds.total(count * (np.arange(len(count)) < len(self.train.cells.row)))
-        return trained, self._kinds.total(count) - trained
+        count, is_new = self._cells.count, self._is_new
+        return self._kinds.total(count * ~is_new), self._kinds.total(count * is_new)
 
     @cached_property
     def _shared_rows(self) -> Bools:
@@ -130,6 +129,17 @@ class Overlap:
                     chance -= special.bdtr(part - 1, both, share)
                 return int(part.sum()) if np.log(chance).sum() < VERY_UNLIKELY else 0
         return 0
+
+
+def moves_counts_whole(cells: Cells, is_tested: Bools) -> bool:
+    """Whether rows are on both sides of a division, yet never with one response, beyond chance."""
+    kinds = distinct_rows([cells.row, cells.label], len(cells.row))
+    trained, tested = (kinds.total(cells.count * side) for side in (~is_tested, is_tested))
+    row = cells.row[kinds.example]
+    is_shared = (np.bincount(row, trained) > 0) & (np.bincount(row, tested) > 0)
+    sizes, share = (trained + tested)[is_shared[row]], tested.sum() / cells.count.sum()
+    chance = np.logaddexp(sizes * np.log(share), sizes * np.log1p(-share)).sum()
+    return bool(chance < UNLIKELY and not np.minimum(trained, tested).any())
 
 
 def _stack(first: pd.Series, second: pd.Series) -> Any:

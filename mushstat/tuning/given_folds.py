@@ -10,6 +10,7 @@ from mushstat.arrays import Bools, Ints
 from mushstat.data.columns import codes_of, read_labels
 from mushstat.data.frames import check_indexes
 from mushstat.design.cases import read_groups
+from mushstat.design.overlap import moves_counts_whole
 from mushstat.design.table import CountTable
 from mushstat.errors import MushstatError, show
 from mushstat.process import library_warnings
@@ -49,8 +50,9 @@ def read_folds(cv: Any, groups: str | None, frame: pd.DataFrame, labels: Ints) -
 
 
 def check_given_folds(table: CountTable, folds: tuple[Fold, ...]) -> None:
-    """Refuse folds that cannot train every class, or that cut through a group."""
+    """Refuse folds that cannot train every class, cut through a group, or move counts whole."""
     cells, classes = table.cells, table.response.classes
+    is_counted = table.origins is not None and table.origins.count is not None
     if not folds:
         raise MushstatError("cv holds out none of the rows that are used. Give other folds.")
     for number, fold in enumerate(folds, 1):
@@ -65,6 +67,12 @@ def check_given_folds(table: CountTable, folds: tuple[Fold, ...]) -> None:
             raise MushstatError(
                 f"Fold {number} of cv puts rows of one group on both sides. Give cv a number, or "
                 "a splitter that keeps groups whole, such as StratifiedGroupKFold."
+            )
+        used = kept | held_out
+        if is_counted and moves_counts_whole(cells.take(used), held_out[used]):
+            raise MushstatError(
+                f"Fold {number} of cv moves whole rows of a table of counts, so its model lacks "
+                "the very cases that it is scored on. Give cv a number, which deals the cases."
             )
 
 

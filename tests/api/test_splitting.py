@@ -62,3 +62,42 @@ def test_a_stratum_of_one_row_trains():
 def test_bad_arguments_are_named(data, options, message):
     with pytest.raises(ms.MushstatError, match=message):
         ms.split(data, **options)
+
+
+@pytest.mark.parametrize("strata", [None, "y"])
+@pytest.mark.parametrize("seed", range(20))
+def test_the_one_group_of_the_right_size_is_found(seed, strata):
+    data = pd.DataFrame({"site": np.repeat(list("abcd"), [120, 120, 120, 40]), "y": [0, 1] * 200})
+
+    assert set(ms.split(data, strata, "site", 0.1, seed)[1]["site"]) == {"d"}
+
+
+@given(
+    st.integers(0, 999), st.sampled_from([None, "edibility"]), st.sampled_from([None, "habitat"])
+)
+def test_counts_are_dealt_as_the_repeated_rows_are(data, seed, strata, groups):
+    counted = data[["edibility", "odor", "habitat"]].value_counts().reset_index().query("count > 0")
+    repeated = counted.loc[counted.index.repeat(counted["count"])].drop(columns="count")
+    by_count = ms.split(counted, strata, groups, 0.4, seed, weights="count")
+
+    for side, rows in zip(by_count, ms.split(repeated, strata, groups, 0.4, seed), strict=True):
+        assert side["count"].to_dict() == rows.index.value_counts().to_dict()
+        assert side.dtypes.equals(counted.dtypes)
+
+
+def test_millions_of_counted_cases_are_not_listed():
+    counted = pd.DataFrame({"y": [0, 1, 0, 1], "x": list("aabb"), "n": [4e8, 1e8, 1e8, 3e8]})
+    train, test = ms.split(counted, "y", weights="n")
+
+    assert (train["n"] + test["n"]).equals(counted["n"])
+    np.testing.assert_allclose(test["n"], counted["n"] / 5, rtol=1e-3)
+
+
+def test_values_come_back_untouched():
+    polars = pytest.importorskip("polars")
+    ids = [None, *(10**18 + i for i in range(39))]
+    columns = {"id": ids, "code": ["1 ", "", "02", "3"] * 10, "tags": [[1]] * 40}
+    whole = pd.concat(ms.split(polars.DataFrame(columns))).sort_index()
+
+    assert whole["id"].tolist()[1:] == ids[1:]
+    assert whole["code"].tolist() == columns["code"]

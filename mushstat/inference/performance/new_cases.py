@@ -62,7 +62,8 @@ def read_new(
         raise MushstatError(
             f"Training saw {cases.n_seen:,} of these {table.n_cases:,} cases, so their scores "
             "would flatter the model. Pass rows that it never saw, such as the test set of "
-            "split(), or none for cross-validated scores. seen='allow' scores them as they are."
+            "split() (with groups=, if a subject has several rows), or none for cross-validated "
+            "scores. seen='allow' scores them as they are."
         )
     if counts and not cases.n_seen and _has_whole_counts(study, overlap, new, frame, counts):
         raise MushstatError(
