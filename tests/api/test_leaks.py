@@ -8,6 +8,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.model_selection import KFold, LeaveOneOut
 
 import mushstat as ms
+from mushstat.design.copies import find_copies
 from mushstat.design.training import learn_design
 from mushstat.methods.knn import KNN
 from mushstat.tuning.resampling import Workload
@@ -87,6 +88,14 @@ class TestCopies:
         train, test = ms.split(pd.concat([DATA, DATA]).assign(row=range(600)), strata)
         assert not set(train["x0"]) & set(test["x0"])
         assert len(test) == pytest.approx(120, abs=2)
+
+    @pytest.mark.parametrize("name", ["mushroom", "secondary"])
+    def test_the_mushroom_data_have_none(self, name, request):
+        data, rng = request.getfixturevalue(name), np.random.default_rng(1)
+        names = data.columns.drop("edibility")
+        for chosen in [names, *(rng.choice(names, n, replace=False) for n in (2, 4, 8, 12))]:
+            _, table = learn_design("edibility ~ " + " + ".join(chosen), data)
+            assert find_copies(table.frame, table.cells) is None
 
     def test_pilot_fits_keep_groups_whole(self):
         rng = np.random.default_rng(0)
