@@ -58,8 +58,8 @@ def simulate(model, n_groups, spread, samples, seed=0, n_treated=None):
 
 
 if __name__ == "__main__":
-    samples = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
-    seed = int(sys.argv[2]) if len(sys.argv) > 2 else 2027
+    samples = int(sys.argv[1]) if len(sys.argv) > 1 else 1500
+    seed = int(sys.argv[2]) if len(sys.argv) > 2 else 4711
     print_table(
         {"model": model, "groups": n_groups, **simulate(model, n_groups, 0.7, samples, seed)}
         for model, n_groups in product(FAMILIES, [6, 8, 15, 30])
