@@ -165,5 +165,8 @@ def test_a_level_in_two_groups_gets_a_caution_and_no_headline(term, tmp_path):
 def test_a_null_predictor_is_seldom_significant(model, n_groups, n_treated):
     rates = clusters.simulate(model, n_groups, 0.7, 300, seed=11, n_treated=n_treated)
     assert 0.01 <= rates["coefficient"] <= 0.085
-    assert 0.01 <= rates["term"] <= 0.085
+    assert rates["term"] <= 0.085
+    # An arm of three groups among many leaves a joint test next to no degrees of freedom.
+    if 2 * n_treated == n_groups:
+        assert rates["term"] >= 0.01
     assert rates["sandwich"] > 0.12
