@@ -57,7 +57,8 @@ def split(
     rows = clear_extras(data if isinstance(data, pd.DataFrame) else as_frame(data))
     frame = as_frame(rows)
     filled = filled_rows(frame)
-    count, counts = filled.astype(np.int64), None
+    count: Ints = filled.astype(np.int64)
+    counts = None
     if weights is not None:
         counts = get_column(frame, weights, "Weights column")
         count = read_weights(counts, filled)

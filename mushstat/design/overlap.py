@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mushstat.arrays import Bools, Ints
+from mushstat.arrays import Bools, Floats, Ints
 from mushstat.data.columns import codes_of, is_factor, levels_of
 from mushstat.design.copies import MARGIN, Repeats
 from mushstat.design.reduction import Distinct, distinct_rows
@@ -17,6 +17,8 @@ from mushstat.design.table import Cells, CountTable
 # An honest test set is blamed only for a coincidence with less than this log probability. The
 # test of counts gets the lower one, since designed experiments vary less than it assumes.
 UNLIKELY, VERY_UNLIKELY = np.log(1e-6), np.log(1e-9)
+# An index that runs no further than this multiple of its length only numbers the rows.
+NUMBERED = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,16 +94,37 @@ class Overlap:
             or not (first.count is None or np.array_equal(first.count[here], count))
         ):
             return 0
+        is_numbered = all(_counts_up(origins.index) for origins in (first, second))
         # Sorted files agree by chance over long runs, so a run counts once, and for its length.
         starts = np.flatnonzero(np.append(True, (np.diff(row) != 0) | (np.diff(label) != 0)))
         lengths = np.add.reduceat(count, starts)
-        shares = np.bincount(self._cells.row, self._cells.count) / self._cells.count.sum()
-        of_label = np.bincount(self._cells.label, self._cells.count) / self._cells.count.sum()
-        chance = np.log(shares[row[starts]] * of_label[label[starts]])
+        chance = self._chance_of_runs(row[starts], label[starts], is_numbered)
         chance -= (lengths > 1) * np.log(2 * np.pi * lengths) / 2
         # `split` deals a count of 2 as one case to each side, under one label.
         may_be_dealt = first.count is not None and count.max() == 1
         return int(count.sum()) if chance.sum() < UNLIKELY and not may_be_dealt else 0
+
+    def _chance_of_runs(self, row: Ints, label: Ints, is_numbered: bool) -> Floats:
+        """The log probability that a new case has each of these rows and responses in turn.
+
+        Two files of one design list its rows in the same order. So where both are only
+        numbered, a row is as likely as it is to follow the one before it.
+        """
+        cells = self._cells
+        of_row = np.bincount(cells.row, cells.count)[row]
+        kinds = distinct_rows(
+            [np.append(row, cells.row), np.append(label, cells.label)], len(row) + len(cells.row)
+        )
+        of_kind = kinds.total(np.append(np.zeros_like(row), cells.count))[
+            kinds.position[: len(row)]
+        ]
+        if not is_numbered:
+            return np.asarray(np.log(of_kind / cells.count.sum()))
+        before = np.append(-1, row[:-1])
+        steps, moves = distinct_rows([before, row], len(row)), before != row
+        leaving = np.bincount(before + 1, moves)[before + 1]
+        follows = np.where(moves, steps.total(None)[steps.position] / np.maximum(leaving, 1), 1)
+        return np.asarray(np.log(follows * of_kind / of_row))
 
     def _seen_by_values(self) -> int:
         """Rows of measurements, or of many factors, recur with their response."""
@@ -140,6 +163,12 @@ def moves_counts_whole(cells: Cells, is_tested: Bools) -> bool:
     sizes, share = (trained + tested)[is_shared[row]], tested.sum() / cells.count.sum()
     chance = np.logaddexp(sizes * np.log(share), sizes * np.log1p(-share)).sum()
     return bool(chance < UNLIKELY and not np.minimum(trained, tested).any())
+
+
+def _counts_up(index: pd.Index) -> bool:
+    """Whether an index could be a file's line numbers, less a few rows that were left out."""
+    is_ascending = index.dtype.kind in "iu" and index.is_monotonic_increasing
+    return bool(is_ascending and index[-1] <= NUMBERED * len(index))
 
 
 def _stack(first: pd.Series, second: pd.Series) -> Any:

@@ -60,7 +60,7 @@ class Training(Generic[X]):
         """The cases to learn from in a pilot fit, and about `share` of them to score it on."""
         random, cells = np.random.default_rng(self.seed), self.cells
         if cells is None or cells.unit is None or not np.ptp(cells.unit):
-            held = random.binomial(self.counts, share)
+            held: Ints = random.binomial(self.counts, share)
         else:
             units = random.permutation(np.unique(cells.unit))
             is_held = np.isin(cells.unit, units[: math.ceil(share * len(units))])

@@ -62,7 +62,8 @@ def _nearest_total(sizes: Ints, wanted: float) -> Ints:
     n_first = int(np.abs(reached - wanted).argmin())
     if abs(reached[n_first] - wanted) <= CLOSE_ENOUGH * wanted or sizes.max() == 1:
         return np.arange(n_first)
-    taken, short = [], wanted
+    taken: list[int] = []
+    short = wanted
     for slack in (1 + CLOSE_ENOUGH, 2):
         for unit in np.setdiff1d(np.arange(len(sizes)), taken):
             if sizes[unit] < slack * short and len(taken) + 1 < len(sizes):

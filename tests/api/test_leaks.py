@@ -127,6 +127,12 @@ class TestSeenRows:
             model.report(tmp_path / "report.html", DATA)
         assert len(model.predict(TRAIN)) == len(model["glm"].augment(TRAIN)) == 240
 
+    def test_a_second_run_of_a_design_is_new_though_it_agrees_row_for_row(self):
+        dose = np.tile(np.arange(6.0), 10)
+        data = pd.DataFrame({"dose": dose, "y": dose > 2})
+        data.loc[[32, 45], "y"] = [True, False]
+        assert not leaks.is_refused(leaks.cheap_fit(data), data[:24].assign(y=dose[:24] > 2))
+
     def test_a_few_are_found_in_another_container(self, model):
         new = pd.concat([TEST, TRAIN[:6]]).to_dict("list")
         with pytest.raises(ms.MushstatError, match="Training saw 6 of these 66"):

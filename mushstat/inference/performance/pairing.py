@@ -127,7 +127,7 @@ def _on_new_rows(a: Study, b: Study, new: Sequence[NewCases]) -> list[Prediction
     """Both models' predictions for the rows that both can score."""
     tables = [cases.table for cases in new]
     first, second = (table.origins for table in tables if table.origins)
-    shared, *places = np.intersect1d(*(cases.rows for cases in new), return_indices=True)
+    shared, *places = np.intersect1d(new[0].rows, new[1].rows, return_indices=True)
     if not len(shared):
         raise MushstatError("No new row can be scored by both fits. Fill in its missing values.")
     cells, rows = _joint_cells(_take(first, places[0]), _take(second, places[1]), None)
