@@ -11,6 +11,7 @@ import numpy as np
 import mushstat
 from mushstat.api.evidence import Evidence
 from mushstat.api.result import Fit
+from mushstat.design.replay import screen_inputs
 from mushstat.errors import MushstatError, MushstatWarning, check_choice, held_warnings, show, warn
 from mushstat.inference.descriptive.associations import explained_shares
 from mushstat.inference.descriptive.quality import quality_table
@@ -58,11 +59,14 @@ def _findings(evidence: Evidence) -> Findings:
     can_rank = len(study.blueprint.predictors) > 1
     can_shuffle = performance is not None and performance.metrics.attrs["n_cases"] > 1
     has_gini = any(isinstance(tuned.model, HasGini) for tuned in study.tuned)
+    inputs = {name: study.table.frame[name] for name in study.blueprint.inputs}
     return Findings(
         sample=_sample(evidence),
         table_one=table_one(*cases),
         shares=evidence.shares(),
-        quality=quality_table(*cases),
+        quality=quality_table(
+            *cases, list(screen_inputs(study.blueprint, inputs, study.table.counts.sum(1)))
+        ),
         associations=fit.associations("theils_u"),
         strengths=explained_shares(evidence.frame, study.table.cells, study.table.response.name),
         searches=[evidence.search(tuned) for tuned in study.tuned],

@@ -160,9 +160,11 @@ def _from_codes(
 def _as_floats(values: pd.Series) -> pd.Series:
     """A float32 becomes the decimal that was typed, if 7 digits give it: 0.2, not 0.200000003."""
     numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
-    stored = getattr(values.dtype, "numpy_dtype", getattr(values.dtype, "subtype", values.dtype))
+    stored: Any = getattr(
+        values.dtype, "numpy_dtype", getattr(values.dtype, "subtype", values.dtype)
+    )
     if stored in (np.float32, np.float16):
-        exact, digits = numbers.astype(stored), np.finfo(stored).precision
+        exact, digits = numbers.astype(stored), 6 if stored == np.float32 else 3
         with np.errstate(all="ignore"):
             places = digits - np.floor(np.log10(np.abs(numbers)))
             finest = _POWERS_OF_TEN.take(places.astype(np.intp), mode="clip")

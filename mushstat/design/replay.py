@@ -2,6 +2,7 @@
 
 import inspect
 import traceback
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -24,7 +25,7 @@ from mushstat.data.columns import (
 from mushstat.data.factors import led_by
 from mushstat.data.frames import as_cases, as_frame, get_column
 from mushstat.data.labels import find_levels
-from mushstat.data.screening import heed, number_remedy, screen_numbers
+from mushstat.data.screening import Finding, heed, number_remedy, screen_numbers
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import gather_cases, tabulate
 from mushstat.design.features import Features
@@ -62,7 +63,7 @@ def read_rows(blueprint: Blueprint, new: Any, unseen: str = "error") -> NewRows:
     """Rows to predict. They need only the predictors' columns."""
     frame = as_frame(_without_made_up_rows(new), "new")
     columns = _conform(blueprint, frame, blueprint.inputs)
-    _screen(blueprint, columns, np.broadcast_to(np.int64(1), len(frame)))
+    heed(screen_inputs(blueprint, columns, np.broadcast_to(np.int64(1), len(frame))))
     return encode_rows(blueprint, columns, frame.index, unseen)
 
 
@@ -99,7 +100,7 @@ def read_labelled(blueprint: Blueprint, new: Any, unseen: str = "error") -> Coun
     columns = _conform(blueprint, frame, blueprint.inputs)
     cases = gather_cases(frame, columns, labels, groups, weights)
     cases = cases.keep(cases.cells.label >= 0)
-    _screen(blueprint, cases.columns, cases.cells.count)
+    heed(screen_inputs(blueprint, cases.columns, cases.cells.count))
     features, scorable = _encode(blueprint, cases.columns, cases.n_rows, unseen)
     if not scorable.any():
         raise MushstatError(
@@ -146,11 +147,12 @@ def _conform(blueprint: Blueprint, frame: pd.DataFrame, names: tuple[str, ...]) 
     return columns
 
 
-def _screen(blueprint: Blueprint, columns: Columns, counts: Ints) -> None:
-    """Training has settled the factors' levels, which leaves only numbers to doubt."""
+def screen_inputs(blueprint: Blueprint, columns: Columns, counts: Ints) -> Iterator[Finding]:
+    """The findings on the numbers that the predictors read. Training has settled the factors."""
     variables = [p.variable for p in blueprint.predictors if not p.variable.declares_factor]
     for name in dict.fromkeys(name for variable in variables for name in variable.columns):
-        heed([] if is_factor(columns[name]) else screen_numbers(columns[name], counts))
+        if not is_factor(columns[name]):
+            yield from screen_numbers(columns[name], counts)
 
 
 def _as_numbers(values: pd.Series) -> pd.Series:

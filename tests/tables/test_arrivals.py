@@ -187,7 +187,8 @@ def test_the_printout_and_the_report_name_a_missing_code(tmp_path):
     model.report(tmp_path / "report.html")
 
     assert "has 999, far" in str(model.summary())
-    assert "has 999, far" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "has 999, far" in page
 
 
 @pytest.mark.parametrize(
@@ -195,6 +196,11 @@ def test_the_printout_and_the_report_name_a_missing_code(tmp_path):
 )
 def test_an_ordinary_extreme_is_no_missing_code(values):
     assert "missing_code" not in set(ms.quality({"x": values})["check"])
+
+
+def test_a_truth_typed_two_ways_is_refused():
+    with pytest.raises(ms.MushstatError, match="'Yes', 'yes'"):
+        ms.evaluate(["no", "yes", "Yes"], np.eye(3))
 
 
 def test_a_code_that_is_declared_a_level_is_not_doubted():

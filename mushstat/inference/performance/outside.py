@@ -12,6 +12,7 @@ from mushstat.arrays import Bools, Floats, Ints
 from mushstat.data.columns import codes_of, is_factor, read_column, read_labels, used_levels
 from mushstat.data.frames import as_frame, as_series, check_indexes
 from mushstat.data.labels import find_levels
+from mushstat.data.screening import heed, screen_spellings
 from mushstat.data.weights import read_weights
 from mushstat.design.cases import read_groups
 from mushstat.design.response import Response, learn_response
@@ -31,6 +32,7 @@ def read_predictions(
     check_indexes(truth=truth, probability=probability, groups=groups, weights=weights)
     truth = _as_series("truth", truth)
     labels, is_declared = read_labels(truth), isinstance(truth.dtype, pd.CategoricalDtype)
+    heed(screen_spellings("truth", labels.cat.categories.tolist(), len(labels), not is_declared))
     response, by_class = _read_probability(probability, labels, is_declared, positive)
     label = np.append(find_levels(labels.cat.categories, response.classes), -1)[codes_of(labels)]
     used = _usable(label, by_class)
