@@ -179,7 +179,7 @@ def test_fits_that_cannot_be_paired_are_refused(data, options, message):
 def test_faults_are_named(several):
     for call, message in [
         (several["glm"].compare, "needs two methods"),
-        (lambda: several.compare(metric="roc"), "metric must be"),
+        (lambda: several.compare(metric="rock"), "metric must be"),
         (lambda: ms.compare(several, TEST), "b must be a result of fit"),
         (lambda: ms.compare(*both(cv=None)), "cv=None"),
     ]:

@@ -56,7 +56,7 @@ def simulate(setting, samples):
     if setting.scored_on == "new data":
         # With b a copy of a in training, the two models are the same function of their predictor.
         train = draw(setting._replace(rows=1000), rng).assign(b=lambda frame: frame["a"])
-        fits = fit_both(train, setting, cv=None)
+        fits = fit_both(train.assign(site=-1 - train["site"]), setting, cv=None)
         tables = [ms.compare(*fits, draw(setting, rng), metric=metric) for _ in range(samples)]
     else:
         options = {"metric": metric, "repeats": setting.repeats, "n_jobs": 1}

@@ -57,6 +57,8 @@ def coverage(design, n_samples):
             )
             truth = population_importance(model, population)
         new = None if "folds" in design else sample(design, random)
+        if groups and new is not None:
+            new["site"] += len(new)  # These are other sites than training's.
         table = model.importance("permutation", new).loc[truth.index]
         covered.append(truth.between(table.conf_low, table.conf_high))
     return pd.DataFrame(covered).mean()
