@@ -189,6 +189,7 @@ def test_the_printout_and_the_report_name_a_missing_code(tmp_path):
     assert "has 999, far" in str(model.summary())
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "has 999, far" in page
+    assert "likely code for a missing value" in page
 
 
 @pytest.mark.parametrize(

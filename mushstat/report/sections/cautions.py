@@ -193,6 +193,8 @@ def _few_events(findings: Findings) -> Iterator[Caveat]:
 
 
 def _on_data(quality: pd.DataFrame) -> Iterator[Caveat]:
+    for detail in quality["detail"][quality["check"] == "missing_code"]:
+        yield Caveat("a likely code for a missing value", detail)
     telling = quality["variable"][quality["check"] == "gives_away"]
     if len(telling):
         yield Caveat(
