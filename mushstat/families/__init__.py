@@ -1,0 +1,1 @@
+"""Every likelihood, written once: the distributions of a response and their links."""
