@@ -7,8 +7,10 @@ import numpy as np
 
 from mushstat.arrays import Floats
 from mushstat.design.matrix import INTERCEPT, MatrixColumn, ModelMatrix, model_matrix
+from mushstat.families.categorical import Multinomial
+from mushstat.families.family import FAMILIES
 from mushstat.methods.contract import Caution, Grid, Method, Parameter, Params, Training
-from mushstat.methods.penalised.likelihood import Likelihood, softmax
+from mushstat.methods.penalised.likelihood import Likelihood
 from mushstat.methods.penalised.path import solve_path
 from mushstat.methods.penalised.standardising import standardise
 
@@ -45,7 +47,7 @@ class ElasticNet:
         lines = x.basis @ self.on_basis.reshape(-1, width).T
         logits = np.zeros((max(n_lines, 2), n_candidates, x.n_rows))
         lines.reshape(x.n_rows, n_candidates, n_lines).T.clip(-1e300, 1e300, out=logits[-n_lines:])
-        return np.stack(list(softmax(logits)[0]), axis=-1)
+        return np.stack(list(Multinomial().cumulant(logits)[1]), axis=-1)
 
     def coefficients(self) -> tuple[tuple[MatrixColumn, ...], Floats]:
         """The first candidate's columns and estimates, as glmnet's ``coef`` gives them."""
@@ -76,7 +78,8 @@ def _likelihood(training: Training[ModelMatrix]) -> Likelihood:
     observed = np.ascontiguousarray(training.counts.T) / training.counts.sum()
     shares = observed.sum(axis=0)
     lines = observed[1:] if len(observed) == 2 else observed
-    return Likelihood(standardise(training.x, shares, len(lines)), lines)
+    family = FAMILIES["binomial"] if len(lines) == 1 else Multinomial()
+    return Likelihood(standardise(training.x, shares, len(lines)), family, lines)
 
 
 def _original_scale(

@@ -31,7 +31,9 @@ class Curvature:
     """The Hessian at one point, corrected by BFGS for the steps since, which is far cheaper."""
 
     def __init__(self, likelihood: Likelihood, point: Point) -> None:
-        parts = approximate_hessian(likelihood.x, point.probabilities)
+        parts = approximate_hessian(
+            likelihood.x, point.means, likelihood.family.variance(point.means)
+        )
         size, rank = parts.taken.shape
         updates = np.empty((size, rank + 2 * MAX_UPDATES))
         updates[:, :rank] = parts.taken

@@ -27,21 +27,20 @@ class Parts(NamedTuple):
     is_exact: bool = True
 
 
-def approximate_hessian(x: Standardised, probabilities: Floats) -> Parts:
-    """The Hessian where the cases have these probabilities, by class and row.
+def approximate_hessian(x: Standardised, means: Floats, variances: Floats) -> Parts:
+    """The Hessian where the cases have these means and variances, by class and row.
 
     Its block for classes j and k is the Gram matrix with weights ``p_j * ([j == k] - p_k)``.
     """
-    n_lines, form = len(probabilities), x.basis.form
+    n_lines, form = len(means), x.basis.form
     if form == "factored":
-        return _factored(x, probabilities)
+        return _factored(x, means, variances)
     is_small = form == "sparse" or n_lines * x.coding.shape[0] <= MAX_EXACT_SIZE
     if 1 < n_lines <= MAX_EXACT_CLASSES and is_small:
-        return _exact(x, probabilities)
-    weights = probabilities * (1 - probabilities)
+        return _exact(x, means)
     if n_lines > 1 and form == "dense":
-        return _coupled(x, weights)
-    grams = [x.cross_products(line) for line in weights]
+        return _coupled(x, variances)
+    grams = [x.cross_products(line) for line in variances]
     return _written(grams)._replace(is_exact=n_lines == 1)
 
 
@@ -83,13 +82,13 @@ def _written(grams: list[Matrix]) -> Parts:
     return Parts(_block_diagonal(grams), identity, size, np.empty((size, 0)), diagonal)
 
 
-def _factored(x: Standardised, probabilities: Floats) -> Parts:
+def _factored(x: Standardised, probabilities: Floats, variances: Floats) -> Parts:
     """The Hessian held as the columns themselves: smaller, where they outnumber the rows.
 
     A vector's image is its change to each class's logits, then their mean under the probabilities.
     """
     columns, shares = x.coding @ x.basis.columns, x.shares
-    weights = shares * probabilities * (1 - probabilities)
+    weights = shares * variances
     diagonal = np.ravel((columns**2 @ weights.T).T)
     nothing = np.empty((len(diagonal), 0))
     if len(probabilities) == 1:

@@ -1,4 +1,4 @@
-"""The binomial and multinomial loss per case, and its derivatives."""
+"""The loss per case that the elastic net penalises, and its gradient."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mushstat.arrays import Floats
+from mushstat.families.categorical import Multinomial
+from mushstat.families.family import Family
 from mushstat.methods.penalised.operands import Matrix
 from mushstat.methods.penalised.standardising import Standardised
-
-# exp() of more than this would overflow, and a probability is long since 0 or 1.
-LARGEST_LOGIT = 700
 
 
 class Point(NamedTuple):
@@ -20,7 +19,7 @@ class Point(NamedTuple):
     coefficients: Floats
     loss: float
     gradient: Floats
-    probabilities: Floats
+    means: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +33,16 @@ class Likelihood:
     """
 
     x: Standardised
+    family: Family | Multinomial
     observed: Floats
 
     def at(self, coefficients: Floats) -> Point:
         """The loss and its gradient."""
         on_basis = self._decoding @ coefficients.reshape(len(self.observed), -1).T
-        logits = self.x.basis.combine(on_basis.T)
-        probabilities, normaliser = (_logistic if len(logits) == 1 else softmax)(logits)
-        loss = float(normaliser @ self.x.shares - coefficients @ self._observed_sums)
-        gradient = self._sums(probabilities * self.x.shares) - self._observed_sums
-        return Point(coefficients, loss, gradient, probabilities)
+        cumulants, means = self.family.cumulant(self.x.basis.combine(on_basis.T))
+        loss = float(cumulants.ravel() @ self.x.shares - coefficients @ self._observed_sums)
+        gradient = self._sums(means * self.x.shares) - self._observed_sums
+        return Point(coefficients, loss, gradient, means)
 
     @cached_property
     def null(self) -> Point:
@@ -69,21 +68,3 @@ class Likelihood:
 
     def _sums(self, values: Floats) -> Floats:
         return np.asarray(self.x.coding @ self.x.basis.total(values).T).T.ravel()
-
-
-def _logistic(logits: Floats) -> tuple[Floats, Floats]:
-    """As `softmax`, against a class whose logit is zero."""
-    odds = np.exp(np.minimum(logits, LARGEST_LOGIT))
-    total = 1 + odds
-    odds /= total
-    return odds, np.maximum(np.log(total, out=total), logits, out=total)[0]
-
-
-def softmax(logits: Floats) -> tuple[Floats, Floats]:
-    """Probabilities by class and row, written over `logits`, and each row's log-sum-exp."""
-    largest = logits.max(axis=0)
-    logits -= largest
-    odds = np.exp(logits, out=logits)
-    total = odds.sum(axis=0)
-    odds /= total
-    return odds, np.log(total) + largest
