@@ -8,11 +8,12 @@ from sklearn.cluster import KMeans
 
 from mushstat.arrays import Floats, Ints
 from mushstat.design.reduction import distinct_rows
-from mushstat.methods.starts import best_starts
-from mushstat.stats.distances import Matrix, compact
+from mushstat.stats.distances import compact
 
 # With more distinct rows than this, the starts compete on a sample and only the best goes on.
 SAMPLE_ROWS = 10_000
+# scikit-learn's k-means is quicker on sparse rows up to about this share of non-zeros.
+SPARSE_SHARE = 0.25
 
 
 def merge_duplicates(matrix: Floats) -> tuple[Floats, Ints]:
@@ -28,18 +29,19 @@ def find_centres(
 
     `rows` must be distinct, and no fewer than any k.
     """
-    sample = np.arange(len(rows))
+    x, sample = compact(rows, SPARSE_SHARE), np.arange(len(rows))
     if len(rows) > SAMPLE_ROWS > max(ks):
         rng = np.random.default_rng(seed)
         sample = rng.choice(sample, SAMPLE_ROWS, replace=False, p=weights / weights.sum())
-    x, winners = compact(rows), best_starts(rows[sample], weights[sample], ks, seed, starts)
-    return [_finish(x, weights, centres) for centres in winners]
-
-
-def _finish(x: Matrix, weights: Ints, centres: Floats) -> Floats:
-    kmeans = KMeans(len(centres), init=centres, n_init=1).fit(x, sample_weight=weights)
-    sizes = np.bincount(kmeans.labels_, weights, minlength=len(centres))
-    return np.asarray(kmeans.cluster_centers_[np.argsort(-sizes, kind="stable")])
+    found = []
+    for k in ks:
+        kmeans = KMeans(k, n_init=starts, random_state=seed)
+        kmeans.fit(x[sample], sample_weight=weights[sample])
+        if len(sample) < len(rows):
+            kmeans = KMeans(k, init=kmeans.cluster_centers_).fit(x, sample_weight=weights)
+        sizes = np.bincount(kmeans.labels_, weights, minlength=k)
+        found.append(kmeans.cluster_centers_[np.argsort(-sizes, kind="stable")])
+    return found
 
 
 def squared_distances(rows: Floats, centres: Floats) -> Floats:

@@ -13,9 +13,9 @@ SPARSE_SHARE = 0.05
 Matrix: TypeAlias = Floats | sparse.csr_array
 
 
-def compact(rows: Floats) -> Matrix:
-    """The rows, as a sparse matrix if they are nearly all zeros."""
-    return sparse.csr_array(rows) if np.count_nonzero(rows) < SPARSE_SHARE * rows.size else rows
+def compact(rows: Floats, share: float) -> Matrix:
+    """The rows, as a sparse matrix if less than this share of their values are non-zero."""
+    return sparse.csr_array(rows) if np.count_nonzero(rows) < share * rows.size else rows
 
 
 def nearby_origin(rows: Floats) -> Floats:
@@ -28,7 +28,7 @@ def nearby_origin(rows: Floats) -> Floats:
 
 def as_points(rows: Floats) -> Matrix:
     """A row ``(a, |a|^2, 1)`` for each row a."""
-    return compact(np.column_stack([rows, np.vecdot(rows, rows), np.ones(len(rows))]))
+    return compact(np.column_stack([rows, np.vecdot(rows, rows), np.ones(len(rows))]), SPARSE_SHARE)
 
 
 def as_targets(rows: Floats) -> Floats:
