@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 
 import mushstat as ms
 from mushstat.design.matrix import model_matrix
-from mushstat.design.replay import read_rows
+from mushstat.design.new_rows import read_rows
 from mushstat.design.training import learn_design
 from mushstat.formula.functions import FUNCTION_NAMES
 from mushstat.formula.tokens import quote_name

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import mushstat as ms
 from mushstat.errors import held_warnings, warn
 from mushstat.process import library_warnings, single_threaded
-from mushstat.tuning.running import fitting_conditions, run_tasks
+from mushstat.resampling.parallel import fitting_conditions, run_tasks
 
 
 def table(seed=0):

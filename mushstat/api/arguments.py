@@ -8,9 +8,9 @@ from typing import Any
 from pandas.api import types
 
 from mushstat.errors import MushstatError, did_you_mean, listing, show
-from mushstat.methods.contract import Grid, Method
+from mushstat.methods.method import Grid, Method
 from mushstat.methods.registry import ALIASES, DEFAULT_METHODS, MODULES, find_method
-from mushstat.tuning.grids import read_grid
+from mushstat.resampling.grids import read_grid
 
 
 def read_methods(method: Any, grid: object) -> list[tuple[Method[Any], Grid]]:

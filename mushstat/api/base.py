@@ -8,7 +8,7 @@ import pandas as pd
 
 from mushstat.api.pickling import Versioned
 from mushstat.errors import MushstatError
-from mushstat.tuning.result import Study, Tuned
+from mushstat.resampling.study import Study, Tuned
 
 Table = TypeVar("Table", pd.DataFrame, pd.Series)
 
@@ -34,5 +34,5 @@ class Verbs(Versioned):
     def _signed(self, table: Table, source: Tuned | None = None) -> Table:
         """`table`, with the method that it comes from and the positive class in its ``attrs``."""
         table.attrs["method"] = (source or self._study.selected).method.name
-        table.attrs["positive"] = self._study.table.response.event
+        table.attrs["positive"] = self._study.table.outcome.event
         return table

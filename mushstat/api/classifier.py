@@ -23,7 +23,7 @@ from mushstat.data.columns import read_labels
 from mushstat.data.frames import as_frame, as_series
 from mushstat.data.labels import find_levels
 from mushstat.data.screening import heed, screen_spellings
-from mushstat.design.table import CountTable
+from mushstat.design.cases import CaseTable
 from mushstat.errors import MushstatError, check_choice, show
 from mushstat.formula.tokens import quote_name
 from mushstat.stats.metrics import check_metric, classify
@@ -122,7 +122,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             options["cv"] = check_cv(self.cv)  # scikit-learn's (train, test) pairs.
         threshold = options.pop("threshold")
         model = fit(f"{quote_name(name)} {formula}", frame, **options)
-        model._study.table.response.check_threshold(threshold)
+        model._study.table.outcome.check_threshold(threshold)
         _check_not_leaked(model._study.table, formula, hasattr(self, "feature_names_in_"))
         self.model_, self.classes_ = model, np.unique(np.asarray(labels))
         self.class_prior_ = self._by_class(model._study.table.counts.sum(axis=0) / model.nobs)
@@ -135,12 +135,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         """Each row's label: positive from `threshold`, or the likeliest of more than two."""
         probabilities = self._probabilities(X)
-        response = self.model_._study.table.response
-        chosen = classify(
-            probabilities, response.positive, response.check_threshold(self.threshold)
-        )
+        outcome = self.model_._study.table.outcome
+        chosen = classify(probabilities, outcome.positive, outcome.check_threshold(self.threshold))
         # The model trims labels, so several of the user's may be one class: take the first.
-        first = self._by_class(np.eye(len(response.classes))).argmax(axis=1)
+        first = self._by_class(np.eye(len(outcome.classes))).argmax(axis=1)
         return np.asarray(self.classes_[first[chosen]])
 
     def __sklearn_tags__(self) -> Tags:
@@ -260,9 +258,9 @@ def _add_column(frame: pd.DataFrame, values: pd.Series, argument: str) -> str:
     return name
 
 
-def _check_not_leaked(table: CountTable, formula: str, has_names: bool) -> None:
+def _check_not_leaked(table: CaseTable, formula: str, has_names: bool) -> None:
     """Refuse a column that ``.`` brought in and that is `y` under other labels."""
-    cells, n_classes = table.cells, len(table.response.classes)
+    cells, n_classes = table.cases, len(table.outcome.classes)
     n_outside = table.n_cases - table.counts.sum(axis=0).max()
     if n_outside < (_FEWEST_IN_FRAME if has_names else _FEWEST_IN_ARRAY):
         return
@@ -270,7 +268,7 @@ def _check_not_leaked(table: CountTable, formula: str, has_names: bool) -> None:
         codes, values = pd.factorize(column, use_na_sentinel=False)
         if len(values) != n_classes or re.search(rf"(?<!\w){re.escape(str(name))}(?!\w)", formula):
             continue
-        if len(np.unique(codes[cells.row] * n_classes + cells.label)) == n_classes:
+        if len(np.unique(codes[cells.row] * n_classes + cells.y)) == n_classes:
             raise MushstatError(
                 f"Column {name!r} of X matches y in every row, so it looks like the response. "
                 "Drop it from X, or if it is a real predictor, name it in the formula: "

@@ -6,17 +6,17 @@ import pandas as pd
 
 from mushstat.api.base import Verbs
 from mushstat.data.frames import as_frame
-from mushstat.design.replay import read_rows
+from mushstat.design.new_rows import read_rows
 from mushstat.errors import MushstatError, check_choice, check_flag, check_share
-from mushstat.inference.regression import augmenting, coefficients, diagnostics
-from mushstat.inference.regression.anova import term_tests
-from mushstat.inference.regression.effects import effect_table
-from mushstat.inference.regression.exporting import statsmodels_results
-from mushstat.inference.regression.nesting import compare_formulas
-from mushstat.inference.regression.sampling import likelihood_model
-from mushstat.methods.contract import HasCoefficients, HasDummyCoefficients
+from mushstat.inference import augmenting, coefficients, diagnostics
+from mushstat.inference.anova import term_tests
+from mushstat.inference.effects import effect_table
+from mushstat.inference.exporting import statsmodels_results
+from mushstat.inference.nesting import compare_formulas
+from mushstat.inference.sampling import likelihood_model
+from mushstat.methods.method import HasCoefficients, HasDummyCoefficients
 from mushstat.report.regression import likelihood_text, penalised_text
-from mushstat.tuning.result import Tuned
+from mushstat.resampling.study import Tuned
 
 LOGISTIC = "'glm', 'firth', 'ordinal' or 'elastic_net'"
 
@@ -146,7 +146,7 @@ class CoefficientVerbs(Verbs):
             ``pearson_residual``, ``std_residual``, ``leverage`` and ``cooks_distance``, each for
             one of the row's cases. A name that the rows already have gains an underscore.
         """
-        threshold = self._study.table.response.check_threshold(threshold)
+        threshold = self._study.table.outcome.check_threshold(threshold)
         level = check_share("level", level)
         check_choice("unseen", unseen, ("error", "na"))
         if new is None:
@@ -187,7 +187,7 @@ class CoefficientVerbs(Verbs):
         It holds the model matrix, not the formula. To predict for new rows, use `augment`. Counted
         rows are repeated. It has this fit's covariance, and for t tests the least ``df`` of `tidy`.
         """
-        n_classes = len(self._study.table.response.classes)
+        n_classes = len(self._study.table.outcome.classes)
         if n_classes > 2:
             raise MushstatError(
                 f"to_statsmodels needs two classes, and the response has {n_classes}. Use tidy() "

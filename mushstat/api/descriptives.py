@@ -13,10 +13,10 @@ from mushstat.data.labels import FEW_LEVELS
 from mushstat.data.remote import collect_counts, is_remote, read_header
 from mushstat.data.screening import Finding, heed, screen_column
 from mushstat.data.weights import read_weights
-from mushstat.design.missing import count_cases
+from mushstat.descriptive.associations import association_table
+from mushstat.descriptive.quality import quality_table
+from mushstat.design.blueprint import count_cases
 from mushstat.errors import MushstatError, check_flag, warn
-from mushstat.inference.descriptive.associations import association_table
-from mushstat.inference.descriptive.quality import quality_table
 
 _MOST_GROUPS = 500
 # The square of anything larger may overflow once it is summed over the cases.
@@ -37,7 +37,7 @@ class DescriptiveVerbs(Verbs):
         table = self._study.table
         frame = self._study.blueprint.model_frame(table)
         matrix = association_table(frame, table.cells.count, measure, bias_correction)
-        matrix.attrs["positive"] = table.response.event
+        matrix.attrs["positive"] = table.outcome.event
         return matrix
 
 
@@ -102,7 +102,7 @@ def describe(
         variables), `effect` and `effect_size`. Shares are of the cases that have a value.
     """
     # scipy.stats and pingouin are slow to import, and a fit needs neither.
-    from mushstat.inference.descriptive.table_one import table_one
+    from mushstat.descriptive.table_one import table_one
 
     frame, counts, by, findings = _read(data, weights, by, "by")
     heed(findings)

@@ -6,19 +6,19 @@ import pandas as pd
 
 from mushstat.api.base import Verbs
 from mushstat.errors import MushstatError, check_seed, check_share, check_whole
-from mushstat.inference.performance.calibration import calibration_table
-from mushstat.inference.performance.comparison import Question, compare_methods
-from mushstat.inference.performance.curves import precision_recall_table, roc_table
-from mushstat.inference.performance.evaluation import (
+from mushstat.evaluation.calibration import calibration_table
+from mushstat.evaluation.comparison import Question, compare_methods
+from mushstat.evaluation.curves import precision_recall_table, roc_table
+from mushstat.evaluation.evaluation import (
     confusion_matrix,
     cross_validated_table,
     metric_table,
 )
-from mushstat.inference.performance.heldout import HeldOut, held_out
-from mushstat.inference.performance.new_cases import read_new
-from mushstat.inference.performance.outside import read_predictions
-from mushstat.inference.performance.pairing import compare_fits
-from mushstat.inference.performance.thresholds import choose_threshold
+from mushstat.evaluation.given_predictions import read_predictions
+from mushstat.evaluation.heldout import HeldOut, held_out
+from mushstat.evaluation.new_cases import read_new
+from mushstat.evaluation.pairing import compare_fits
+from mushstat.evaluation.thresholds import choose_threshold
 from mushstat.stats.bootstrap import Bootstrap
 from mushstat.stats.metrics import check_metric
 
@@ -72,7 +72,7 @@ class EvaluationVerbs(Verbs):
         -----
         In R: caret's ``confusionMatrix`` and pROC's ``ci.auc``.
         """
-        cut = self._study.table.response.check_threshold(threshold)
+        cut = self._study.table.outcome.check_threshold(threshold)
         bootstrap = _bootstrap(n_boot, level, self._study.seed)
         cases = read_new(self._study, new, unseen, seen, weights)
         if cases is None:
@@ -93,7 +93,7 @@ class EvaluationVerbs(Verbs):
         The arguments are those of `evaluate`. Out-of-fold counts are the mean over repeats, in
         whole cases. In R: ``table(truth, predicted)``.
         """
-        cut = self._study.table.response.check_threshold(threshold)
+        cut = self._study.table.outcome.check_threshold(threshold)
         return self._signed(confusion_matrix(self._held_out(new, unseen, seen, weights), cut))
 
     def roc(
@@ -230,7 +230,7 @@ class EvaluationVerbs(Verbs):
     ) -> Question:
         metric = check_metric(self._study.metric if metric is None else metric)
         bootstrap = _bootstrap(n_boot, level, self._study.seed)
-        return Question(metric, self._study.table.response.check_threshold(threshold), bootstrap)
+        return Question(metric, self._study.table.outcome.check_threshold(threshold), bootstrap)
 
 
 def evaluate(
@@ -280,7 +280,7 @@ def evaluate(
     """
     bootstrap = _bootstrap(n_boot, level, seed)
     held = read_predictions(truth, probability, positive, groups, weights)
-    return metric_table(held, held.response.check_threshold(threshold), bootstrap)
+    return metric_table(held, held.outcome.check_threshold(threshold), bootstrap)
 
 
 def compare(
@@ -316,7 +316,7 @@ def compare(
     question = a._question(metric, threshold, n_boot, level)
     read = (read_new(fit._study, new, unseen, seen, weights) for fit in (a, b))
     table = compare_fits(a._study, b._study, [cases for cases in read if cases], question)
-    table.attrs["positive"] = a._study.table.response.event
+    table.attrs["positive"] = a._study.table.outcome.event
     table.attrs["method"] = (a._study.selected.method.name, b._study.selected.method.name)
     return table
 

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 
 from mushstat.api.result import Fit
+from mushstat.descriptive.breakdown import design_effects, level_shares
 from mushstat.errors import check_share
-from mushstat.inference.descriptive.breakdown import design_effects, level_shares
-from mushstat.inference.performance.classes import class_areas
-from mushstat.inference.performance.heldout import held_out
-from mushstat.inference.performance.new_cases import NewCases, read_new
-from mushstat.inference.regression.odds import odds_ratios
+from mushstat.evaluation.classes import class_areas
+from mushstat.evaluation.heldout import held_out
+from mushstat.evaluation.new_cases import NewCases, read_new
+from mushstat.inference.odds import odds_ratios
 from mushstat.report.findings import Search
 from mushstat.report.wording import method_name
+from mushstat.resampling.study import Study, Tuned
 from mushstat.stats.agreement import youden_from
 from mushstat.stats.bootstrap import Bootstrap
-from mushstat.tuning.result import Study, Tuned
 
 N_BOOT = 2000
 
@@ -37,7 +37,7 @@ class Evidence:
     weights: Any = None
 
     def __post_init__(self) -> None:
-        self.study.table.response.check_threshold(self.threshold)
+        self.study.table.outcome.check_threshold(self.threshold)
         check_share("level", self.level)
 
     @property
@@ -57,7 +57,7 @@ class Evidence:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        """The response and the predictors, with a row for each of the count table's cells."""
+        """The response and the predictors, with a row for each of the case table's cases."""
         return self.study.blueprint.model_frame(self.study.table)
 
     @cached_property
@@ -112,16 +112,16 @@ class Evidence:
     def shares(self) -> pd.DataFrame:
         """The training cases by variable and level, with a column for each class."""
         table = self.study.table
-        long = level_shares(self.frame, table.cells.count, table.response.name)
-        classes = pd.Index(table.response.classes, tupleize_cols=False)
+        long = level_shares(self.frame, table.cases.count, table.outcome.name)
+        classes = pd.Index(table.outcome.classes, tupleize_cols=False)
         levels = pd.MultiIndex.from_frame(long[["variable", "level"]].iloc[:: len(classes)])
         by_class = long["count"].to_numpy(int).reshape(-1, len(classes))
-        counts, cells = pd.DataFrame(by_class, levels, classes), table.cells
-        if cells.group is not None and table.response.positive is not None:
-            predictors = self.frame.drop(columns=table.response.name)
-            is_event = cells.label == table.response.positive
+        counts, cases = pd.DataFrame(by_class, levels, classes), table.cases
+        if cases.group is not None and table.outcome.positive is not None:
+            predictors = self.frame.drop(columns=table.outcome.name)
+            is_event = cases.y == table.outcome.positive
             counts.attrs["design_effects"] = design_effects(
-                predictors, cells.count, cells.group, is_event, self.level
+                predictors, cases.count, cases.group, is_event, self.level
             )
         return counts
 

@@ -23,14 +23,14 @@ from mushstat.errors import (
     show,
     warn,
 )
-from mushstat.inference.regression.sampling import choose_covariance, few_groups_caution
-from mushstat.methods.contract import Method
+from mushstat.inference.sampling import choose_covariance, few_groups_caution
+from mushstat.methods.method import Method
+from mushstat.resampling.folds import draw_folds, join_copies, list_folds
+from mushstat.resampling.given_folds import check_given_folds, read_folds
+from mushstat.resampling.search import Rules, search
+from mushstat.resampling.selection import SELECTION_RULES
+from mushstat.resampling.study import Study
 from mushstat.stats.metrics import check_metric
-from mushstat.tuning.folds import draw_folds, join_copies, list_folds
-from mushstat.tuning.given_folds import check_given_folds, read_folds
-from mushstat.tuning.result import Study
-from mushstat.tuning.search import Rules, search
-from mushstat.tuning.selection import SELECTION_RULES
 
 MOST_REPEATS = 1_000
 
@@ -134,13 +134,13 @@ def fit(
     )
     _check_predictors(blueprint, [each for each, _ in methods])
     table = with_copies(table)
-    blueprint = replace(blueprint, notes=(*blueprint.notes, *describe_copies(table.cells)))
+    blueprint = replace(blueprint, notes=(*blueprint.notes, *describe_copies(table.cases)))
     if n_folds:
-        cells = draw_folds(table.cells, table.response, n_folds, repeats, rules.seed)
+        cases = draw_folds(table.cases, table.outcome, n_folds, repeats, rules.seed)
     else:
-        cells = join_copies(table.cells)
-    table = replace(table, cells=cells)
-    folds = list_folds(table.cells)
+        cases = join_copies(table.cases)
+    table = replace(table, cases=cases)
+    folds = list_folds(table.cases)
     if is_given:
         check_given_folds(table, folds)
     tuned = search(methods, table, folds, rules)

@@ -6,11 +6,11 @@ import pandas as pd
 
 from mushstat.api.base import Verbs
 from mushstat.errors import MushstatError, check_choice, check_share
-from mushstat.inference.gini import held_out_gini, training_gini
-from mushstat.inference.importance import permutation_importance
-from mushstat.inference.performance.heldout import describe_folds
-from mushstat.inference.performance.new_cases import NewCases, read_new
-from mushstat.methods.contract import HasGini
+from mushstat.evaluation.gini import held_out_gini, training_gini
+from mushstat.evaluation.heldout import describe_folds
+from mushstat.evaluation.new_cases import NewCases, read_new
+from mushstat.evaluation.permutation import permutation_importance
+from mushstat.methods.method import HasGini
 
 KINDS = ("gini", "gini_training", "permutation")
 

@@ -13,7 +13,7 @@ from mushstat.api.evidence import Evidence
 from mushstat.api.importance import KINDS as IMPORTANCE_KINDS
 from mushstat.api.result import Fit
 from mushstat.errors import MushstatError, check_choice, check_whole, did_you_mean, listing, show
-from mushstat.methods.contract import HasGini
+from mushstat.methods.method import HasGini
 from mushstat.report import wording
 from mushstat.report.plots import curve_plots, heat_maps, row_plots, tree_plot, tuning_plots
 from mushstat.report.plots.style import Target, entitle
@@ -124,28 +124,28 @@ def _coefficients(evidence: Evidence, ax: Target, variables: Any = None) -> Axes
     tuned = evidence.fit._linear("odds ratios")
     table = evidence.odds_ratios(tuned)
     table = table[table["variable"].isin(_chosen(variables, table["variable"]))]
-    odds = f"Odds of {wording.outcome(evidence.study.table.response, 'class' in table)}"
+    odds = f"Odds of {wording.outcome(evidence.study.table.outcome, 'class' in table)}"
     spans = f", {wording.interval(evidence.level)}" if tuned.method.likelihood else ""
     return entitle(row_plots.odds_ratios(table, ax), odds, _of(evidence, "Model") + spans)
 
 
 def _proportions(evidence: Evidence, ax: Target, variables: Any = None) -> Axes:
     _require_predictors(evidence)
-    counts, response = evidence.shares(), evidence.study.table.response
+    counts, outcome = evidence.shares(), evidence.study.table.outcome
     names = counts.index.get_level_values(0)
     counts = counts[names.isin(_chosen(variables, names))]
-    axes = row_plots.proportions(counts, response.positive, evidence.level, ax)
-    if response.positive is None:
-        return entitle(axes, f"{response.name} by level")
+    axes = row_plots.proportions(counts, outcome.positive, evidence.level, ax)
+    if outcome.positive is None:
+        return entitle(axes, f"{outcome.name} by level")
     spans = f"By level, with {wording.interval(evidence.level)}"
-    return entitle(axes, f"Share with {wording.event(response)}", spans)
+    return entitle(axes, f"Share with {wording.event(outcome)}", spans)
 
 
 def _tree(evidence: Evidence, ax: Target, depth: int = 3) -> Axes:
     model: Any = evidence.fit._answering("tree", lambda t: t.method.name == "tree", "'tree'").model
     nodes = model.nodes(check_whole("depth", depth, 1))
-    response = evidence.study.table.response
-    return entitle(tree_plot.tree(nodes, response, ax), f"Decision tree for {response.name}")
+    outcome = evidence.study.table.outcome
+    return entitle(tree_plot.tree(nodes, outcome, ax), f"Decision tree for {outcome.name}")
 
 
 def _history(evidence: Evidence, ax: Target, metric: str = "loss") -> Axes:

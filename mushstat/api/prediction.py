@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.api.base import Verbs
-from mushstat.design.replay import read_rows
+from mushstat.design.new_rows import read_rows
 from mushstat.stats.metrics import classify
 
 
@@ -31,7 +31,7 @@ class PredictionVerbs(Verbs):
         """
         rows = read_rows(self._study.blueprint, new, unseen)
         probability = rows.spread(self._study.selected.predict(rows.features))
-        classes = pd.Index(self._study.table.response.classes, tupleize_cols=False)
+        classes = pd.Index(self._study.table.outcome.classes, tupleize_cols=False)
         return self._signed(pd.DataFrame(probability, rows.index, classes, copy=False))
 
     def predict(self, new: Any, threshold: float = 0.5, unseen: str = "error") -> pd.Series:
@@ -50,12 +50,12 @@ class PredictionVerbs(Verbs):
         pandas.Series
             The response's own labels, with the index of `new`; missing where a row is unscorable.
         """
-        response = self._study.table.response
-        threshold = response.check_threshold(threshold)
+        outcome = self._study.table.outcome
+        threshold = outcome.check_threshold(threshold)
         rows = read_rows(self._study.blueprint, new, unseen)
         probability = self._study.selected.predict(rows.features)
-        chosen = np.append(classify(probability, response.positive, threshold), -1)[rows.position]
-        labels = pd.Series(response.classes, name=response.name)
+        chosen = np.append(classify(probability, outcome.positive, threshold), -1)[rows.position]
+        labels = pd.Series(outcome.classes, name=outcome.name)
         if labels.dtype.kind in "bi" and (chosen < 0).any():
             labels = labels.convert_dtypes()  # NaN would turn 0 and 1 into floats.
         return self._signed(labels.reindex(chosen).set_axis(rows.index))

@@ -3,12 +3,12 @@
 from mushstat.api.coefficients import CoefficientVerbs
 from mushstat.api.evaluation import EvaluationVerbs
 from mushstat.api.importance import ImportanceVerbs
-from mushstat.inference.performance.heldout import describe_folds
-from mushstat.inference.regression.sampling import few_groups_caution
-from mushstat.inference.standings import leaderboard
-from mushstat.methods.contract import HasCautions, HasGini
+from mushstat.evaluation.heldout import describe_folds
+from mushstat.inference.sampling import few_groups_caution
+from mushstat.methods.method import HasCautions, HasGini
 from mushstat.report import summary as parts
 from mushstat.report.text import Block, Summary, Verbatim
+from mushstat.resampling.leaderboard import leaderboard
 
 _MOST_CLASSES_TABULATED = 10
 
@@ -39,7 +39,7 @@ class PrintingVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             blocks.append(Verbatim(regression))
         if study.folds:
             blocks.append(parts.performance(self.evaluate(threshold=threshold, level=level)))
-        if study.folds and len(study.table.response.classes) <= _MOST_CLASSES_TABULATED:
+        if study.folds and len(study.table.outcome.classes) <= _MOST_CLASSES_TABULATED:
             blocks.append(parts.confusion(self.confusion(threshold=threshold)))
         if any(isinstance(tuned.model, HasGini) for tuned in study.tuned):
             blocks += parts.importance(self.importance())
@@ -56,8 +56,8 @@ class PrintingVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
         blueprint, table, model = study.blueprint, study.table, study.selected.model
         outline = parts.Outline(
             formula=blueprint.formula.text,
-            cases=dict(zip(table.response.classes, table.counts.sum(axis=0).tolist(), strict=True)),
-            positive=table.response.event,
+            cases=dict(zip(table.outcome.classes, table.counts.sum(axis=0).tolist(), strict=True)),
+            positive=table.outcome.event,
             n_predictors=len(blueprint.predictors),
             resampling=describe_folds(study) if study.folds else "",
             groups=blueprint.groups,

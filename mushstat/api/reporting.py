@@ -11,20 +11,20 @@ import numpy as np
 import mushstat
 from mushstat.api.evidence import Evidence
 from mushstat.api.result import Fit
-from mushstat.design.replay import screen_inputs
+from mushstat.descriptive.associations import explained_shares
+from mushstat.descriptive.quality import quality_table
+from mushstat.descriptive.table_one import table_one
+from mushstat.design.new_rows import screen_inputs
 from mushstat.errors import MushstatError, MushstatWarning, check_choice, held_warnings, show, warn
-from mushstat.inference.descriptive.associations import explained_shares
-from mushstat.inference.descriptive.quality import quality_table
-from mushstat.inference.descriptive.table_one import table_one
-from mushstat.inference.edges import grid_edges
-from mushstat.inference.performance.heldout import describe_folds
-from mushstat.inference.regression.sampling import describe_covariance, few_groups_caution
-from mushstat.methods.contract import HasCautions, HasCoefficients, HasGini
+from mushstat.evaluation.heldout import describe_folds
+from mushstat.inference.sampling import describe_covariance, few_groups_caution
+from mushstat.methods.method import HasCautions, HasCoefficients, HasGini
 from mushstat.process import library_warnings
 from mushstat.report import page
 from mushstat.report.findings import Findings, Performance, Regression, Sample
 from mushstat.report.sections import compose
 from mushstat.report.units import readable_unit, rescaled
+from mushstat.resampling.leaderboard import grid_edges
 
 LIBRARIES = ("numpy", "pandas", "scipy", "numba", "patsy", "scikit-learn", "pingouin", "matplotlib")
 
@@ -53,7 +53,7 @@ def gather(evidence: Evidence) -> Findings:
 
 def _findings(evidence: Evidence) -> Findings:
     fit, study = evidence.fit, evidence.study
-    cases = evidence.frame, study.table.cells.count, study.table.response.name
+    cases = evidence.frame, study.table.cases.count, study.table.outcome.name
     can_score = evidence.cases is not None or bool(study.folds)
     performance = _performance(evidence) if can_score else None
     can_rank = len(study.blueprint.predictors) > 1
@@ -68,7 +68,7 @@ def _findings(evidence: Evidence) -> Findings:
             *cases, list(screen_inputs(study.blueprint, inputs, study.table.counts.sum(1)))
         ),
         associations=fit.associations("theils_u"),
-        strengths=explained_shares(evidence.frame, study.table.cells, study.table.response.name),
+        strengths=explained_shares(evidence.frame, study.table.cases, study.table.outcome.name),
         searches=[evidence.search(tuned) for tuned in study.tuned],
         resampling=describe_folds(study) if study.folds else "",
         select=study.select,
@@ -92,10 +92,10 @@ def _findings(evidence: Evidence) -> Findings:
 
 def _sample(evidence: Evidence) -> Sample:
     blueprint, table = evidence.study.blueprint, evidence.study.table
-    gaps = table.cells.count @ evidence.frame.isna().to_numpy()
+    gaps = table.cases.count @ evidence.frame.isna().to_numpy()
     return Sample(
         formula=blueprint.formula.text,
-        response=table.response,
+        outcome=table.outcome,
         class_sizes=table.counts.sum(axis=0).tolist(),
         predictors=[predictor.column for predictor in blueprint.predictors],
         missing=dict(zip(evidence.frame.columns, gaps.tolist(), strict=True)),
@@ -104,7 +104,7 @@ def _sample(evidence: Evidence) -> Sample:
         notes=blueprint.notes,
         weights=blueprint.weights,
         groups=blueprint.groups,
-        n_groups=None if table.cells.group is None else len(np.unique(table.cells.group)),
+        n_groups=None if table.cases.group is None else len(np.unique(table.cases.group)),
     )
 
 
@@ -138,7 +138,7 @@ def _regression(evidence: Evidence) -> Regression | None:
 
 def _units(evidence: Evidence) -> dict[str, float]:
     """A unit for each number that is in no interaction, whose row would have to share it."""
-    layout, counts = evidence.study.blueprint.layout, evidence.study.table.cells.count
+    layout, counts = evidence.study.blueprint.layout, evidence.study.table.cases.count
     interacting = {layout.columns[s].name for term in layout.terms if len(term) > 1 for s in term}
     return {
         column.name: readable_unit(evidence.frame[column.name].to_numpy(float), counts)

@@ -11,8 +11,8 @@ from mushstat.api.prediction import PredictionVerbs
 from mushstat.api.presentation import PresentationVerbs
 from mushstat.api.printing import PrintingVerbs
 from mushstat.errors import MushstatError, did_you_mean, listing, show
-from mushstat.inference.standings import leaderboard, tuning_table
 from mushstat.methods.registry import ALIASES
+from mushstat.resampling.leaderboard import leaderboard, tuning_table
 
 
 class Fit(PredictionVerbs, PrintingVerbs, DescriptiveVerbs, PresentationVerbs):
@@ -41,12 +41,12 @@ class Fit(PredictionVerbs, PrintingVerbs, DescriptiveVerbs, PresentationVerbs):
     @property
     def classes(self) -> list[Hashable]:
         """The response's labels, in level order."""
-        return list(self._study.table.response.classes)
+        return list(self._study.table.outcome.classes)
 
     @property
     def positive(self) -> Hashable | None:
         """The event class; None where there are more than two classes."""
-        return self._study.table.response.event
+        return self._study.table.outcome.event
 
     @property
     def nobs(self) -> int:

@@ -12,11 +12,11 @@ from mushstat.data.frames import as_frame, get_column
 from mushstat.data.labels import FEW_LEVELS
 from mushstat.data.sheets import clear_extras
 from mushstat.data.weights import read_weights
-from mushstat.design.cases import read_groups
+from mushstat.design.cases import Cases
 from mushstat.design.copies import find_copied_rows
-from mushstat.design.table import Cells
+from mushstat.design.tabulating import read_groups
 from mushstat.errors import MushstatError, check_seed, check_share
-from mushstat.tuning.holdout import SPLIT_BY_ROW, draw_test_cases
+from mushstat.resampling.holdout import SPLIT_BY_ROW, draw_test_cases
 
 
 def split(
@@ -89,13 +89,13 @@ def split(
 
 def _as_cells(
     frame: pd.DataFrame, count: Ints, strata: str | None, groups: str | None, weights: str | None
-) -> Cells:
+) -> Cases:
     """A cell for each row, labelled by its stratum, with its group and its set of copies."""
     stratum = np.zeros(len(frame), dtype=np.int64) if strata is None else _strata(frame, strata)
     group = None
     if groups is not None:
         group = np.unique(read_groups(frame, groups, count > 0)[0], return_inverse=True)[1]
-    cells = Cells(np.arange(len(frame)), stratum, count, group, np.empty((0, len(frame)), np.int64))
+    cells = Cases(np.arange(len(frame)), stratum, count, group, np.empty((0, len(frame)), np.int64))
     named = [get_column(frame, name).name for name in (strata, groups, weights) if name is not None]
     response = None if strata is None else get_column(frame, strata)
     return replace(cells, copies=find_copied_rows(frame.drop(columns=named), response, cells))

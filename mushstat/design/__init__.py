@@ -1,1 +1,1 @@
-"""Frames and formulas to the count table, and the blueprint that replays this."""
+"""Frames and formulas to the case table, and the blueprint that replays this."""

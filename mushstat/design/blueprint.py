@@ -1,22 +1,26 @@
-"""The blueprint: all that was learnt from the training frame, as plain data."""
+"""The blueprint: what is learnt about the predictors in training, as plain data."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Array, Bools
-from mushstat.data.columns import Columns
+from mushstat.arrays import Array, Bools, Ints
+from mushstat.data.columns import Columns, codes_of, is_factor, levels_of, where_missing
+from mushstat.data.screening import heed, screen_identifiers
+from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features, Layout
-from mushstat.design.predictors import NaAction, Predictor
-from mushstat.design.response import Response
-from mushstat.design.table import CountTable
+from mushstat.design.predictors import NaAction, Predictor, learn_predictor
 from mushstat.errors import MushstatError, did_you_mean, listing
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import Formula
-from mushstat.formula.functions import Learnt
+from mushstat.formula.functions import Evaluated, Learnt
+from mushstat.formula.tokens import quote_name
+from mushstat.formula.variables import Variable
+from mushstat.outcomes.classes import Classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +45,7 @@ class Blueprint:
     learnt: Learnt
     na_action: NaAction
     notes: tuple[str, ...]
-    response: Response | None = None
+    outcome: Classes | None = None
     groups: str | None = None
     weights: str | None = None
 
@@ -94,15 +98,15 @@ class Blueprint:
         features = Features(self.layout, tuple(arrays), n_rows)
         return features if scorable.all() else features.take(np.flatnonzero(scorable)), scorable
 
-    def model_frame(self, table: CountTable) -> pd.DataFrame:
-        """The response and the predictors before any filling, with a row for each cell."""
-        response, cells = table.response, table.cells
-        classes = pd.CategoricalDtype(list(response.classes), response.ordered)
-        columns = {response.name: pd.Series(pd.Categorical.from_codes(cells.label, dtype=classes))}
+    def model_frame(self, table: CaseTable) -> pd.DataFrame:
+        """The response and the predictors before any filling, with a row for each case."""
+        outcome, cases = table.outcome, table.cases
+        classes = pd.CategoricalDtype(list(outcome.classes), outcome.ordered)
+        columns = {outcome.name: pd.Series(pd.Categorical.from_codes(cases.y, dtype=classes))}
         interpreter = Interpreter({name: table.frame[name] for name in self.inputs}, self.learnt)
         for predictor in self.predictors:
             values = predictor.as_trained(interpreter.evaluate(predictor.variable).values)
-            columns[predictor.variable.name] = values.iloc[cells.row].reset_index(drop=True)
+            columns[predictor.variable.name] = values.iloc[cases.row].reset_index(drop=True)
         return pd.DataFrame(columns)
 
 
@@ -114,3 +118,135 @@ def _unseen_error(predictor: Predictor, values: pd.Series) -> MushstatError:
         f"are {listing(levels)}.{hint} Correct such rows, or pass unseen='na' to leave them "
         "unscored."
     )
+
+
+def learn_blueprint(
+    formula: Formula, columns: Columns, counts: Ints, na_action: NaAction
+) -> tuple[Blueprint, Bools]:
+    """The blueprint, and which rows the missing-value policy keeps.
+
+    As in R, transforms learn from every row that has their argument, before rows are omitted.
+    """
+    interpreter = Interpreter(columns, {}, counts)
+    evaluated = _evaluate(formula, interpreter, counts)
+    missing = {variable.name: where_missing(e.values) for variable, e in evaluated.items()}
+    ruling = apply_policy(missing, counts, na_action)
+    kept = {v: e for v, e in evaluated.items() if v.name not in ruling.dropped}
+    if not ruling.rows.all():
+        kept = {v: e._replace(values=e.values[ruling.rows]) for v, e in kept.items()}
+        counts = counts[ruling.rows]
+    constant = [v for v, e in kept.items() if _is_constant(e.values, na_action)]
+    empty = {v for v in constant if where_missing(kept[v].values).all()}
+    needed = _needed(formula, set(kept) - empty, constant)
+    used = {variable: e for variable, e in kept.items() if variable in needed}
+    predictors = tuple(
+        learn_predictor(variable, e, counts, position, na_action)
+        for position, (variable, e) in enumerate(used.items())
+    )
+    notes = [*ruling.notes, *_unused_levels(predictors, used)]
+    if idle := [variable.name for variable in constant if variable not in needed]:
+        notes.append(f"Left out as constant: {listing(idle, 20)}.")
+    if lost := [v.name for v in kept if v not in needed and v not in constant]:
+        notes.append(f"Left out with the rest of their terms: {listing(lost, 20)}.")
+    dtypes = {name: values.dtype for name, values in columns.items()}
+    blueprint = Blueprint(formula, predictors, dtypes, interpreter.learnt, na_action, tuple(notes))
+    return blueprint, ruling.rows
+
+
+def _evaluate(
+    formula: Formula, interpreter: Interpreter, counts: Ints
+) -> dict[Variable, Evaluated]:
+    names = pd.Index([variable.name for variable in formula.variables])
+    if names.has_duplicates:
+        raise MushstatError(
+            f"{names[names.duplicated()][0]!r} is both a column and a transform. Rename the column."
+        )
+    evaluated = {variable: interpreter.evaluate(variable) for variable in formula.variables}
+    implied = {quote_name(v.name): e.values for v, e in evaluated.items() if v in formula.implied}
+    heed(screen_identifiers(implied, counts))
+    return evaluated
+
+
+def _is_constant(values: pd.Series, na_action: NaAction) -> bool:
+    missing = where_missing(values)
+    present = (codes_of(values) if is_factor(values) else values.to_numpy())[~missing]
+    if not len(present):
+        return True
+    return bool(present.min() == present.max()) and not (na_action == "keep" and missing.any())
+
+
+def _needed(formula: Formula, usable: set[Variable], constant: list[Variable]) -> set[Variable]:
+    """The variables that shape the model. A term goes as a whole if one of them is not usable.
+
+    A constant adds nothing only where each of its terms is also in the model without it: not in
+    ``x:z`` alone, nor in ``0 + z``.
+    """
+    typed = (frozenset(formula.variables[at] for at in term) for term in formula.terms)
+    terms = {term for term in typed if term <= usable}
+    spanned = {*terms, frozenset[Variable]()} if formula.intercept else terms
+    constants = set(constant)
+    return {v for term in terms for v in term if v not in constants or term - {v} not in spanned}
+
+
+def _unused_levels(
+    predictors: tuple[Predictor, ...], evaluated: Mapping[Variable, Evaluated]
+) -> list[str]:
+    unused = []
+    for predictor in predictors:
+        values, used = evaluated[predictor.variable].values, set(predictor.column.levels)
+        if used and (levels := [x for x in levels_of(values).tolist() if x not in used]):
+            unused.append(f"{predictor.variable.name} ({listing(levels, 4)})")
+    more = f" and {len(unused) - 8} more predictors" * (len(unused) > 8)
+    return [f"Levels without cases left out: {', '.join(unused[:8])}{more}."] if unused else []
+
+
+class Ruling(NamedTuple):
+    """The rows to keep, the predictors to drop, and sentences that say so."""
+
+    rows: Bools
+    dropped: list[str]
+    notes: list[str]
+
+
+def apply_policy(missing: Mapping[str, Bools], counts: Ints, na_action: NaAction) -> Ruling:
+    """Rule on the rows, given where each predictor is missing."""
+    gaps = {name: int(counts[where].sum()) for name, where in missing.items() if where.any()}
+    gaps = dict(sorted(gaps.items(), key=lambda gap: -gap[1]))
+    every_row = np.ones(len(counts), dtype=bool)
+    if not gaps:
+        return Ruling(every_row, [], [])
+    if na_action == "fail":
+        raise MushstatError(
+            f"na_action='fail', and values are missing in {_tally(gaps)}. "
+            "Fill them, or use na_action='keep', 'omit' or 'impute'."
+        )
+    if na_action == "omit":
+        return _omit(~np.any([missing[name] for name in gaps], axis=0), counts, gaps)
+    if na_action == "keep":
+        note = f"Missing values kept, as a level or an indicator, in {_tally(gaps)}."
+        return Ruling(every_row, [], [note])
+    dropped = [name for name, n_missing in gaps.items() if 2 * n_missing > counts.sum()]
+    notes = [f"Left out as over half missing: {listing(dropped, 20)}."] if dropped else []
+    if filled := {name: n_missing for name, n_missing in gaps.items() if name not in dropped}:
+        notes.append(f"Missing values filled with the mode or median in {_tally(filled)}.")
+    return Ruling(every_row, dropped, notes)
+
+
+def _omit(complete: Bools, counts: Ints, gaps: Mapping[str, int]) -> Ruling:
+    if not complete.any():
+        raise MushstatError(
+            f"No row is complete: of {counts.sum():,} cases, values are missing in {_tally(gaps)}. "
+            "Leave those columns out, or use na_action='keep' or 'impute'."
+        )
+    note = f"{count_cases(counts[~complete].sum())} left out for missing values in {_tally(gaps)}."
+    return Ruling(complete, [], [note])
+
+
+def count_cases(n_cases: int | np.integer) -> str:
+    """``1 case`` or ``1,200 cases``."""
+    return f"{n_cases:,} case{'' if n_cases == 1 else 's'}"
+
+
+def _tally(gaps: Mapping[str, int], most: int = 10) -> str:
+    shown = ", ".join(f"{name} ({n_missing:,})" for name, n_missing in list(gaps.items())[:most])
+    return shown if len(gaps) <= most else f"{shown} and {len(gaps) - most:,} more"

@@ -1,142 +1,110 @@
-"""A user's labelled rows, merged where they are alike, and the count table that they give."""
+"""The case table: the data as distinct rows, and how many cases of each class have each."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Bools, Ints
-from mushstat.data.columns import Columns, codes_of, read_labels, take_frame, take_rows
-from mushstat.data.frames import get_column
-from mushstat.data.screening import heed, screen_groups
-from mushstat.data.weights import read_weights
 from mushstat.design.features import Features
-from mushstat.design.reduction import distinct_rows
-from mushstat.design.response import Response
-from mushstat.design.table import Cells, CountTable, Origins
-from mushstat.errors import MushstatError
+from mushstat.outcomes.classes import Classes
 
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """Rows that are alike in predictors, response, group and folds, with a count for each.
+    """Cases that are alike in row, class, group and fold, with how many there are of each.
 
-    `cells.row` points into `columns`, and `cells.label` holds codes of the response's values,
-    -1 where it is missing. `position` is each user row's place in `cells`, -1 once dropped.
+    Attributes
+    ----------
+    row
+        The distinct row.
+    label
+        The position of the class in `Classes.classes`.
+    group
+        Codes from 0 in the groups' sorted order, or None without groups.
+    fold
+        A row for each repeat, holding the fold in which each case is held out. It is negative
+        where the repeat never holds the case out, and has no rows before folds are drawn.
+    copies
+        Codes of the sets of copied rows, or None if there are none. A set takes in whole groups.
     """
 
-    columns: Columns
-    cells: Cells
-    position: Ints
-    index: pd.Index
-    weights: Ints | None
-    group_labels: pd.Index | None
+    row: Ints
+    label: Ints
+    count: Ints
+    group: Ints | None
+    fold: Ints
+    copies: Ints | None = None
 
     @property
-    def n_rows(self) -> int:
-        """The number of merged rows."""
-        return len(self.cells.row)
+    def unit(self) -> Ints | None:
+        """What folds and bootstraps keep whole, or None if each case stands alone."""
+        return self.group if self.copies is None else self.copies
 
-    def keep(self, kept: Bools) -> Self:
-        """Only these cells."""
-        if kept.all():
-            return self
-        place = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
-        cells = replace(self.cells.take(kept), row=np.arange(kept.sum()))
-        columns = take_rows(self.columns, np.flatnonzero(kept))
-        return replace(self, columns=columns, cells=cells, position=place[self.position])
-
-    def relabel(self, lookup: Ints) -> Self:
-        """With each label replaced by its entry in `lookup`."""
-        return replace(self, cells=replace(self.cells, label=lookup[self.cells.label]))
-
-
-def gather_cases(
-    data: pd.DataFrame,
-    columns: Columns,
-    labels: Ints,
-    groups: str | None,
-    weights: str | None,
-    folds: Ints | None = None,
-) -> Cases:
-    """Merge the rows of `data`, given its predictors' columns as read and its response codes."""
-    labelled = labels >= 0
-    counts = None if weights is None else _read_counts(data, weights, labelled)
-    group, group_labels = (None, None) if groups is None else read_groups(data, groups, labelled)
-    fold = np.empty((0, len(data)), dtype=np.int32) if folds is None else folds
-    keys: list[pd.Series | Ints] = [
-        *columns.values(),
-        labels,
-        *([] if group is None else [group]),
-        *fold,
-    ]
-    distinct = distinct_rows(keys, len(data))
-    example = distinct.example
-    cells = Cells(
-        row=np.arange(len(example)),
-        label=labels[example].astype(np.int64),
-        count=distinct.total(counts),
-        group=None if group is None else group[example],
-        fold=fold[:, example],
-    )
-    position = distinct.position.astype(np.int32)
-    cases = Cases(take_rows(columns, example), cells, position, data.index, counts, group_labels)
-    return cases.keep(cells.count > 0)
-
-
-def _read_counts(data: pd.DataFrame, name: str, used: Bools) -> Ints:
-    counts = read_weights(get_column(data, name, "Weights column"), used)
-    if used.any() and not counts.any():
-        raise MushstatError(f"Every weight in {name!r} is zero. Give some row a count.")
-    return counts
-
-
-def read_groups(data: pd.DataFrame, name: str, used: Bools) -> tuple[Ints, pd.Index]:
-    """The code of each row's group, and the codes' labels. Rows not `used` may have none."""
-    given = get_column(data, name, "Groups column")
-    heed(screen_groups(given))
-    factor = read_labels(given)
-    codes = codes_of(factor)
-    if n_missing := int((used & (codes < 0)).sum()):
-        raise MushstatError(
-            f"Groups column {name!r} is missing in {n_missing:,} of the rows. "
-            "Give every row a group, or drop those rows."
+    def take(self, cases: Ints | Bools) -> Self:
+        """The given cases."""
+        return replace(
+            self,
+            row=self.row[cases],
+            label=self.y[cases],
+            count=self.count[cases],
+            group=None if self.group is None else self.group[cases],
+            fold=self.fold[:, cases],
+            copies=None if self.copies is None else self.copies[cases],
         )
-    return codes, factor.cat.categories
+
+    def tally(self, n_rows: int, n_classes: int) -> Ints:
+        """The cases by row and class."""
+        flat = np.bincount(self.row * n_classes + self.y, self.count, n_rows * n_classes)
+        return flat.astype(np.int64).reshape(n_rows, n_classes)
 
 
-def tabulate(
-    cases: Cases, features: Features, inputs: Iterable[str], response: Response
-) -> CountTable:
-    """The count table over the `inputs`. `cases` have a row of `features` each, and classes."""
-    columns = {name: cases.columns[name] for name in inputs}
-    rows = distinct_rows(columns.values(), features.n_rows)
-    frame = take_frame(columns, rows.example)
-    group, labels = cases.cells.group, cases.group_labels
-    if group is not None and labels is not None:
-        present, group = np.unique(group, return_inverse=True)
-        labels = labels[present]
-    cells = replace(cases.cells, row=rows.position, group=group)
-    origins = _trace(cases, cells)
-    return CountTable(response, frame, features.take(rows.example), _merge(cells), origins, labels)
+@dataclass(frozen=True, eq=False)
+class Origins:
+    """The user's rows that were used, in the user's order, for results that have a line for each.
+
+    The arrays are as in `Cases`, but `count` is None without weights, and `fold` is None unless
+    the user gave the folds.
+    """
+
+    index: pd.Index
+    row: Ints
+    label: Ints
+    count: Ints | None
+    group: Ints | None
+    fold: Ints | None
 
 
-def _merge(cells: Cells) -> Cells:
-    group: Iterable[Ints] = [] if cells.group is None else [cells.group]
-    distinct = distinct_rows([cells.row, cells.label, *group, *cells.fold], len(cells.row))
-    return replace(cells.take(distinct.example), count=distinct.total(cells.count))
+@dataclass(frozen=True, eq=False)
+class CaseTable:
+    """Labelled data, reduced. The order of rows and cases does not depend on the user's.
 
+    Attributes
+    ----------
+    frame
+        The distinct rows of the columns that the predictors read: categoricals and float64,
+        with their missing values. `Blueprint.encode` turns these into `features`.
+    origins
+        None where the rows stayed on a cluster.
+    group_labels
+        What the codes in `cases.group` stand for.
+    """
 
-def _trace(cases: Cases, cells: Cells) -> Origins:
-    used = cases.position >= 0
-    if cases.weights is not None:
-        used &= cases.weights > 0
-    position = cases.position if used.all() else cases.position[used]
-    row, label = (v.astype(np.int32)[position] for v in (cells.row, cells.label))
-    index = cases.index.copy(deep=True) if used.all() else cases.index[used]
-    count = None if cases.weights is None else cases.weights[used]
-    group = None if cells.group is None else cells.group.astype(np.int32)[position]
-    fold = cells.fold.astype(np.int32)[:, position] if len(cells.fold) else None
-    return Origins(index, row, label, count, group, fold)
+    outcome: Classes
+    frame: pd.DataFrame
+    features: Features
+    cases: Cases
+    origins: Origins | None = None
+    group_labels: pd.Index | None = None
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The cases by row and class."""
+        return self.cases.tally(self.features.n_rows, len(self.outcome.classes))
+
+    @property
+    def n_cases(self) -> int:
+        """The number of cases, weights included."""
+        return int(self.cases.count.sum())

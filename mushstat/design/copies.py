@@ -18,8 +18,8 @@ from scipy.sparse.csgraph import connected_components
 
 from mushstat.arrays import Array, Bools, Floats, Ints
 from mushstat.data.columns import holds_numbers
-from mushstat.design.reduction import distinct_rows
-from mushstat.design.table import Cells, CountTable
+from mushstat.data.distinct import distinct_rows
+from mushstat.design.cases import Cases, CaseTable
 
 # Fewer distinct rows than this are the settings of a design, and so are a column's values.
 LEAST_ROWS = 25
@@ -47,7 +47,7 @@ class Repeats:
     """Distinct rows, their cases, and which of the rows are `suspect` for being repeated."""
 
     frame: pd.DataFrame
-    cells: Cells
+    cases: Cases
     suspect: Bools
 
     @property
@@ -70,13 +70,13 @@ class Repeats:
 
     @cached_property
     def _sizes(self) -> Floats:
-        return np.bincount(self.cells.row, self.cells.count, len(self.frame)).astype(float)
+        return np.bincount(self.cases.row, self.cases.count, len(self.frame)).astype(float)
 
     @cached_property
     def _responses(self) -> sparse.csr_array:
         """The cases by row and value of the response."""
-        cells = self.cells
-        return sparse.csr_array((cells.count.astype(float), (cells.row, cells.label)))
+        cases = self.cases
+        return sparse.csr_array((cases.count.astype(float), (cases.row, cases.y)))
 
     @cached_property
     def _within(self) -> Floats:
@@ -148,24 +148,24 @@ def _nearest_misses(rest: Array, column: _Column, sizes: Floats) -> Floats:
     return equals
 
 
-def find_copies(frame: pd.DataFrame, cells: Cells) -> Ints | None:
-    """Each cell's set of copies, or None if the repeats among the distinct rows are real cases.
+def find_copies(frame: pd.DataFrame, cases: Cases) -> Ints | None:
+    """Each case's set of copies, or None if the repeats among the distinct rows are real cases.
 
     With groups, only rows that several groups share matter, and a set is all of those groups.
     """
-    if cells.group is None:
-        repeated = np.bincount(cells.row, cells.count, len(frame)) > 1
-        return cells.row if Repeats(frame, cells, repeated).are_copies else None
-    once = cells.take(distinct_rows([cells.row, cells.group], len(cells.row)).example)
+    if cases.group is None:
+        repeated = np.bincount(cases.row, cases.count, len(frame)) > 1
+        return cases.row if Repeats(frame, cases, repeated).are_copies else None
+    once = cases.take(distinct_rows([cases.row, cases.group], len(cases.row)).example)
     once = replace(once, count=np.ones_like(once.count))
     if not Repeats(frame, once, np.bincount(once.row, minlength=len(frame)) > 1).are_copies:
         return None
-    joined = join_units([cells.row, cells.group])
+    joined = join_units([cases.row, cases.group])
     return joined if joined.max() + 1 >= LEAST_UNITS else None
 
 
-def find_copied_rows(frame: pd.DataFrame, response: pd.Series | None, cells: Cells) -> Ints | None:
-    """`find_copies` for a user's rows, a cell each, where no formula names the predictors.
+def find_copied_rows(frame: pd.DataFrame, response: pd.Series | None, cases: Cases) -> Ints | None:
+    """`find_copies` for a user's rows, a case each, where no formula names the predictors.
 
     Every column counts but for row numbers and names, which may have been given after the copying.
     Without a `response`, the column with the fewest values stands in: copies agree in that too.
@@ -174,7 +174,7 @@ def find_copied_rows(frame: pd.DataFrame, response: pd.Series | None, cells: Cel
     for _, values in frame.items():
         codes, n_values = _as_codes(values)
         is_measured = values.dtype.kind == "f" and bool((values % 1 > 0).any())
-        if n_values == len(frame) and is_measured and cells.count.max() == 1:
+        if n_values == len(frame) and is_measured and cases.count.max() == 1:
             return None
         if n_values > 1 and (n_values < len(frame) or is_measured):
             is_number = holds_numbers(values)
@@ -186,7 +186,7 @@ def find_copied_rows(frame: pd.DataFrame, response: pd.Series | None, cells: Cel
         return None
     row, example = distinct_rows(columns, len(frame))
     distinct = pd.DataFrame(dict(enumerate(values[example] for values in columns)), copy=False)
-    return find_copies(distinct, replace(cells, row=row, label=_as_codes(response)[0]))
+    return find_copies(distinct, replace(cases, row=row, label=_as_codes(response)[0]))
 
 
 def _as_codes(values: pd.Series) -> tuple[Ints, int]:
@@ -198,7 +198,7 @@ def _as_codes(values: pd.Series) -> tuple[Ints, int]:
 
 
 def join_units(units: Iterable[Ints]) -> Ints:
-    """Codes for the smallest sets of cells that keep every one of the given units whole."""
+    """Codes for the smallest sets of cases that keep every one of the given units whole."""
     members = sparse.hstack(
         [sparse.csr_array((np.ones(len(u)), (np.arange(len(u)), u))) for u in units]
     )
@@ -207,17 +207,17 @@ def join_units(units: Iterable[Ints]) -> Ints:
     return np.unique(joined, return_inverse=True)[1]
 
 
-def with_copies(table: CountTable) -> CountTable:
+def with_copies(table: CaseTable) -> CaseTable:
     """The table, with its copied rows marked if it has any."""
-    copies = find_copies(table.frame, table.cells)
-    return table if copies is None else replace(table, cells=replace(table.cells, copies=copies))
+    copies = find_copies(table.frame, table.cases)
+    return table if copies is None else replace(table, cases=replace(table.cases, copies=copies))
 
 
-def describe_copies(cells: Cells) -> list[str]:
+def describe_copies(cases: Cases) -> list[str]:
     """The sentence that tells of copied rows, if there are any."""
-    if cells.copies is None:
+    if cases.copies is None:
         return []
-    n_copies = int(cells.count.sum()) - len(np.unique(cells.row))
+    n_copies = int(cases.count.sum()) - len(np.unique(cases.row))
     return [
         f"{n_copies:,} cases equal another in every predictor, too many for chance. They are taken "
         "for copies, and kept together in folds and bootstraps."

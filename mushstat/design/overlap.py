@@ -10,9 +10,9 @@ from scipy import special
 
 from mushstat.arrays import Bools, Floats, Ints
 from mushstat.data.columns import codes_of, is_factor, levels_of
+from mushstat.data.distinct import Distinct, distinct_rows
+from mushstat.design.cases import Cases, CaseTable
 from mushstat.design.copies import MARGIN, Repeats
-from mushstat.design.reduction import Distinct, distinct_rows
-from mushstat.design.table import Cells, CountTable
 
 # An honest test set is blamed only for a coincidence with less than this log probability. The
 # test of counts gets the lower one, since designed experiments vary less than it assumes.
@@ -25,8 +25,8 @@ NUMBERED = 1.1
 class Overlap:
     """Two tables read by one blueprint. A *kind* of case is a distinct row with a response."""
 
-    train: CountTable
-    new: CountTable
+    train: CaseTable
+    new: CaseTable
 
     def count_seen(self) -> int:
         """How many new cases training saw; 0 unless their index, values or counts prove it."""
@@ -38,7 +38,7 @@ class Overlap:
 
     @property
     def _is_new(self) -> Bools:
-        return np.arange(len(self._cells.row)) >= len(self.train.cells.row)
+        return np.arange(len(self._cells.row)) >= len(self.train.cases.row)
 
     @cached_property
     def _stacked(self) -> pd.DataFrame:
@@ -50,16 +50,16 @@ class Overlap:
         return distinct_rows((values for _, values in self._stacked.items()), len(self._stacked))
 
     @cached_property
-    def _cells(self) -> Cells:
-        """The training cells and then the new ones, over the distinct rows of both."""
-        first, second = self.train.cells, self.new.cells
+    def _cells(self) -> Cases:
+        """The training cases and then the new ones, over the distinct rows of both."""
+        first, second = self.train.cases, self.new.cases
         row = self._rows.position[np.append(first.row, second.row + len(self.train.frame))]
-        label, count = np.append(first.label, second.label), np.append(first.count, second.count)
-        return Cells(row, label, count, None, np.empty((0, len(row)), np.int64))
+        label, count = np.append(first.y, second.y), np.append(first.count, second.count)
+        return Cases(row, label, count, None, np.empty((0, len(row)), np.int64))
 
     @cached_property
     def _kinds(self) -> Distinct:
-        return distinct_rows([self._cells.row, self._cells.label], len(self._cells.row))
+        return distinct_rows([self._cells.row, self._cells.y], len(self._cells.row))
 
     @cached_property
     def _counts(self) -> tuple[Ints, Ints]:
@@ -86,11 +86,11 @@ class Overlap:
         first, second, (here, there) = self.train.origins, self.new.origins, self._namesakes
         if not (first and second and len(here)):
             return 0
-        row, label = self._rows.position[first.row[here]], first.label[here]
+        row, label = self._rows.position[first.row[here]], first.y[here]
         count = np.ones(len(here)) if second.count is None else second.count[there]
         if (
             (row != self._rows.position[second.row[there] + len(self.train.frame)]).any()
-            or (label != second.label[there]).any()
+            or (label != second.y[there]).any()
             or not (first.count is None or np.array_equal(first.count[here], count))
         ):
             return 0
@@ -110,16 +110,16 @@ class Overlap:
         Two files of one design list its rows in the same order. So where both are only
         numbered, a row is as likely as it is to follow the one before it.
         """
-        cells = self._cells
-        of_row = np.bincount(cells.row, cells.count)[row]
+        cases = self._cells
+        of_row = np.bincount(cases.row, cases.count)[row]
         kinds = distinct_rows(
-            [np.append(row, cells.row), np.append(label, cells.label)], len(row) + len(cells.row)
+            [np.append(row, cases.row), np.append(label, cases.y)], len(row) + len(cases.row)
         )
-        of_kind = kinds.total(np.append(np.zeros_like(row), cells.count))[
+        of_kind = kinds.total(np.append(np.zeros_like(row), cases.count))[
             kinds.position[: len(row)]
         ]
         if not is_numbered:
-            return np.asarray(np.log(of_kind / cells.count.sum()))
+            return np.asarray(np.log(of_kind / cases.count.sum()))
         before = np.append(-1, row[:-1])
         steps, moves = distinct_rows([before, row], len(row)), before != row
         leaving = np.bincount(before + 1, moves)[before + 1]
@@ -128,7 +128,7 @@ class Overlap:
 
     def _seen_by_values(self) -> int:
         """Rows of measurements, or of many factors, recur with their response."""
-        group = self.train.cells.group
+        group = self.train.cases.group
         describes_groups = group is not None and len(self.train.frame) <= group.max() + 1
         if describes_groups or self._shared_rows.sum() <= MARGIN:
             return 0
@@ -154,13 +154,13 @@ class Overlap:
         return 0
 
 
-def moves_counts_whole(cells: Cells, is_tested: Bools) -> bool:
+def moves_counts_whole(cases: Cases, is_tested: Bools) -> bool:
     """Whether rows are on both sides of a division, yet never with one response, beyond chance."""
-    kinds = distinct_rows([cells.row, cells.label], len(cells.row))
-    trained, tested = (kinds.total(cells.count * side) for side in (~is_tested, is_tested))
-    row = cells.row[kinds.example]
+    kinds = distinct_rows([cases.row, cases.y], len(cases.row))
+    trained, tested = (kinds.total(cases.count * side) for side in (~is_tested, is_tested))
+    row = cases.row[kinds.example]
     is_shared = (np.bincount(row, trained) > 0) & (np.bincount(row, tested) > 0)
-    sizes, share = (trained + tested)[is_shared[row]], tested.sum() / cells.count.sum()
+    sizes, share = (trained + tested)[is_shared[row]], tested.sum() / cases.count.sum()
     chance = np.logaddexp(sizes * np.log(share), sizes * np.log1p(-share)).sum()
     return bool(chance < UNLIKELY and not np.minimum(trained, tested).any())
 

@@ -1,4 +1,4 @@
-"""From a formula and a training frame to the blueprint and the count table."""
+"""From a formula and a training frame to the blueprint and the case table."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -9,27 +9,25 @@ import pandas as pd
 
 from mushstat.arrays import Ints
 from mushstat.data.columns import Columns, codes_of, read_column, take_rows, where_missing
+from mushstat.data.distinct import distinct_rows
 from mushstat.data.frames import as_cases, get_column
 from mushstat.data.labels import find_levels
 from mushstat.data.remote import collect_counts, is_remote, read_header
 from mushstat.data.screening import heed, screen_column
-from mushstat.design.blueprint import Blueprint
-from mushstat.design.cases import Cases, gather_cases, tabulate
+from mushstat.design.blueprint import Blueprint, count_cases, learn_blueprint
+from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features
-from mushstat.design.learning import learn_blueprint
-from mushstat.design.missing import count_cases
+from mushstat.design.new_rows import NewRows, encode_rows
 from mushstat.design.predictors import NA_ACTIONS
-from mushstat.design.reduction import distinct_rows
-from mushstat.design.replay import NewRows, encode_rows
-from mushstat.design.response import Response, as_classes, learn_response
-from mushstat.design.table import CountTable
+from mushstat.design.tabulating import Cases, gather_cases, tabulate
 from mushstat.errors import MushstatError, check_choice
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import check_text, parse_formula
 from mushstat.formula.functions import Learnt, Order
 from mushstat.formula.variables import Variable
+from mushstat.outcomes.classes import Classes, as_classes, learn_response
 
-# Given the frame and its response codes (-1 where missing), `Cells.fold` for each of its rows.
+# Given the frame and its response codes (-1 where missing), `Cases.fold` for each of its rows.
 FoldMaker: TypeAlias = Callable[[pd.DataFrame, Ints], Ints]
 
 
@@ -42,7 +40,7 @@ def learn_design(
     positive: object = None,
     na_action: str = "keep",
     folds: FoldMaker | None = None,
-) -> tuple[Blueprint, CountTable]:
+) -> tuple[Blueprint, CaseTable]:
     """Learn the blueprint from the rows that have a response, and reduce those that it keeps."""
     formula, policy = check_text(formula), check_choice("na_action", na_action, NA_ACTIONS)
     frame = read_header(data) if is_remote(data) else _read_training_frame(data)
@@ -61,22 +59,22 @@ def learn_design(
     fold = folds(frame, labels) if folds else None
     cases = gather_cases(frame, columns, labels, groups, counted, fold)
     cases, notes = _drop_unlabelled(cases, parsed.response.name)
-    notes += [*outcome.doubts, *_screen(parsed.variables, frame, cases.columns, cases.cells.count)]
-    blueprint, kept = learn_blueprint(parsed, cases.columns, cases.cells.count, policy)
+    notes += [*outcome.doubts, *_screen(parsed.variables, frame, cases.columns, cases.cases.count)]
+    blueprint, kept = learn_blueprint(parsed, cases.columns, cases.cases.count, policy)
     cases, notes = cases.keep(kept), [*notes, *blueprint.notes]
-    response = _learn_classes(parsed.response.name, factor, cases, positive, notes)
-    cases = cases.relabel(find_levels(factor.cat.categories, response.classes).astype(np.int64))
+    outcome = _learn_classes(parsed.response.name, factor, cases, positive, notes)
+    cases = cases.relabel(find_levels(factor.cat.categories, outcome.classes).astype(np.int64))
     blueprint = replace(
         blueprint,
         dtypes={**blueprint.dtypes, **outcome.dtypes},
         learnt={**blueprint.learnt, **outcome.learnt},
         notes=tuple(notes),
-        response=response,
+        outcome=outcome,
         groups=groups,
         weights=weights,
     )
     features, _ = blueprint.encode(cases.columns, cases.n_rows)
-    table = tabulate(cases, features, blueprint.inputs, response)
+    table = tabulate(cases, features, blueprint.inputs, outcome)
     return blueprint, replace(table, origins=None) if is_remote(data) else table
 
 
@@ -171,19 +169,19 @@ def _read_outcome(variable: Variable, frame: pd.DataFrame) -> _Outcome:
 
 
 def _drop_unlabelled(cases: Cases, name: str) -> tuple[Cases, list[str]]:
-    labelled = cases.cells.label >= 0
+    labelled = cases.cases.y >= 0
     if not labelled.any():
         raise MushstatError(f"No case has a value of the response {name!r}. Give labelled rows.")
-    n_dropped = cases.cells.count[~labelled].sum()
+    n_dropped = cases.cases.count[~labelled].sum()
     notes = [f"{count_cases(n_dropped)} left out for a missing response."] if n_dropped else []
     return cases.keep(labelled), notes
 
 
 def _learn_classes(
     name: str, factor: pd.Series, cases: Cases, positive: object, notes: list[str]
-) -> Response:
+) -> Classes:
     classes = pd.CategoricalDtype(factor.cat.categories, factor.cat.ordered)
-    values = pd.Series(pd.Categorical.from_codes(cases.cells.label, dtype=classes))
+    values = pd.Series(pd.Categorical.from_codes(cases.cases.y, dtype=classes))
     try:
         return learn_response(name, values, positive)
     except MushstatError as error:

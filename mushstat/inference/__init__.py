@@ -1,1 +1,1 @@
-"""Questions put to fitted models."""
+"""What a linear model says: coefficients, tests, intervals and diagnostics."""

@@ -6,28 +6,28 @@ from typing import Any
 import pandas as pd
 
 from mushstat.errors import MushstatError, check_choice, show
-from mushstat.methods.contract import Method
+from mushstat.methods.method import Method
 
 # Each name's module holds it in upper case, and is imported when it is first asked for.
 # Simplest first: a tie between methods goes to the earlier.
 MODULES = {
-    "glm": "likelihood",
-    "firth": "likelihood",
-    "ordinal": "likelihood",
-    "naive_bayes": "naive_bayes",
-    "lda": "linear",
-    "elastic_net": "elastic_net",
-    "bayesian_ridge": "linear",
-    "huber": "linear",
-    "passive_aggressive": "linear",
-    "lasso_centroid": "centroids",
-    "elastic_net_centroid": "centroids",
-    "kmeans": "kmeans",
-    "tree": "tree",
-    "knn": "knn",
-    "kernel_ridge": "kernel_ridge",
-    "forest": "forest",
-    "mlp": "mlp",
+    "glm": "linear.glm",
+    "firth": "linear.glm",
+    "ordinal": "linear.glm",
+    "naive_bayes": "scikit_learn.naive_bayes",
+    "lda": "scikit_learn.linear",
+    "elastic_net": "linear.elastic_net",
+    "bayesian_ridge": "scikit_learn.linear",
+    "huber": "scikit_learn.linear",
+    "passive_aggressive": "scikit_learn.linear",
+    "lasso_centroid": "scikit_learn.centroids",
+    "elastic_net_centroid": "scikit_learn.centroids",
+    "kmeans": "scikit_learn.kmeans",
+    "tree": "trees.tree",
+    "knn": "neighbours.knn",
+    "kernel_ridge": "scikit_learn.kernel_ridge",
+    "forest": "trees.forest",
+    "mlp": "neural.mlp",
 }
 ALIASES = {"glmnet": "elastic_net", "rpart": "tree", "rf": "forest", "polr": "ordinal"}
 DEFAULT_METHODS = ("elastic_net", "tree", "forest", "knn")
@@ -44,7 +44,7 @@ def find_method(method: object) -> Method[Any]:
             "method must be a name from list_methods(), a scikit-learn classifier or a list of "
             f"these; got {show(method)}."
         )
-    from mushstat.methods.adapted.adapter import wrap_classifier
+    from mushstat.methods.scikit_learn.adapter import wrap_classifier
 
     return wrap_classifier(method)
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mushstat.design.features import Column
-from mushstat.design.response import Response
-from mushstat.methods.contract import Caution
+from mushstat.methods.method import Caution
+from mushstat.outcomes.classes import Classes
 from mushstat.stats.metrics import squared_errors
 
 # A rise in the Brier score is trivial below this share of the score of guessing.
@@ -31,7 +31,7 @@ class Sample:
     """
 
     formula: str
-    response: Response
+    outcome: Classes
     class_sizes: Sequence[int]
     predictors: Sequence[Column]
     missing: Mapping[str, int]

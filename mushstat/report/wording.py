@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from mushstat.design.response import Response
+from mushstat.outcomes.classes import Classes
 from mushstat.stats import metrics
 
 UNDEFINED = "\N{EN DASH}"
@@ -201,17 +201,15 @@ def prose(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
 
 
-def outcome(response: Response, by_class: bool) -> str:
+def outcome(outcome: Classes, by_class: bool) -> str:
     """What a model's odds are the odds of."""
     if by_class:
-        return f"each class against {quoted(response.classes[0])}"
+        return f"each class against {quoted(outcome.classes[0])}"
     return (
-        f"a higher class of {quoted(response.name)}"
-        if response.positive is None
-        else event(response)
+        f"a higher class of {quoted(outcome.name)}" if outcome.positive is None else event(outcome)
     )
 
 
-def event(response: Response) -> str:
+def event(outcome: Classes) -> str:
     """The positive class, with its variable: a bare 1 or “yes” would say nothing."""
-    return f"{response.name}\xa0=\xa0{quoted(response.event)}"
+    return f"{outcome.name}\xa0=\xa0{quoted(outcome.event)}"

@@ -94,7 +94,7 @@ class Scorer:
     @cached_property
     def _rankings(self) -> list[Ranking]:
         cell, probability = self.predictions.entries()
-        label, fold = self.predictions.label[cell], self.predictions.folds()
+        label, fold = self.predictions.y[cell], self.predictions.folds()
         events = events_of(self.predictions.positive, self.predictions.n_classes)
         return [
             rank(probability[:, e], label == e, cell, fold, self.predictions.count) for e in events
@@ -104,7 +104,7 @@ class Scorer:
     def _tally(self) -> sparse.csc_array:
         """Adds cells into the hits, the actual cases and the predicted cases of each class."""
         cell, probability = self.predictions.entries()
-        label, n_classes = self.predictions.label[cell], self.predictions.n_classes
+        label, n_classes = self.predictions.y[cell], self.predictions.n_classes
         predicted = classify(probability, self.predictions.positive, self.threshold)
         hit = predicted == label
         rows = np.concatenate([label[hit], n_classes + label, 2 * n_classes + predicted])
@@ -116,7 +116,7 @@ class Scorer:
     def _losses(self) -> dict[str, Floats]:
         """For each loss, two rows: a case's total over its predictions, and their number."""
         cell, probability = self.predictions.entries()
-        truth = np.arange(len(cell)), self.predictions.label[cell]
+        truth = np.arange(len(cell)), self.predictions.y[cell]
         n_cells = len(self.predictions.count)
         made = np.bincount(cell, minlength=n_cells)
         return {

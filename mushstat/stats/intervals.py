@@ -155,13 +155,13 @@ def _clump_sizes(predictions: Predictions, threshold: float) -> Floats:
     if predictions.group is None:
         return np.ones(predictions.n_classes)
     cell, probability = predictions.entries()
-    wrong = classify(probability, predictions.positive, threshold) != predictions.label[cell]
+    wrong = classify(probability, predictions.positive, threshold) != predictions.y[cell]
     errors = np.bincount(cell, wrong) / np.bincount(cell) * predictions.count
     kind = np.unique(
-        predictions.group * predictions.n_classes + predictions.label, return_inverse=True
+        predictions.group * predictions.n_classes + predictions.y, return_inverse=True
     )[1]
     alike = np.bincount(kind, predictions.count)[kind]
-    squares = np.bincount(predictions.label, alike * predictions.count, predictions.n_classes)
+    squares = np.bincount(predictions.y, alike * predictions.count, predictions.n_classes)
     wrong_by_group, sizes = (
         np.bincount(predictions.group, values) for values in (errors, predictions.count)
     )

@@ -51,7 +51,7 @@ class Predictions:
     def lack_pairs(self) -> bool:
         """Whether there are several classes, but no fold holds out two, as in leave-one-out."""
         cell, _ = self.entries()
-        kinds = np.unique(self.folds().astype(np.int64) * self.n_classes + self.label[cell])
+        kinds = np.unique(self.folds().astype(np.int64) * self.n_classes + self.y[cell])
         return len(kinds) == self.n_folds and len(np.unique(kinds % self.n_classes)) > 1
 
     @property
@@ -62,7 +62,7 @@ class Predictions:
     @property
     def class_sizes(self) -> Floats:
         """The cases of each class."""
-        return np.bincount(self.label, self.count, self.n_classes).astype(float)
+        return np.bincount(self.y, self.count, self.n_classes).astype(float)
 
     def take(self, cells: Ints) -> Self:
         """The given cells, with their groups numbered afresh."""
@@ -70,7 +70,7 @@ class Predictions:
         return replace(
             self,
             probability=self.probability[:, cells],
-            label=self.label[cells].astype(np.int64),
+            label=self.y[cells].astype(np.int64),
             count=self.count[cells],
             group=None if group is None else np.unique(group[cells], return_inverse=True)[1],
             fold=None if fold is None else fold[:, cells],
@@ -90,7 +90,7 @@ class Predictions:
         """Probabilities and cases by row and class, with a row for each prediction."""
         cell, probability = self.entries()
         counts = np.zeros(probability.shape, dtype=np.int64)
-        counts[np.arange(len(cell)), self.label[cell]] = self.count[cell]
+        counts[np.arange(len(cell)), self.y[cell]] = self.count[cell]
         return probability, counts
 
     def folds(self) -> Ints:

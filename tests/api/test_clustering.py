@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_samples
 
 import mushstat as ms
 from mushstat.api.clustering import PLOTS
-from mushstat.methods import centres
+from mushstat.methods.scikit_learn import centres
 from mushstat.stats import distances
 from tests.methods.fitting import births, dummies, irises
 

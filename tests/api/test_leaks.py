@@ -10,8 +10,8 @@ from sklearn.model_selection import KFold, LeaveOneOut
 import mushstat as ms
 from mushstat.design.copies import find_copies
 from mushstat.design.training import learn_design
-from mushstat.methods.knn import KNN
-from mushstat.tuning.resampling import Workload
+from mushstat.methods.neighbours.knn import KNN
+from mushstat.resampling.workload import Workload
 from tests.simulations import leaks
 
 DATA = leaks.draw("5 measurements", 300, np.random.default_rng(7))
@@ -95,7 +95,7 @@ class TestCopies:
         names = data.columns.drop("edibility")
         for chosen in [names, *(rng.choice(names, n, replace=False) for n in (2, 4, 8, 12))]:
             _, table = learn_design("edibility ~ " + " + ".join(chosen), data)
-            assert find_copies(table.frame, table.cells) is None
+            assert find_copies(table.frame, table.cases) is None
 
     def test_pilot_fits_keep_groups_whole(self):
         rng = np.random.default_rng(0)

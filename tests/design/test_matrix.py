@@ -7,7 +7,7 @@ import pytest
 
 import mushstat as ms
 from mushstat.design.matrix import dummy_matrix, model_matrix
-from mushstat.design.replay import read_rows
+from mushstat.design.new_rows import read_rows
 from mushstat.design.training import learn_design
 from mushstat.formula.formula import parse_formula
 from tests.data import frozen

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import mushstat as ms
-from mushstat.design.reduction import distinct_rows
-from mushstat.design.replay import read_rows
+from mushstat.data.distinct import distinct_rows
+from mushstat.design.new_rows import read_rows
 from mushstat.design.training import learn_design
 
 GAPS = pd.DataFrame(

@@ -7,7 +7,7 @@ import pytest
 
 import mushstat as ms
 from mushstat.data.columns import read_column
-from mushstat.design.replay import read_labelled, read_rows
+from mushstat.design.new_rows import read_labelled, read_rows
 from mushstat.design.training import learn_design
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import parse_formula

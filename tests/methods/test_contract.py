@@ -13,8 +13,8 @@ from sklearn.linear_model import LogisticRegression
 import mushstat as ms
 from mushstat.design.training import learn_design
 from mushstat.methods.registry import MODULES, find_method
-from mushstat.tuning.grids import make_plan
-from mushstat.tuning.resampling import Workload
+from mushstat.resampling.grids import make_plan
+from mushstat.resampling.workload import Workload
 
 FORMULA = "y ~ colour + size + x"
 METHODS = [*MODULES, pytest.param(LogisticRegression(), id="own_classifier")]

@@ -6,7 +6,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import mushstat as ms
-from mushstat.methods.forest import FOREST
+from mushstat.methods.trees.forest import FOREST
 from tests.data import frozen, public
 from tests.methods.trees import counted, grow_forest, mixed, training_of
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from mushstat.methods import network
-from mushstat.methods.network import Layer
+from mushstat.methods.neural import network
+from mushstat.methods.neural.network import Layer
 
 
 def finite_differences(loss, values, step=1e-6):

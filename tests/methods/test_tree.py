@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
-from mushstat.methods.tree import TREE
+from mushstat.methods.trees.tree import TREE
 from tests.methods.fitting import fit_one, risk
 from tests.methods.trees import counted, grow_forest, grow_tree, mixed, training_of
 

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from mushstat.design.training import learn_design
-from mushstat.methods.contract import Training
-from mushstat.methods.forest import FOREST
-from mushstat.methods.tree import TREE
+from mushstat.methods.method import Training
+from mushstat.methods.trees.forest import FOREST
+from mushstat.methods.trees.tree import TREE
 
 
 def training_of(data, formula="y ~ .", seed=0, threads=1, **options):
     _, table = learn_design(formula, data, **options)
-    return Training(table.features, table.counts, table.response, seed, threads)
+    return Training(table.features, table.counts, table.outcome, seed, threads)
 
 
 def grow_tree(training, ccp_alpha=0.0, min_leaf=1, max_depth=None):

@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse, special
 
 from mushstat.design.matrix import INTERCEPT, MatrixColumn, ModelMatrix
-from mushstat.inference.regression.sampling import Sampling
-from mushstat.methods.regression.families import Baseline, Cumulative
-from mushstat.methods.regression.model import regress
+from mushstat.inference.sampling import Sampling
+from mushstat.methods.linear.families import Baseline, Cumulative
+from mushstat.methods.linear.model import regress
 from tests.simulations.tables import print_table
 
 FAMILIES = {"binary": Baseline(2), "multinomial": Baseline(3), "ordinal": Cumulative(3)}

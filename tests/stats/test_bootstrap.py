@@ -50,7 +50,7 @@ def test_a_replicate_scores_as_its_cases_would(seed, n_classes, threshold):
     weights = drawn(predictions.count, n_boot=3)
     values = Scorer(predictions, list(METRICS), threshold)(weights)
     for cases, found in zip(weights.T, values.T, strict=True):
-        counts = np.eye(n_classes)[predictions.label] * cases[:, None]
+        counts = np.eye(n_classes)[predictions.y] * cases[:, None]
         arguments = predictions.probability[0], counts, predictions.positive, threshold
         assert found == pytest.approx([score(m, *arguments) for m in METRICS], nan_ok=True)
 
@@ -61,7 +61,7 @@ def test_the_out_of_fold_auc_is_the_mean_over_folds(n_classes):
     fold = rng.integers(-1, 3, (2, 90))
     predictions = tied_predictions(rng, n_classes, repeats=2, n_cells=90, fold=fold)
     predictions.probability[fold < 0] = np.nan
-    counts = np.eye(n_classes)[predictions.label] * predictions.count[:, None]
+    counts = np.eye(n_classes)[predictions.y] * predictions.count[:, None]
     by_fold = [
         score("auc", probability[folds == f], counts[folds == f], predictions.positive)
         for probability, folds in zip(predictions.probability, fold, strict=True)

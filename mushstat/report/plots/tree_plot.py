@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 
 from mushstat.arrays import Floats
-from mushstat.design.response import Response
-from mushstat.methods.tree_nodes import Condition, Node
+from mushstat.methods.trees.nodes import Condition, Node
+from mushstat.outcomes.classes import Classes
 from mushstat.report import wording
 from mushstat.report.plots import style
 from mushstat.report.plots.style import Target, canvas, styled
@@ -21,12 +21,12 @@ PADDING, GAP, LINE = 0.07, 0.3, 0.15
 
 
 @styled
-def tree(nodes: Sequence[Node], response: Response, ax: Target = None) -> Axes:
+def tree(nodes: Sequence[Node], outcome: Classes, ax: Target = None) -> Axes:
     """The `nodes`, parents first. Each box gives its condition, its cases and their classes."""
     children: list[list[int]] = [[] for _ in nodes]
     for node in nodes[1:]:
         children[node.parent or 0].append(node.id)
-    texts = [_describe(node, response, is_end=not children[node.id]) for node in nodes]
+    texts = [_describe(node, outcome, is_end=not children[node.id]) for node in nodes]
     heights = np.array([LINE * (text.count("\n") + 1) + 0.12 for text in texts])
     middles = np.zeros(len(nodes))
     height = _place(0, 0, children, heights + 0.1, middles)
@@ -38,7 +38,7 @@ def tree(nodes: Sequence[Node], response: Response, ax: Target = None) -> Axes:
     axes.set_axis_off()
     for node, text in zip(nodes, texts, strict=True):
         left, middle = lefts[node.id], middles[node.id]
-        fill = _fill(node, response)
+        fill = _fill(node, outcome)
         axes.barh(middle, box_width, heights[node.id], left, color=fill, ec=style.MUTED, lw=0.6)
         axes.text(left + PADDING, middle, text, va="center", size=FONT_SIZE, in_layout=False)
         for child in children[node.id]:
@@ -59,17 +59,17 @@ def _place(
     return float(max(bottom, middles[node] + heights[node] / 2))
 
 
-def _fill(node: Node, response: Response) -> str:
+def _fill(node: Node, outcome: Classes) -> str:
     """A box's colour: bluer or redder as its cases are purer."""
     shares = np.array(node.cases) / sum(node.cases)
-    tint = shares.max() if response.positive is None else 1 - 2 * shares[response.positive]
+    tint = shares.max() if outcome.positive is None else 1 - 2 * shares[outcome.positive]
     return to_hex(style.DIVERGING(0.5 + 0.19 * tint))
 
 
-def _describe(node: Node, response: Response, is_end: bool) -> str:
+def _describe(node: Node, outcome: Classes, is_end: bool) -> str:
     cases = sum(node.cases)
-    shown = int(np.argmax(node.cases)) if response.positive is None else response.positive
-    share = f"{wording.percent(node.cases[shown] / cases)} {response.classes[shown]}"
+    shown = int(np.argmax(node.cases)) if outcome.positive is None else outcome.positive
+    share = f"{wording.percent(node.cases[shown] / cases)} {outcome.classes[shown]}"
     goes_on = "; splits further" if is_end and node.predictor else ""
     lines = [
         _condition(node.condition) if node.condition else "All cases",

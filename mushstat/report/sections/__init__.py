@@ -33,5 +33,5 @@ def compose(findings: Findings, title: str | None) -> Document:
         f"{today.day}\xa0{today:%B}\xa0{today.year}",
     ]
     subtitle = " · ".join(about)
-    title = title or f"Predicting {wording.quoted(findings.sample.response.name)}"
+    title = title or f"Predicting {wording.quoted(findings.sample.outcome.name)}"
     return Document(title, subtitle, sections)

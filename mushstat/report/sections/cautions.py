@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mushstat.methods.contract import Caution
+from mushstat.methods.method import Caution
 from mushstat.report import wording
 from mushstat.report.findings import Findings, Performance
 from mushstat.report.wording import counted, percent, quoted, series, the_method

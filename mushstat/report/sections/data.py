@@ -63,7 +63,7 @@ def associations(findings: Findings) -> list[Block]:
         scope += " A predictor ranks lower for the cases that lack it."
     if len(strengths) > MOST_IN_MATRIX:
         caption += f" The {MOST_IN_MATRIX} predictors closest to the outcome are shown."
-    shown = [sample.response.name, *strengths.index[:MOST_IN_MATRIX]]
+    shown = [sample.outcome.name, *strengths.index[:MOST_IN_MATRIX]]
     matrix = findings.associations.loc[shown, shown]
     if matrix.isna().any(axis=None):
         caption += " A dash marks a pair that leaves the measure undefined."
@@ -93,7 +93,7 @@ def _balance(sample: Sample) -> str:
         return f"The {len(sizes):,} classes have {spread} cases each."
     classes = (
         f"{quoted(label)} in {_count(size, sample.n_cases)}"
-        for label, size in zip(sample.response.classes, sizes, strict=True)
+        for label, size in zip(sample.outcome.classes, sizes, strict=True)
     )
     return f"Among them, the outcome is {series(classes)}."
 
@@ -118,9 +118,9 @@ def _accounting(findings: Findings) -> str:
 
 def _table_one(findings: Findings) -> Table:
     table, sample = findings.table_one, findings.sample
-    n_classes = len(sample.response.classes)
+    n_classes = len(sample.outcome.classes)
     n_shown = 1 + n_classes if n_classes <= MOST_CLASS_COLUMNS else 1
-    names = ["All", *map(str, sample.response.classes)]
+    names = ["All", *map(str, sample.outcome.classes)]
     header = [f"{name}\nn={n}" for name, n in zip(names, table.iloc[0, :n_shown], strict=False)]
     # Tests that take the cases as independent would overstate the evidence from groups.
     is_tested = sample.groups is None
@@ -140,13 +140,13 @@ def _table_one(findings: Findings) -> Table:
         named = "; ".join(f"{mark}\xa0{test}" for mark, test in zip(MARKS, tests, strict=False))
         note += f" P-values compare the classes, with Holm's adjustment. Tests: {named}."
         header.append("p")
-    caption = f"The cases, by {quoted(sample.response.name)}." if n_shown > 1 else "The cases."
+    caption = f"The cases, by {quoted(sample.outcome.name)}." if n_shown > 1 else "The cases."
     return Table(caption, ["Variable", *header], rows, note)
 
 
 def _class_rows(sample: Sample) -> list[Row]:
-    name = sample.response.name
-    index = pd.MultiIndex.from_tuples([(name, str(label)) for label in sample.response.classes])
+    name = sample.outcome.name
+    index = pd.MultiIndex.from_tuples([(name, str(label)) for label in sample.outcome.classes])
     counts = pd.DataFrame([_count(size, sample.n_cases) for size in sample.class_sizes], index)
     return [Row([name], "group"), *_level_rows(counts)]
 

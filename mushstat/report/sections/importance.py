@@ -48,22 +48,22 @@ def _ranking(table: pd.DataFrame, caption: str) -> Picture:
 
 
 def _leading_shares(findings: Findings) -> list[Block]:
-    response = findings.sample.response
-    if len(response.classes) > heat_maps.MOST_NUMBERED:
+    outcome = findings.sample.outcome
+    if len(outcome.classes) > heat_maps.MOST_NUMBERED:
         return []
     counts = row_plots.commonest_levels(findings.shares.loc[findings.leading[:4]])
     heights = (counts.groupby(level=0, sort=False).size() + 1).cumsum()
     names = list(heights.index[heights <= MOST_FIGURE_ROWS])
     what = "The share of each class"
-    if response.positive is not None:
-        what = f"The share of cases with {wording.event(response)}"
+    if outcome.positive is not None:
+        what = f"The share of cases with {wording.event(outcome)}"
     caption = (
         f"{what} at each level of the leading predictors, one at a time, in the training cases."
     )
-    if response.positive is not None and findings.sample.groups:
+    if outcome.positive is not None and findings.sample.groups:
         caption += f" Lines show the {wording.interval(findings.level)}, allowing for the groups."
-    elif response.positive is not None:
+    elif outcome.positive is not None:
         caption += f" Lines show the exact {wording.interval(findings.level)}."
     shares = findings.shares.loc[names]
-    draw = partial(row_plots.proportions, shares, response.positive, findings.level)
+    draw = partial(row_plots.proportions, shares, outcome.positive, findings.level)
     return [Gallery([Picture(caption, f"{what} at each level of {series(names)}.", draw)])]

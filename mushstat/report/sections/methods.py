@@ -35,16 +35,16 @@ def account(findings: Findings) -> list[Block]:
 
 
 def _data(sample: Sample) -> list[str]:
-    response = sample.response
-    classes = f"{len(response.classes):,} classes"
-    if response.positive is not None:
-        classes = f"positive class {wording.quoted(response.event)}"
+    outcome = sample.outcome
+    classes = f"{len(outcome.classes):,} classes"
+    if outcome.positive is not None:
+        classes = f"positive class {wording.quoted(outcome.event)}"
     names = [column.name for column in sample.predictors]
     predictors = series(names) if 0 < len(names) <= 8 else counted(len(names), "predictor")
     had_gaps = any(sample.missing.values()) or any("missing" in note for note in sample.notes)
     interactions = ", with interactions," if sample.has_interactions else ""
     return [
-        f"We modelled {wording.quoted(response.name)} ({classes}) on {predictors}{interactions} "
+        f"We modelled {wording.quoted(outcome.name)} ({classes}) on {predictors}{interactions} "
         f"in {counted(sample.n_cases, 'case')}.",
         MISSING_VALUES[sample.na_action] if had_gaps else "",
     ]
@@ -52,7 +52,7 @@ def _data(sample: Sample) -> list[str]:
 
 def _fitting(findings: Findings) -> list[str]:
     chosen, names = findings.selected, {s.method: the_method(s.method) for s in findings.searches}
-    if "glm" in names and findings.sample.response.positive is None:
+    if "glm" in names and findings.sample.outcome.positive is None:
         names["glm"] = f"multinomial {names['glm']}"
     settings = wording.settings(chosen.params)
     model = names[chosen.method] + (f" ({settings})" if settings else "")

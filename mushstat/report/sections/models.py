@@ -10,8 +10,8 @@ from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Ta
 from mushstat.report.findings import Findings, Search
 from mushstat.report.plots import row_plots, tuning_plots
 from mushstat.report.wording import capital, method_name, metric_name, series, the_method
+from mushstat.resampling.selection import TIE_FRACTION
 from mushstat.stats.metrics import METRICS
-from mushstat.tuning.selection import TIE_FRACTION
 
 SELECTION = {
     "best": f"Candidates within {TIE_FRACTION:g} standard errors of the best score counted as "

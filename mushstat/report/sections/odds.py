@@ -47,7 +47,7 @@ def odds_ratios(findings: Findings) -> list[Block]:
 def _reading(sample: Sample, regression: Regression) -> Iterator[str]:
     """The sentences that a reader needs to interpret these ratios."""
     ratios = regression.ratios
-    outcome = wording.outcome(sample.response, "class" in ratios)
+    outcome = wording.outcome(sample.outcome, "class" in ratios)
     adjusted = ", with the other predictors held fixed" if len(sample.predictors) > 1 else ""
     yield f"A ratio above 1 means greater odds of {outcome}{adjusted}; below 1, smaller odds."
     numbers = [column for column in sample.predictors if not column.levels]
@@ -123,7 +123,7 @@ def _rows(ratios: pd.DataFrame, sample: Sample) -> list[Row]:
         return list(_term_rows(ratios))
     rows = []
     for label, own in ratios.groupby("class", sort=False):
-        heading = f"{quoted(label)} against {quoted(sample.response.classes[0])}"
+        heading = f"{quoted(label)} against {quoted(sample.outcome.classes[0])}"
         rows += [Row([heading], "part"), *_term_rows(own)]
     return rows
 

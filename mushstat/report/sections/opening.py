@@ -29,15 +29,15 @@ def summary(findings: Findings, cautions: Sequence[Caveat]) -> list[Block]:
 
 
 def _task(findings: Findings) -> str:
-    sample, response = findings.sample, findings.sample.response
+    sample, outcome = findings.sample, findings.sample.outcome
     task = (
-        f"We predicted the outcome {quoted(response.name)} from "
+        f"We predicted the outcome {quoted(outcome.name)} from "
         f"{counted(len(sample.predictors), 'predictor')} in {counted(sample.n_cases, 'case')}"
     )
-    if response.positive is None:
-        return f"{task}, which fall into {len(response.classes):,} classes."
-    share = percent(sample.class_sizes[response.positive] / sample.n_cases)
-    return f"{task}, of which {share} are in the positive class, {quoted(response.event)}."
+    if outcome.positive is None:
+        return f"{task}, which fall into {len(outcome.classes):,} classes."
+    share = percent(sample.class_sizes[outcome.positive] / sample.n_cases)
+    return f"{task}, of which {share} are in the positive class, {quoted(outcome.event)}."
 
 
 def _choice(findings: Findings) -> str:
@@ -59,7 +59,7 @@ def _discrimination(findings: Findings, scored: Performance) -> str:
     if np.isnan(auc["estimate"]):
         within = " in each fold" if "note" in scored.metrics.attrs else ""
         return f"{where}, the AUC is undefined, as only one class occurs{within}."
-    mean = ", averaged over classes," if findings.sample.response.positive is None else ""
+    mean = ", averaged over classes," if findings.sample.outcome.positive is None else ""
     figure = wording.with_span(auc, lead=f"{wording.interval(findings.level)} ")
     return wording.prose(
         f"{where}, its area under the ROC curve (AUC){mean} was {figure}, where 0.5 is guessing "
@@ -69,14 +69,14 @@ def _discrimination(findings: Findings, scored: Performance) -> str:
 
 
 def _errors(findings: Findings, scored: Performance) -> str:
-    metrics, response = scored.metrics, findings.sample.response
+    metrics, outcome = scored.metrics, findings.sample.outcome
     text = (
         f"It classified {wording.with_span(metrics.loc['accuracy'], percent)} of cases correctly, "
         f"against {percent(metrics.attrs['no_information_rate'])} for always naming the commonest "
         "class."
     )
     recall, specificity = metrics["estimate"][["recall", "specificity"]]
-    if response.positive is None or np.isnan(recall + specificity):
+    if outcome.positive is None or np.isnan(recall + specificity):
         return text
     return (
         f"{text} With a probability of {metrics.attrs['threshold']:.3g} as the cut-off, "

@@ -35,7 +35,7 @@ def assessment(findings: Findings) -> list[Block]:
     if scored is None:
         return []
     blocks: list[Block] = [Paragraph(_basis(findings, scored)), _metrics(findings, scored)]
-    if findings.sample.response.positive is None:
+    if findings.sample.outcome.positive is None:
         blocks.append(_by_class(scored, findings.level))
     if len(scored.confusion) > MOST_CLASSES_DRAWN:
         return blocks
@@ -48,7 +48,7 @@ def assessment(findings: Findings) -> list[Block]:
 
 
 def _basis(findings: Findings, scored: Performance) -> str:
-    facts, response = scored.metrics.attrs, findings.sample.response
+    facts, outcome = scored.metrics.attrs, findings.sample.outcome
     basis = (
         f"a test set of {counted(facts['n_cases'], 'case')}" if scored.on_test else facts["basis"]
     )
@@ -56,9 +56,9 @@ def _basis(findings: Findings, scored: Performance) -> str:
         "Each case is given its likeliest class. Measures that need a positive class take each "
         "class in turn against the rest, and are averaged."
     )
-    if response.positive is not None:
+    if outcome.positive is not None:
         rule = (
-            f"The positive class is {wording.event(response)}, and a case is called positive if "
+            f"The positive class is {wording.event(outcome)}, and a case is called positive if "
             f"its probability is at least {facts['threshold']:.3g}."
         )
     method = the_method(findings.selected.method)
@@ -117,7 +117,7 @@ def _confusion(scored: Performance) -> Picture:
 
 
 def _roc(findings: Findings, scored: Performance) -> Picture:
-    is_binary = findings.sample.response.positive is not None
+    is_binary = findings.sample.outcome.positive is not None
     name = "ROC curves" if len(scored.curves) > 1 else "ROC curve"
     caption = (
         f"{name}{'' if is_binary else ' for each class against the rest'}, with the AUC and its "

@@ -1,0 +1,165 @@
+"""A paper's Table 1: each variable summarised by group, with a test and an effect size."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mushstat.arrays import Array, Floats, Ints
+from mushstat.descriptive.breakdown import MISSING, Breakdown, break_down, grouping
+from mushstat.stats.differences import Difference, compare_levels, compare_numbers, compare_ranks
+from mushstat.stats.multiplicity import holm
+from mushstat.stats.weighted import weighted_mean, weighted_quantile, weighted_sd
+
+_TEST_COLUMNS = ["test", "statistic", "df", "p_value", "p_adjusted", "effect", "effect_size"]
+
+
+@dataclass(frozen=True, eq=False)
+class _Line:
+    """A row of the table: named figures for each column, and what prints one column's."""
+
+    level: str
+    show: Callable[..., str]
+    figures: dict[str, Array]
+
+    def cells(self) -> list[str]:
+        """The text of each column; empty where a group has no value to summarise."""
+        return [
+            "" if np.isnan(figures).all() else self.show(*figures).replace("nan", "NA")
+            for figures in zip(*self.figures.values(), strict=True)
+        ]
+
+
+def table_one(
+    frame: pd.DataFrame, counts: Ints, by: str | None, formatted: bool = True
+) -> pd.DataFrame:
+    """Table 1 of `frame`'s categorical and float columns, within the levels of the factor `by`.
+
+    It is indexed by variable and level, and starts with the number of cases. Unless it is
+    `formatted`, each figure is a number on a row of its own.
+    """
+    groups = grouping(frame, by)
+    sizes = break_down(pd.Series(groups), counts, groups).table.sum(axis=0)
+    headings = ["overall", *([] if by is None else _group_headings(by, groups.categories))]
+    cases = _Line("", "{:,}".format, {"count": _with_overall(sizes)[: len(headings)]})
+    variables = [("(cases)", [cases], Difference())]
+    for name in frame.columns.drop([] if by is None else [by]):
+        column = _indicator_as_factor(break_down(frame[name], counts, groups))
+        variables.append((name, list(_lines(column, len(headings))), _difference(column)))
+    names, lines, differences = zip(*variables, strict=True)
+    blocks = [_text_rows(own) if formatted else _number_rows(own) for own in lines]
+    table = _stacked(names, blocks, headings)
+    if by is not None:
+        table = table.assign(**_test_columns(differences, [len(block) for block in blocks]))
+    table.attrs.update(by=by, n_cases=int(sizes.sum()))
+    return table
+
+
+def _indicator_as_factor(column: Breakdown) -> Breakdown:
+    """A number that is only ever 0 or 1 is a yes or no, which papers count."""
+    if column.is_number and column.values.isin([0, 1]).all():
+        return replace(column, values=column.values.astype(int), is_number=False)
+    return column
+
+
+def _group_headings(by: str, levels: pd.Index) -> list[str]:
+    """The groups' labels; with the column's name if one could be taken for another heading."""
+    labels = [str(level) for level in levels]
+    clashes = set(labels) & {"overall", *_TEST_COLUMNS}
+    return [f"{by}={label}" for label in labels] if clashes else labels
+
+
+def _with_overall(by_group: Ints) -> Ints:
+    return np.concatenate([by_group.sum(axis=-1, keepdims=True), by_group], axis=-1)
+
+
+def _lines(column: Breakdown, n_headings: int) -> Iterator[_Line]:
+    table = _with_overall(column.table)[:, :n_headings]
+    missing = _with_overall(column.missing)[:n_headings]
+    present = table.sum(axis=0)
+    if column.is_mostly_unique:
+        yield _Line("(distinct values)", "{:,}".format, {"count": np.count_nonzero(table, axis=0)})
+    elif not column.is_number:
+        for level, cases in zip(column.values, table, strict=True):
+            yield _count_line(str(level), cases, present)
+    elif len(table):
+        yield from _number_lines(column.values.to_numpy(), table)
+    if missing.any():
+        yield _count_line(MISSING, missing, present + missing)
+
+
+def _count_line(level: str, cases: Ints, out_of: Ints) -> _Line:
+    share = cases / np.where(out_of > 0, out_of, np.nan)
+    return _Line(level, _count_and_share, {"count": cases, "share": share})
+
+
+def _count_and_share(count: int, share: float) -> str:
+    """Only none reads as 0.0%, and only all as 100.0%."""
+    text = f"{share:.1%}"
+    if 0 < share < 1:
+        text = {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text)
+    return f"{count:,} ({'NA' if np.isnan(share) else text})"
+
+
+def _number_lines(values: Floats, table: Ints) -> Iterator[_Line]:
+    mean, sd, median, q1, q3 = np.array([_summary(values, cases) for cases in table.T]).T
+    spread = q3[0] - q1[0] or np.nan_to_num(sd[0]) or abs(mean[0]) or 1.0
+    # Every figure of a variable gets the decimals that show its spread to three digits.
+    figure = f"{{:z,.{max(0, 2 - int(np.floor(np.log10(spread))))}f}}"
+    yield _Line("mean (SD)", f"{figure} ({figure})".format, {"mean": mean, "sd": sd})
+    quartiles = {"median": median, "q1": q1, "q3": q3}
+    yield _Line("median [IQR]", f"{figure} [{figure}, {figure}]".format, quartiles)
+
+
+def _summary(values: Floats, cases: Ints) -> list[float]:
+    values, cases = values[cases > 0], cases[cases > 0]
+    if len(values) == 0:
+        return [np.nan] * 5
+    # Summing about the first value leaves a constant with a spread of exactly 0.
+    offsets = values - values[0]
+    quartiles = weighted_quantile(values, cases, [0.5, 0.25, 0.75])
+    return [values[0] + weighted_mean(offsets, cases), weighted_sd(offsets, cases), *quartiles]
+
+
+def _difference(column: Breakdown) -> Difference:
+    table = column.table[:, column.table.any(axis=0)]
+    if min(table.shape) < 2 or column.is_mostly_unique:
+        return Difference()
+    if column.is_number:
+        return compare_numbers(column.values.to_numpy(), table)
+    return compare_ranks(table) if column.is_ordered and len(table) > 2 else compare_levels(table)
+
+
+_Row = tuple[str, Sequence[Any]]
+
+
+def _text_rows(lines: list[_Line]) -> list[_Row]:
+    return [(line.level, line.cells()) for line in lines]
+
+
+def _number_rows(lines: list[_Line]) -> list[_Row]:
+    return [
+        ({"count": line.level, "share": f"{line.level} (share)"}.get(name, name), list(1.0 * row))
+        for line in lines
+        for name, row in line.figures.items()
+    ]
+
+
+def _stacked(names: Sequence[str], blocks: list[list[_Row]], headings: list[str]) -> pd.DataFrame:
+    keys = [(name, level) for name, rows in zip(names, blocks, strict=True) for level, _ in rows]
+    # Levels in order of appearance, not sorted, let pandas look a variable up without a warning.
+    parts = [pd.factorize(pd.Index(part)) for part in zip(*keys, strict=True)]
+    codes, levels = zip(*parts, strict=True)
+    index = pd.MultiIndex(levels, codes, names=["variable", "level"])
+    return pd.DataFrame([cells for rows in blocks for _, cells in rows], index, headings)
+
+
+def _test_columns(differences: Sequence[Difference], n_rows: list[int]) -> dict[str, Array]:
+    """Each variable's test on its first row, and blanks below it."""
+    tests = pd.DataFrame([asdict(difference) for difference in differences])
+    tests["p_adjusted"] = holm(tests["p_value"].to_numpy())
+    tests.index = pd.Index(np.cumsum([0, *n_rows[:-1]]))
+    spread = tests.reindex(range(sum(n_rows))).fillna({"test": "", "effect": ""})
+    return {name: spread[name].to_numpy() for name in _TEST_COLUMNS}

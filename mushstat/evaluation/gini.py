@@ -1,0 +1,178 @@
+"""Gini importance: each predictor's share of the fall in impurity over the trees' splits.
+
+Measured on the training cases it rewards any predictor that offers many splits. So by default it
+is measured on the cases that each tree did not see (Li and others 2019; Zhou and Hooker 2021).
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from mushstat.arrays import Floats, Ints
+from mushstat.design.cases import Cases
+from mushstat.evaluation.permutation import count_units, ranked
+from mushstat.kernels import crediting
+from mushstat.kernels.walking import Trees
+from mushstat.methods.method import HasGini
+from mushstat.methods.trees import cart
+from mushstat.methods.trees.forest import Bagging, ForestModel, forest_limits
+from mushstat.methods.trees.tree import fit_tree
+from mushstat.resampling.study import Study, Tuned
+from mushstat.resampling.workload import Workload
+from mushstat.stats.bootstrap import fold_inflation
+
+NO_SPLIT_NOTE = "The model has no split to credit."
+TRAINING_NOTE = (
+    "This Gini importance is measured on the training cases, and favours numbers and factors with "
+    'many levels even when they are noise. importance("gini") has no such bias.'
+)
+# A forest is measured on as many trees as make this many cells in all, and on at least so many.
+MOST_CELLS, FEWEST_TREES = 2**23, 100
+# A tree whose folds cannot serve is regrown on this many bootstrap samples.
+TREE_SAMPLES = 25
+# Pure noise is given shares in about 5% of samples: by its total gain, or by some predictor's.
+TOTAL_LEVEL, PREDICTORS_LEVEL = 0.04, 0.01
+
+
+class _Batch(NamedTuple):
+    """Trees, with the cases that each was grown on and is measured on, by tree and cell."""
+
+    trees: Trees
+    kept: Ints
+    held: Floats | Ints
+
+
+def training_gini(study: Study, model: HasGini) -> pd.DataFrame:
+    """The classical shares, on the cases that the trees were grown on."""
+    falls = model.gini_decrease()
+    return _shares(study, falls, "training cases", TRAINING_NOTE if falls.any() else NO_SPLIT_NOTE)
+
+
+def held_out_gini(study: Study, tuned: Tuned, model: HasGini) -> pd.DataFrame:
+    """Shares of the held-out gains, clipped at 0; all 0 if chance could explain every gain."""
+    cells = study.table.cases
+    if isinstance(model, ForestModel):
+        cells = _without_folds(study)
+        basis, batches = "out-of-bag cases", _forest_batches(study, tuned, model, cells)
+    elif study.folds and all(count_units(cells.take(f.held_out(cells))) > 1 for f in study.folds):
+        basis, batches = "out-of-fold cases", _tree_batches(study, tuned, _folds(study))
+    else:
+        basis, batches = "out-of-bag cases", _tree_batches(study, tuned, _bootstraps(study))
+    is_used = model.gini_decrease() > 0
+    if not is_used.any():
+        return _shares(study, np.zeros(len(is_used)), basis, NO_SPLIT_NOTE)
+    gains = _gains(study, cells, batches) * is_used
+    if not _exceeds_chance(gains[:, is_used], cells):
+        note = f"No predictor lowers the impurity of {basis} by more than chance could."
+        return _shares(study, np.zeros(len(is_used)), basis, note)
+    note = f"Gini importance is measured on {basis}, so noise scores near 0."
+    return _shares(study, gains.sum(axis=0).clip(0), basis, note)
+
+
+def _shares(study: Study, falls: Floats, basis: str, note: str) -> pd.DataFrame:
+    table = ranked(study.blueprint, {"importance": falls / (falls.sum() or 1)})
+    table.attrs.update(basis=basis, note=note)
+    return table
+
+
+def _units(cells: Cases) -> Ints | None:
+    """Codes for the sets of cases that are held out together, if there are two or more."""
+    return cells.unit if cells.unit is not None and count_units(cells) > 1 else None
+
+
+def _without_folds(study: Study) -> Cases:
+    """The cells that the final forest was grown on, in its order, or the units' own."""
+    table = study.table
+    if _units(table.cases) is not None:
+        return table.cases
+    row, label = np.nonzero(table.counts)
+    return Cases(row, label, table.counts[row, label], None, np.empty((0, len(row)), np.int64))
+
+
+def _out_of_bag(cells: Cases, kept: Ints) -> Floats:
+    """The cases that a bootstrap left out: whole units, or as many as expected from each cell."""
+    missed = 0.0 if _units(cells) is not None else 1 - 1 / cells.count
+    return np.asarray(cells.count * missed**kept, dtype=float)
+
+
+def _forest_batches(
+    study: Study, tuned: Tuned, model: ForestModel, cells: Cases
+) -> Iterator[_Batch]:
+    """The forest's own trees. These see part of every unit, so with units it is regrown."""
+    units, n_trees = _units(cells), max(MOST_CELLS // len(cells.row), FEWEST_TREES)
+    bagging = Bagging(cells.count, model.sizes[0], study.seed, units)
+    draws = (bagging.draw(start) for start in bagging.starts if start < n_trees)
+    if units is None:
+        for trees, (kept, _) in zip(model.batches, draws, strict=False):
+            yield _Batch(trees, kept, _out_of_bag(cells, kept))
+        return
+    x = study.table.features.take(cells.row)
+    sample, _ = cart.make_sample(x, np.eye(model.n_classes, dtype=np.int64)[cells.y])
+    for kept, seed in draws:
+        grown = cart.grow_trees(sample, model.n_classes, forest_limits(tuned.params), kept, seed)
+        yield _Batch(grown.trees, kept, _out_of_bag(cells, kept))
+
+
+def _folds(study: Study) -> Iterator[tuple[Ints, Floats | Ints]]:
+    cells = study.table.cases
+    for fold in study.folds:
+        yield cells.count * fold.kept(cells), cells.count * fold.held_out(cells)
+
+
+def _bootstraps(study: Study) -> Iterator[tuple[Ints, Floats | Ints]]:
+    cells = study.table.cases
+    bagging = Bagging(cells.count, TREE_SAMPLES, study.seed, _units(cells))
+    for start in bagging.starts:
+        for kept in bagging.draw(start)[0]:
+            yield kept, _out_of_bag(cells, kept)
+
+
+def _tree_batches(
+    study: Study, tuned: Tuned, samples: Iterator[tuple[Ints, Floats | Ints]]
+) -> Iterator[_Batch]:
+    """The chosen tree, regrown on each sample's kept cases."""
+    table = study.table
+    training = Workload.of(tuned.method, table, study.seed).training()
+    for kept, held in samples:
+        counts = replace(table.cases, count=kept).tally(*table.counts.shape)
+        (tree,) = fit_tree(replace(training, counts=counts), [tuned.params]).pruned
+        yield _Batch(tree, kept[None], held[None])
+
+
+def _gains(study: Study, cells: Cases, batches: Iterator[_Batch]) -> Floats:
+    """Each cell's part in the held-out fall in squared error, by predictor, over all the trees."""
+    x, n_classes = study.table.features, len(study.table.outcome.classes)
+    walkers = crediting.Walkers(
+        x=np.column_stack([values[cells.row] for values in x.values]).astype(float, copy=False),
+        targets=np.eye(n_classes)[cells.y],
+        kinds=cart.split_kinds(x.layout),
+        owners=cart.owners(x.layout),
+    )
+    gains = np.zeros((len(cells.row), len(x.layout.predictors)))
+    ledger = crediting.make_ledger(walkers, 2 * len(cells.row), cart.BLOCK_ROWS)
+    for trees, kept, held in batches:
+        crediting.credit(trees, walkers, np.stack([kept, held], axis=1, dtype=float), ledger, gains)
+    return gains
+
+
+def _exceeds_chance(gains: Floats, cells: Cases) -> bool:
+    """Whether some predictor's gain, or their total, is above 0 by a one-sided t-test.
+
+    The predictors share their level by Bonferroni's rule. Each case also teaches the trees that
+    the others are scored on, which inflates the variance as it does in folds.
+    """
+    levels = np.append(np.full(gains.shape[1], PREDICTORS_LEVEL / gains.shape[1]), TOTAL_LEVEL)
+    gains = np.column_stack([gains, gains.sum(axis=1)])
+    total = gains.sum(axis=0)
+    excess = gains - np.outer(cells.count / cells.count.sum(), total)
+    if (units := _units(cells)) is None:
+        n_units, squares = cells.count.sum(), (1 / cells.count) @ excess**2
+    else:
+        by_unit = np.array([np.bincount(units, each) for each in excess.T])
+        n_units, squares = count_units(cells), (by_unit**2).sum(axis=1)
+    std_error = np.sqrt(fold_inflation(2) * squares * n_units / (n_units - 1))
+    return bool((total > special.stdtrit(n_units - 1, 1 - levels) * std_error).any())

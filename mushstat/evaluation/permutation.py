@@ -1,0 +1,218 @@
+"""Permutation importance: how much each predictor matters to predictions of held-out cases."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from mushstat.arrays import Array, Floats, Ints
+from mushstat.data.distinct import distinct_rows
+from mushstat.design.blueprint import Blueprint
+from mushstat.design.cases import Cases, CaseTable
+from mushstat.design.features import Features
+from mushstat.errors import MushstatError
+from mushstat.evaluation.shuffling import Swaps, shuffle
+from mushstat.methods.method import Method, Model
+from mushstat.resampling.folds import Fold
+from mushstat.resampling.study import Study, Tuned
+from mushstat.resampling.workload import refit_folds
+from mushstat.stats.bootstrap import degrees_of_freedom, fold_inflation
+from mushstat.stats.metrics import squared_errors
+
+PERMUTATION_NOTE = (
+    "Permutation importance is the rise in the held-out Brier score when a predictor is shuffled. "
+    "A predictor that others can stand in for may score low."
+)
+# Among fewer cases or groups a shuffle often changes nothing, so the whole table gives the values.
+FEWEST_DONORS = 5
+# Shuffled rows are predicted in batches, which bounds the memory.
+ROWS_AT_ONCE, VALUES_AT_ONCE = 2**16, 2**21
+
+
+def permutation_importance(
+    study: Study, tuned: Tuned, new: CaseTable | None, level: float
+) -> pd.DataFrame:
+    """The rise in the Brier score from shuffling each predictor, in `new` or within each fold."""
+    table, blocks = new or study.table, _linked_predictors(study.blueprint)
+    if table.n_cases < 2:
+        raise MushstatError("new has one case, and shuffling needs more. Give more rows.")
+    place = {predictor: i for i, block in enumerate(blocks) for predictor in block}
+    block_of = np.array([place[c.predictor] for c in table.features.layout.columns], dtype=int)
+    task = _Task(tuned.method, table.features, table.cases, block_of, study.seed)
+    if new is None:
+        rises = refit_folds(study, tuned, partial(_on_fold, task))
+    else:
+        rises = [task.rises(tuned.model, np.arange(len(table.cases.row)), ())]
+    figures = np.zeros((len(study.blueprint.predictors), 3))
+    for i, block in enumerate(blocks):
+        figures[block] = _pool([each[i] for each in rises], table.cases, level)
+    columns = dict(zip(("importance", "conf_low", "conf_high"), figures.T, strict=True))
+    result, names = ranked(study.blueprint, columns), study.blueprint.layout.predictors
+    together = [" and ".join(names[i] for i in block) for block in blocks if len(block) > 1]
+    notes = [f"{each} are shuffled together, and share one figure." for each in together]
+    result.attrs.update(note=" ".join([PERMUTATION_NOTE, *notes]), metric="brier", level=level)
+    return result
+
+
+def ranked(blueprint: Blueprint, columns: Mapping[str, Floats]) -> pd.DataFrame:
+    """A table by predictor, the most important first."""
+    table = pd.DataFrame(columns, pd.Index(blueprint.layout.predictors, name="predictor"))
+    return table.sort_values("importance", ascending=False, kind="stable")
+
+
+def _linked_predictors(blueprint: Blueprint) -> list[list[int]]:
+    """Sets of predictors that read a column in common, directly or through one another."""
+    blocks: list[tuple[set[str], list[int]]] = []
+    for position, name in enumerate(blueprint.layout.predictors):
+        sources, members = set(blueprint.sources(name)), [position]
+        for linked in [block for block in blocks if block[0] & sources]:
+            blocks.remove(linked)
+            sources, members = sources | linked[0], members + linked[1]
+        blocks.append((sources, sorted(members)))
+    return [members for _, members in blocks]
+
+
+class _Rises(NamedTuple):
+    """What shuffling one block does to the loss of a case in each of the held-out `cells`.
+
+    `taken` is the mean rise when it takes another's value, and `given` the mean rise, less the
+    overall one, when others take its value. `noise` is the variance that subsampling adds to the
+    total of all the cases' rises.
+    """
+
+    cells: Ints
+    taken: Floats
+    given: Floats
+    noise: float
+
+
+class _Moves(NamedTuple):
+    """One block's swaps, each cell's `own` value, and a `donor` row for each `changed` swap."""
+
+    swaps: Swaps
+    own: Ints
+    changed: Ints
+    donor: Ints
+
+    @property
+    def cell(self) -> Ints:
+        return self.swaps.cell[self.changed]
+
+    def summarise(self, rise: Floats) -> tuple[Floats, Floats, float]:
+        effect = np.zeros(len(self.swaps.cell))
+        effect[self.changed] = rise
+        return self.swaps.summarise(effect, self.own)
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    """A table to shuffle. `block_of` gives each column's block of linked predictors."""
+
+    method: Method[Any]
+    features: Features
+    cells: Cases
+    block_of: Ints
+    seed: int
+
+    def rises(self, model: Model[Any], held: Ints, stream: tuple[int, ...]) -> list[_Rises]:
+        """For each block, the rises in the loss of the `held` cells."""
+        cells, random = self.cases.take(held), np.random.default_rng([self.seed, *stream])
+        donors = cells if count_units(cells) >= FEWEST_DONORS else self.cases
+        before = self._losses(model, cells.row, cells.y, cells.row, np.zeros_like(held))
+        # Encoding has a cost for each column however few the rows, so blocks share a prediction.
+        blocks, together = np.unique(self.block_of), 1 + self._rows_at_once // len(held)
+        found = []
+        for start in range(0, len(blocks), together):
+            batch = blocks[start : start + together]
+            moves = [self._moves(block, cells, donors, random) for block in batch]
+            sizes = [len(each.changed) for each in moves]
+            cell = np.concatenate([each.cell for each in moves])
+            donor = np.concatenate([each.donor for each in moves])
+            after = self._losses(model, cells.row[cell], cells.y[cell], donor, batch.repeat(sizes))
+            rises = np.split(after - before[cell], np.cumsum(sizes)[:-1])
+            found += [_Rises(held, *m.summarise(r)) for m, r in zip(moves, rises, strict=True)]
+        return found
+
+    @property
+    def _rows_at_once(self) -> int:
+        return min(ROWS_AT_ONCE, 1 + VALUES_AT_ONCE // max(len(self.block_of), 1))
+
+    def _moves(
+        self, block: int, cells: Cases, donors: Cases, random: np.random.Generator
+    ) -> _Moves:
+        columns = (self.features.values[i] for i in np.flatnonzero(self.block_of == block))
+        values = distinct_rows(columns, self.features.n_rows)
+        own = values.position[cells.row]
+        swaps = shuffle(cells.count, values.position[donors.row], donors.count, random)
+        changed = np.flatnonzero(swaps.value != own[swaps.cell])
+        return _Moves(swaps, own, changed, values.example[swaps.value[changed]])
+
+    def _losses(
+        self, model: Model[Any], rows: Ints, labels: Ints, donors: Ints, blocks: Ints
+    ) -> Floats:
+        """The Brier loss of each row and label, with a block's columns taken from a donor's row."""
+        losses = np.empty(len(rows))
+        for start in range(0, len(rows), self._rows_at_once):
+            part = slice(start, start + self._rows_at_once)
+            keys = [blocks[part], rows[part], donors[part]]
+            distinct = distinct_rows(keys, len(keys[0]))
+            x = self._mix(*(key[distinct.example] for key in keys))
+            probability = model.predict(self.method.encode(x))[0]
+            losses[part] = squared_errors(probability)[distinct.position, labels[part]]
+        return losses
+
+    def _mix(self, blocks: Ints, rows: Ints, donors: Ints) -> Features:
+        x = self.features.take(rows)
+        for i in np.flatnonzero(np.isin(self.block_of, blocks)):
+            moved = blocks == self.block_of[i]
+            x.values[i][moved] = self.features.values[i][donors[moved]]
+        return x
+
+
+def count_units(cells: Cases) -> int:
+    """The groups, or the cases if there are none."""
+    return int(cells.count.sum()) if cells.unit is None else len(np.unique(cells.unit))
+
+
+def _on_fold(task: _Task, model: Model[Any], fold: Fold) -> list[_Rises]:
+    return task.rises(model, np.flatnonzero(fold.held_out(task.cases)), fold)
+
+
+def _pool(parts: Sequence[_Rises], cells: Cases, level: float) -> tuple[float, float, float]:
+    """The mean rise over the cases and repeats, and the ends of its interval.
+
+    The mean is over pairs of cases, so each one sways it both as a taker and as a giver.
+    """
+    used, place = np.unique(np.concatenate([part.cases for part in parts]), return_inverse=True)
+    times, cells = np.bincount(place), cells.take(used)
+    taken = np.bincount(place, np.concatenate([part.taken for part in parts])) / times
+    given = np.bincount(place, np.concatenate([part.given for part in parts])) / times
+    n_cases, n_units = cells.count.sum(), count_units(cells)
+    estimate = taken @ cells.count / n_cases
+    if n_units < 2:
+        return estimate, np.nan, np.nan
+    sway, copies, rises = _by_unit(cells, taken + given - estimate, taken)
+    squares, noise = sway**2 @ copies, sum(part.noise for part in parts) / times.mean() ** 2
+    variance = fold_inflation(len(parts)) * squares * n_units / (n_units - 1)
+    std_error = np.sqrt(variance + noise) / n_cases
+    freedom = min(degrees_of_freedom(cells.count, cells.unit), n_units - 1)
+    quantile = special.stdtrit(freedom, (1 + level) / 2)
+    # A few units, such as rare events, may carry the mean: Johnson's term lengthens their side.
+    lean = (sway**3 @ copies) / (squares**1.5 or 1) * (2 * quantile**2 + 1) / 6
+    # The rule of three: a kind of case that n draws missed may yet have a share of 3 / n.
+    unseen = -np.log1p(-level) / n_units * abs(rises).max()
+    below, above = (max((quantile + max(side, 0)) * std_error, unseen) for side in (-lean, lean))
+    return estimate, estimate - below, estimate + above
+
+
+def _by_unit(cells: Cases, sway: Floats, rise: Floats) -> tuple[Array, Array, Array]:
+    """For each kind of unit: its total sway, how many are alike, and its mean rise."""
+    if cells.unit is None:
+        return sway, cells.count, rise
+    group = np.unique(cells.unit, return_inverse=True)[1]
+    sways, rises, sizes = (np.bincount(group, each * cells.count) for each in (sway, rise, 1))
+    return sways, np.ones(len(sizes)), rises / sizes

@@ -1,0 +1,85 @@
+"""Rows of data with what the selected model says of each."""
+
+import numpy as np
+import pandas as pd
+
+from mushstat.arrays import Floats, Ints
+from mushstat.design.cases import Origins
+from mushstat.design.features import Features
+from mushstat.design.new_rows import NewRows
+from mushstat.errors import MushstatError
+from mushstat.inference.diagnostics import case_diagnostics
+from mushstat.inference.predictions import risk_intervals
+from mushstat.inference.sampling import likelihood_model
+from mushstat.resampling.study import Study
+from mushstat.stats.metrics import classify, events_of
+
+
+def augment_new(
+    study: Study, frame: pd.DataFrame, rows: NewRows, threshold: float, level: float
+) -> pd.DataFrame:
+    """`frame`, which was read as `rows`, with predictions; missing where a row is unscorable."""
+    return _beside(frame, _predictions(study, rows, threshold, level))
+
+
+def augment_training(study: Study, threshold: float, level: float) -> pd.DataFrame:
+    """The user's rows that the fit used, with predictions and a binary model's diagnostics."""
+    table, origins = study.table, study.table.origins
+    if origins is None:
+        raise MushstatError(
+            "The rows of a Dask frame stay on the cluster, so there are none to augment. Pass "
+            "the rows that you want as new=."
+        )
+    rows = NewRows(table.features, origins.row, origins.index)
+    added = _predictions(study, rows, threshold, level)
+    if study.selected.method.likelihood and table.outcome.positive is not None:
+        model = likelihood_model(study.selected)
+        added = added.assign(**case_diagnostics(model, origins.row, origins.y))
+    return _beside(_training_rows(study, origins), added)
+
+
+def _predictions(study: Study, rows: NewRows, threshold: float, level: float) -> pd.DataFrame:
+    outcome = study.table.outcome
+    probabilities = study.selected.predict(rows.features)
+    labels = np.append(classify(probabilities, outcome.positive, threshold), -1)[rows.position]
+    risks = _risks(study, rows.features, probabilities, level)
+    spread = {name: rows.spread(values) for name, values in risks.items()}
+    return pd.DataFrame({"predicted": _as_classes(study, labels), **spread})
+
+
+def _risks(
+    study: Study, features: Features, probabilities: Floats, level: float
+) -> dict[str, Floats]:
+    """The event's probability, or each class's, with its interval if there is a likelihood."""
+    outcome = study.table.outcome
+    labels = events_of(outcome.positive, len(outcome.classes))
+    suffixes = [f"_{outcome.classes[label]}" * (len(labels) > 1) for label in labels]
+    risks = {f"probability{s}": probabilities[:, c] for c, s in zip(labels, suffixes, strict=True)}
+    if study.selected.method.likelihood:
+        intervals = risk_intervals(study, study.selected, features, labels, level)
+        for suffix, (low, high) in zip(suffixes, intervals, strict=True):
+            risks |= {f"conf_low{suffix}": low, f"conf_high{suffix}": high}
+    return risks
+
+
+def _as_classes(study: Study, labels: Ints) -> pd.Categorical:
+    outcome = study.table.outcome
+    return pd.Categorical.from_codes(labels, pd.Index(outcome.classes), outcome.ordered)
+
+
+def _training_rows(study: Study, origins: Origins) -> pd.DataFrame:
+    """The response, the columns that the predictors read, and the weights."""
+    columns = {study.table.outcome.name: _as_classes(study, origins.y)}
+    inputs = {name: study.table.frame[name].array[origins.row] for name in study.blueprint.inputs}
+    weights = {} if origins.count is None else {study.blueprint.weights: origins.count}
+    return pd.DataFrame(columns | inputs | weights, origins.index)
+
+
+def _beside(rows: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """Joined by position. An added name gains underscores rather than repeat a user's column."""
+
+    def unused(name: str) -> str:
+        return unused(name + "_") if name in rows.columns else name
+
+    joined = pd.concat([rows.reset_index(drop=True), added.rename(columns=unused)], axis=1)
+    return joined.set_axis(rows.index)

@@ -1,0 +1,119 @@
+"""Tables with a row for each coefficient."""
+
+import numpy as np
+import pandas as pd
+
+from mushstat.arrays import Floats
+from mushstat.design.matrix import MatrixColumn
+from mushstat.errors import MushstatError, show
+from mushstat.inference.covariance import Covariance
+from mushstat.inference.profiles import profile_intervals
+from mushstat.inference.sampling import (
+    describe_covariance,
+    likelihood_model,
+    model_covariance,
+)
+from mushstat.methods.method import HasCoefficients, HasDummyCoefficients
+from mushstat.resampling.study import Study, Tuned
+
+TESTS = ["std_error", "statistic", "p_value", "conf_low", "conf_high"]
+
+
+def estimates(study: Study, tuned: Tuned) -> pd.Series | pd.DataFrame:
+    """The coefficients by term, with a column for each class if the model is multinomial."""
+    columns, values = _read(tuned)
+    terms = pd.Index([column.name for column in columns], name="term")
+    if values.ndim == 1:
+        return pd.Series(values, terms, name="estimate", copy=True)
+    classes = study.table.outcome.classes[-values.shape[1] :]
+    return pd.DataFrame(values, terms, pd.Index(classes, name="class"), copy=True)
+
+
+def coefficient_table(
+    study: Study, tuned: Tuned, interval: str = "wald", level: float = 0.95
+) -> pd.DataFrame:
+    """Each coefficient with its Wald test and interval, which are NaN without a likelihood."""
+    table = _labelled_estimates(study, tuned)
+    if not tuned.method.likelihood:
+        return table.assign(**dict.fromkeys(TESTS, np.nan))
+    model = likelihood_model(tuned)
+    if interval == "profile" and study.covariance != "model":
+        raise MushstatError(
+            "Profile intervals take the cases as independent and the model as right, and this "
+            "fit's errors are robust. Use interval='wald', or fit with covariance='model'."
+        )
+    fit = model.fit
+    tests = wald_tests(model_covariance(study, model), fit.to_coefficients, fit.estimates, level)
+    if interval == "profile":
+        tests[["conf_low", "conf_high"]] = profile_intervals(fit, level)
+    return pd.concat([table, tests.set_axis(table.index)], axis=1)
+
+
+def wald_tests(
+    covariance: Covariance, gradients: Floats, values: Floats, level: float
+) -> pd.DataFrame:
+    """The `TESTS` of `values`, which have these gradients, with ``df`` if they are Student's."""
+    errors = covariance.errors(gradients).where(np.isfinite(values))
+    statistic = values / errors.std_error
+    columns = errors.std_error, statistic, errors.p_values(statistic), *errors.limits(values, level)
+    table = pd.DataFrame(dict(zip(TESTS, columns, strict=True)))
+    if covariance.is_student:
+        table.insert(2, "df", errors.df)
+    return table
+
+
+def exponentiated(table: pd.DataFrame) -> pd.DataFrame:
+    """Estimates and intervals as odds ratios; standard errors stay as they are, as in broom."""
+    with np.errstate(over="ignore"):
+        return table.assign(**{c: np.exp(table[c]) for c in ("estimate", "conf_low", "conf_high")})
+
+
+def covariance_table(study: Study, tuned: Tuned) -> pd.DataFrame:
+    """The coefficients' covariance matrix, NaN for those that have no standard error."""
+    index, model = _labelled_estimates(study, tuned).index, likelihood_model(tuned)
+    covariance, gradients = model_covariance(study, model), model.fit.to_coefficients
+    root = gradients @ covariance.root
+    has_error = np.isfinite(covariance.errors(gradients).std_error + model.fit.estimates)
+    matrix = np.where(np.outer(has_error, has_error), root @ root.T, np.nan)
+    return pd.DataFrame(matrix, index, index)
+
+
+def _read(tuned: Tuned) -> tuple[tuple[MatrixColumn, ...], Floats]:
+    if isinstance(tuned.model, HasDummyCoefficients):
+        return tuned.model.dummy_coefficients()
+    assert isinstance(tuned.model, HasCoefficients)
+    return tuned.model.coefficients()
+
+
+def _labelled_estimates(study: Study, tuned: Tuned) -> pd.DataFrame:
+    columns, _ = _read(tuned)
+    values = estimates(study, tuned)
+    labels = pd.DataFrame(
+        {"variable": [c.term for c in columns], "level": [c.level for c in columns]}, values.index
+    )
+    if isinstance(values, pd.Series):
+        return labels.assign(estimate=values.to_numpy())
+    blocks = {label: labels.assign(estimate=block.to_numpy()) for label, block in values.items()}
+    return pd.concat(blocks, names=["class"])
+
+
+def describe_scale(study: Study, tuned: Tuned) -> str:
+    """What the coefficients measure, as a phrase."""
+    outcome, values = study.table.outcome, estimates(study, tuned)
+    if outcome.positive is not None:
+        return f"log odds of {outcome.name} = {show(outcome.event)}"
+    if isinstance(values, pd.Series):
+        return f"log odds of a higher {outcome.name}, then the cuts"
+    if len(values.columns) < len(outcome.classes):
+        return f"log odds of each class against {outcome.name} = {show(outcome.classes[0])}"
+    return f"log probabilities of each class of {outcome.name}, up to a constant"
+
+
+def describe_errors(study: Study, tuned: Tuned) -> list[str]:
+    """Sentences on how far the standard errors and tests can be trusted."""
+    notes = []
+    if likelihood_model(tuned).fit.firth and study.covariance == "model":
+        notes.append("Wald tests are rough in sparse data: see anova() and interval='profile'.")
+    if sentence := describe_covariance(study):
+        notes.append(sentence)
+    return notes

@@ -1,1 +1,0 @@
-"""What a linear model says: coefficients, tests, intervals and diagnostics."""

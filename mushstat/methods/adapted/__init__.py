@@ -1,1 +1,0 @@
-"""What the methods built on scikit-learn, and the network, share."""

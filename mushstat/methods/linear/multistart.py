@@ -1,0 +1,85 @@
+"""The search for the greatest maximum of Firth's penalised likelihood, which need not be concave.
+
+The penalty rewards a fit that leaves some high-leverage rows in doubt, so each choice of such rows
+can have a maximum of its own. Its upward curvature is at most half the information, times the
+greatest variance of a row's log odds. So only rows with very uncertain log odds can make a rival,
+and the search starts again from where each of those is in more doubt, or in less.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mushstat.arrays import Floats
+from mushstat.methods.linear.newton import TIGHT, Maximum, inverse_root, maximise
+from mushstat.methods.linear.objectives import Penalised
+
+# The objective is concave while each row's log odds have a variance under 2. Half is for safety.
+UNCERTAIN = 1.0
+MOST_ROWS = 4
+# How many standard errors a start lies from the maximum, and how far below it at most.
+STRETCH = 3.0
+DEEPEST = 30.0
+ROUGH = 1e-3
+# Climbs that end within this many standard errors of each other have found one maximum.
+SAME = 0.15
+
+
+def find_maxima(
+    objective: Penalised,
+    first: Maximum,
+    tolerance: float = TIGHT,
+    held: Floats | None = None,
+    hints: Sequence[Floats] = (),
+) -> list[Maximum]:
+    """`first` and the other maxima that the search finds, the greatest leading.
+
+    ``held @ theta`` keeps the value that it has at `first`. `hints` are further starts.
+    """
+    found, best = [first], None
+    while best is not found[0]:
+        best = found[0]
+        information = objective.likelihood.derivatives(best.theta)[1]
+        starts = list(_starts(objective, best.theta, inverse_root(information), held))
+        for start in [*starts, *hints] if starts and best is first else starts:
+            # Far down, the information is singular to rounding, and a climb would let go of `held`.
+            while not objective.value(start) > best.value - DEEPEST:
+                start = (start + best.theta) / 2
+            rough = maximise(objective, start, ROUGH, held, objective.memory)
+            if _is_new(rough, found, information):
+                rival = maximise(objective, rough.theta, tolerance, held, objective.memory)
+                is_held = held is None or np.allclose(held @ rival.theta, held @ first.theta)
+                if rival.converged and is_held and _is_new(rival, found, information):
+                    found.append(rival)
+        found.sort(key=lambda maximum: -maximum.value)
+    return found
+
+
+def _is_new(maximum: Maximum, found: list[Maximum], information: Floats) -> bool:
+    gaps = (maximum.theta - each.theta for each in found)
+    return all(gap @ information @ gap > SAME**2 for gap in gaps)
+
+
+def _starts(
+    objective: Penalised, theta: Floats, root: Floats, held: Floats | None
+) -> Iterator[Floats]:
+    """Points around the maximum `theta`; none where no row's log odds are uncertain."""
+    likelihood = objective.likelihood
+    free = np.eye(len(root))
+    if held is not None:
+        free = np.linalg.qr((held @ root).T, "complete").Q[:, len(held) :]
+    axes = root @ free
+    variances, margins = likelihood.matrix.squared_lengths(axes), likelihood.margins(theta)[:, 0]
+    # A row with a parameter to itself has leverage 1 wherever it lies, and so offers no choice.
+    _, rows, place = np.unique(-variances.round(9), return_index=True, return_inverse=True)
+    leverages = np.bincount(
+        place, likelihood.counts * likelihood.slopes(theta).bend[:, 0] * variances
+    )
+    rows = rows[(variances[rows] > UNCERTAIN) & (np.abs(leverages - 1) > 1e-6)][:MOST_ROWS]
+    for row in rows:
+        along = (likelihood.matrix.basis[[row]] @ likelihood.matrix.coding @ axes)[0]
+        unit_move = axes @ along / variances[row]
+        yield theta + np.copysign(STRETCH * np.sqrt(variances[row]), margins[row]) * unit_move
+        yield theta - np.copysign(max(abs(margins[row]), 2), margins[row]) * unit_move
+    if len(rows):
+        yield theta + 2 * axes @ (np.linalg.solve(root, theta) @ free)

@@ -1,0 +1,227 @@
+"""What a method declares, what it is given and what it gives back."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Generic, Literal, Protocol, Self, TypeAlias, TypeVar, runtime_checkable
+
+import numpy as np
+
+from mushstat.arrays import Bools, Floats, Ints
+from mushstat.design.cases import Cases
+from mushstat.design.features import Features
+from mushstat.design.matrix import MatrixColumn
+from mushstat.errors import MushstatError, check_flag, show
+from mushstat.outcomes.classes import Classes
+
+Params: TypeAlias = Mapping[str, Any]
+Grid: TypeAlias = Mapping[str, Sequence[Any]]
+
+
+class Rows(Protocol):
+    """Encoded rows: `Features` or a `ModelMatrix`."""
+
+    def take(self, rows: Ints) -> Self:
+        """The given rows, in the given order."""
+
+
+X = TypeVar("X", bound=Rows)
+X_contra = TypeVar("X_contra", contravariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Training(Generic[X]):
+    """The cases that a method learns from.
+
+    Attributes
+    ----------
+    x
+        Distinct rows in a canonical order, each with at least one case. In a fold, a level may
+        be absent and a column constant.
+    counts
+        Cases by row and class (int64), the classes in the order of `response.classes`.
+    seed
+        The only source of randomness.
+    threads
+        How many threads the fit may use; never a cause of a different result.
+    cases
+        The same cases with their `Cases.unit`, where groups or copies must stay whole; else None.
+    """
+
+    x: X
+    counts: Ints
+    outcome: Classes
+    seed: int
+    threads: int = 1
+    cases: Cases | None = None
+
+    def hold_out(self, share: float) -> tuple[Self, Self]:
+        """The cases to learn from in a pilot fit, and about `share` of them to score it on."""
+        random, cases = np.random.default_rng(self.seed), self.cases
+        if cases is None or cases.unit is None or not np.ptp(cases.unit):
+            held: Ints = random.binomial(self.counts, share)
+        else:
+            units = random.permutation(np.unique(cases.unit))
+            is_held = np.isin(cases.unit, units[: math.ceil(share * len(units))])
+            held = cases.take(is_held).tally(*self.counts.shape)
+        return self._only(self.counts - held), self._only(held)
+
+    def _only(self, counts: Ints) -> Self:
+        rows = np.flatnonzero(counts.any(axis=1))
+        return replace(self, x=self.x.take(rows), counts=counts[rows], threads=1, cases=None)
+
+
+class Model(Protocol[X_contra]):
+    """A fitted method: plain data that pickles."""
+
+    def predict(self, x: X_contra) -> Floats:
+        """Probabilities by candidate, row and class."""
+
+
+@dataclass(frozen=True)
+class Caution:
+    """Something about a fitted model that its user must be told.
+
+    Attributes
+    ----------
+    message
+        Whole sentences for the analyst, with the remedy. A report words its own from the rest.
+    coefficients
+        The names of those that have no estimate.
+    finding
+        What the data show, in sentences that name no coefficient or argument.
+    alternative
+        A method that is free of the fault.
+    """
+
+    kind: Literal["aliasing", "separation", "convergence"]
+    message: str
+    coefficients: tuple[str, ...] = ()
+    finding: str = ""
+    alternative: str | None = None
+
+
+@runtime_checkable
+class HasCautions(Protocol):
+    """A model with something to tell its user. The final model's cautions are warned once."""
+
+    @property
+    def cautions(self) -> tuple[Caution, ...]:
+        """Those that apply."""
+
+
+@runtime_checkable
+class HasGaps(Protocol):
+    """A model whose training cases may say nothing of some rows. Its user gets NaN for those."""
+
+    def undetermined(self, features: Features) -> Bools:
+        """Which rows they are."""
+
+
+@runtime_checkable
+class HasCoefficients(Protocol):
+    """A model that is linear in named columns."""
+
+    def coefficients(self) -> tuple[tuple[MatrixColumn, ...], Floats]:
+        """The first candidate's columns and estimates.
+
+        For two classes the estimates are a vector, on the log odds of the positive class. For
+        more they have a column for each class, or for each but the first if it is the baseline.
+        """
+
+
+@runtime_checkable
+class HasDummyCoefficients(Protocol):
+    """A model that is linear in one dummy for each level, and is no logistic regression."""
+
+    def dummy_coefficients(self) -> tuple[tuple[MatrixColumn, ...], Floats]:
+        """As `HasCoefficients.coefficients`, but their exponentials are not odds ratios."""
+
+
+@runtime_checkable
+class HasGini(Protocol):
+    """A model made of trees."""
+
+    def gini_decrease(self) -> Floats:
+        """The first candidate's total fall in Gini impurity, for each of `Layout.predictors`."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A tuning parameter and the values that it takes.
+
+    Attributes
+    ----------
+    kind
+        ``"any"`` takes every value as it comes, for the method itself to check.
+    simpler
+        The end of its range that gives the simpler model, if either does.
+    optional
+        Whether None is a value, meaning no limit.
+    """
+
+    name: str
+    kind: Literal["whole", "real", "flag", "any"]
+    low: float = 0
+    high: float = math.inf
+    simpler: Literal["low", "high"] | None = None
+    optional: bool = False
+
+    def check(self, value: Any) -> Any:
+        """`value` as a plain Python value, if this parameter takes it."""
+        if self.kind == "any" or (value is None and self.optional):
+            return value
+        if self.kind == "flag":
+            return check_flag(self.name, value)
+        if isinstance(value, Real) and not isinstance(value, bool):
+            number = float(value)
+            in_range = math.isfinite(number) and self.low <= number <= self.high
+            if in_range and (self.kind == "real" or number.is_integer()):
+                return number if self.kind == "real" else int(number)
+        raise MushstatError(f"{self.name} must be {self._allowed()}; got {show(value)}.")
+
+    def _allowed(self) -> str:
+        number = "a whole number" if self.kind == "whole" else "a number"
+        bounded = self.high < math.inf
+        span = f"from {self.low:g} to {self.high:g}" if bounded else f"of at least {self.low:g}"
+        return f"{number} {span}" + (", or None" if self.optional else "")
+
+
+@dataclass(frozen=True)
+class Method(Generic[X]):
+    """Everything that tuning needs to know about a way to fit.
+
+    Attributes
+    ----------
+    encode
+        Makes the rows that `fit` and the model's `predict` take. It sees no response, runs once
+        for all folds, and treats each row alike whatever rows come with it.
+    default_grid
+        Given all the training cases and the values that the user chose, the values of the other
+        parameters. It runs once, before any fold, so it is also where a method refuses data or
+        values that it cannot take.
+    fit
+        Fits candidates that differ only in `path`, simplest first, and returns one model that
+        predicts for them all.
+    parameters
+        Those that most govern complexity come first.
+    path
+        The parameter whose values one fit can cover, if there is one.
+    likelihood
+        Whether it maximises a likelihood, and so gives tests and intervals.
+    """
+
+    name: str
+    description: str
+    encode: Callable[[Features], X]
+    default_grid: Callable[[Training[X], Grid], Grid]
+    fit: Callable[[Training[X], Sequence[Params]], Model[X]]
+    parameters: tuple[Parameter, ...] = ()
+    path: str | None = None
+    likelihood: bool = False
+
+
+def as_features(features: Features) -> Features:
+    """The encoding of methods that take factors as they are."""
+    return features

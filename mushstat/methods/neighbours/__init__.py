@@ -1,0 +1,1 @@
+"""k nearest neighbours: the method, its space, and its index of the training rows."""

@@ -1,1 +1,0 @@
-"""What the likelihood methods share: one Newton solver, aliasing and separation."""

@@ -1,0 +1,1 @@
+"""The adapter for scikit-learn's estimators, and the methods that are built on it."""

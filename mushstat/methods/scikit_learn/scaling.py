@@ -1,0 +1,75 @@
+"""The `scale` parameter of the methods that take one dummy for each level."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from mushstat.arrays import Bools, Floats, Ints
+from mushstat.design.matrix import ModelMatrix
+from mushstat.errors import MushstatError, show
+from mushstat.methods.method import Grid, Parameter
+
+Scale: TypeAlias = bool | Literal["numeric"]
+
+SCALE = Parameter("scale", "any")
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Writes a matrix out as ``(x - centre) / spread``."""
+
+    centre: Floats
+    spread: Floats
+
+    def __call__(self, x: ModelMatrix) -> Floats:
+        """The rows, dense and scaled."""
+        return (x.dense() - self.centre) / self.spread
+
+
+def learn_scaling(x: ModelMatrix, weights: Ints, scale: Scale) -> Scaling:
+    """Standardise the columns that `scale` names, by their means and SDs over the cases."""
+    chosen = scaled_columns(x, scale)
+    if not chosen.any():
+        return Scaling(np.zeros(len(chosen)), np.ones(len(chosen)))
+    matrix = x.dense()
+    centre = np.average(matrix, axis=0, weights=weights)
+    # A constant's computed variance can be rounding error, which must not be scaled up.
+    scaled = chosen & (np.ptp(matrix, axis=0) > 0)
+    spread = np.sqrt(column_variances(matrix, weights))
+    return Scaling(np.where(chosen, centre, 0), np.where(scaled, spread, 1))
+
+
+def scaled_columns(x: ModelMatrix, scale: Scale) -> Bools:
+    """Every column (True), none (False), or all but the dummies (``"numeric"``)."""
+    return _is_numeric(x) if scale == "numeric" else np.full(len(x.columns), bool(scale))
+
+
+def column_variances(matrix: Floats, weights: Ints) -> Floats:
+    """Each column's variance over the cases, on n as in scikit-learn and glmnet."""
+    deviations = matrix - np.average(matrix, axis=0, weights=weights)
+    return np.asarray(weights @ deviations**2 / weights.sum())
+
+
+def scale_values(x: ModelMatrix, chosen: Grid) -> list[Scale]:
+    """The user's values of `scale`, checked; by default, numbers are scaled and dummies are not.
+
+    Standardising a rare level's dummy would let a handful of cases govern every distance.
+    """
+    if "scale" in chosen:
+        return [_check_scale(value) for value in chosen["scale"]]
+    numeric = _is_numeric(x)
+    return ["numeric" if numeric.any() and not numeric.all() else bool(numeric.any())]
+
+
+def _check_scale(value: object) -> Scale:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, str) and value == "numeric":
+        return "numeric"
+    raise MushstatError(f"scale must be True, False or 'numeric'; got {show(value)}.")
+
+
+def _is_numeric(x: ModelMatrix) -> Bools:
+    numeric = [c.kind == "numeric" and not c.is_indicator for c in x.layout.columns]
+    return np.array([any(numeric[s] for s in column.sources) for column in x.columns], dtype=bool)

@@ -1,0 +1,80 @@
+"""What tuning leaves behind."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mushstat.arrays import Floats
+from mushstat.design.blueprint import Blueprint
+from mushstat.design.cases import CaseTable
+from mushstat.design.features import Features
+from mushstat.methods.method import HasGaps, Method, Model, Params
+from mushstat.resampling.folds import Fold
+from mushstat.resampling.selection import Scores
+
+# New rows are encoded about this many terms' values at a time, which bounds the memory.
+_BATCH_VALUES = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """One method's candidates, how they scored, and the chosen one fitted to all the cases.
+
+    Attributes
+    ----------
+    candidates
+        Every combination of parameter values, simplest first.
+    best
+        The chosen candidate's position.
+    out_of_fold
+        For a candidate's position, its held-out probabilities by repeat, case and class; NaN
+        where `Cases.fold` is negative. Small data keep every candidate, large data the leading
+        ones, and `best` is always kept. Empty without resampling.
+    """
+
+    method: Method[Any]
+    candidates: tuple[Params, ...]
+    scores: Scores
+    best: int
+    out_of_fold: Mapping[int, Floats]
+    model: Model[Any]
+    n_classes: int
+
+    @property
+    def params(self) -> Params:
+        """The chosen candidate."""
+        return self.candidates[self.best]
+
+    def predict(self, features: Features) -> Floats:
+        """The final model's probabilities by row and class; NaN in its gaps."""
+        probability = np.empty((features.n_rows, self.n_classes))
+        per_batch = _BATCH_VALUES // max(len(features.layout.terms), 1)
+        for start in range(0, features.n_rows, per_batch):
+            rows = np.arange(start, min(start + per_batch, features.n_rows))
+            batch = features if len(rows) == features.n_rows else features.take(rows)
+            probability[rows] = self.model.predict(self.method.encode(batch))[0]
+            if isinstance(self.model, HasGaps):
+                probability[rows[self.model.undetermined(batch)]] = np.nan
+        return probability
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """All that a call of `fit` learnt. `tuned` is best first; `folds` is empty for ``cv=None``."""
+
+    blueprint: Blueprint
+    table: CaseTable
+    folds: tuple[Fold, ...]
+    tuned: tuple[Tuned, ...]
+    metric: str
+    select: str
+    seed: int
+    n_jobs: int
+    covariance: str = "model"
+
+    @property
+    def selected(self) -> Tuned:
+        """The method that answers for the study."""
+        return self.tuned[0]

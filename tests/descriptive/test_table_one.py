@@ -1,0 +1,178 @@
+import numpy as np
+import pandas as pd
+import pingouin
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import mushstat as ms
+from mushstat.descriptive.breakdown import level_shares
+from tests.data import frozen, public
+
+R = frozen("descriptives")
+
+
+@pytest.fixture
+def births():
+    data = public("MASS", "birthwt")
+    factors = dict.fromkeys(["low", "race", "smoke", "ptl", "ht"], "category")
+    return data.astype(factors).assign(ftv=pd.Categorical(data.ftv, ordered=True))
+
+
+def by_variable(table):
+    return table.groupby("variable", sort=False).head(1).droplevel("level")
+
+
+@pytest.mark.parametrize("by", R)
+def test_tests_equal_r(births, by):
+    found = by_variable(ms.describe(births[[by, *R[by]]], by))
+    for variable, answers in R[by].items():
+        assert found.loc[variable, list(answers)].to_dict() == pytest.approx(answers, rel=1e-6)
+
+
+def test_each_kind_of_variable_gets_its_test(births):
+    two, three = (by_variable(ms.describe(births, by)).test for by in ("low", "race"))
+    assert two[["age", "race", "ptl", "ftv"]].tolist() == [
+        "Welch's t",
+        "Chi-squared",
+        "Fisher's exact",
+        "Mann-Whitney",
+    ]
+    assert three[["age", "ftv"]].tolist() == ["Kruskal-Wallis", "Kruskal-Wallis"]
+
+
+def test_effect_sizes_equal_pingouin_and_scipy(births):
+    effect = by_variable(ms.describe(births, "low")).effect_size
+    first, second = (group for _, group in births.groupby("low", observed=True))
+    assert effect["age"] == pytest.approx(
+        pingouin.compute_effsize(first.age, second.age, eftype="hedges")
+    )
+    signs = np.sign(np.subtract.outer(first.ftv.to_numpy(int), second.ftv.to_numpy(int)))
+    assert effect["ftv"] == pytest.approx(signs.mean())
+    table = pd.crosstab(births.race, births.low)
+    assert effect["race"] == pytest.approx(stats.contingency.association(table))
+    ranks = births.age.rank()
+    explained = ranks.groupby(births.race, observed=True).transform("mean").var() / ranks.var()
+    assert by_variable(ms.describe(births, "race")).effect_size["age"] == pytest.approx(explained)
+
+
+def test_figures_equal_pandas():
+    data = public("modeldata", "penguins")
+    table = ms.describe(data, "species", formatted=False)
+    for heading, rows in [("overall", data), *data.groupby("species")]:
+        mass, sex = rows.body_mass_g, rows.sex
+        summary = [mass.mean(), mass.std(), *mass.quantile([0.5, 0.25, 0.75]), mass.isna().sum()]
+        assert table.loc["body_mass_g", heading].tolist()[:6] == pytest.approx(summary)
+        female = [(sex == "female").sum(), (sex.dropna() == "female").mean()]
+        labels = ["female", "female (share)", "(missing)", "(missing) (share)"]
+        gaps = [sex.isna().sum(), sex.isna().mean()]
+        assert table.loc["sex", heading][labels].tolist() == pytest.approx(female + gaps)
+
+
+def test_the_printed_table():
+    data = pd.DataFrame({"g": ["<b>&", "<b>&", "a", None], "x": [1.0, 2, 3, 10]})
+    assert ms.describe(data)["overall"].to_dict() == {
+        ("(cases)", ""): "4",
+        ("g", "<b>&"): "2 (66.7%)",
+        ("g", "a"): "1 (33.3%)",
+        ("g", "(missing)"): "1 (25.0%)",
+        ("x", "mean (SD)"): "4.00 (4.08)",
+        ("x", "median [IQR]"): "2.50 [1.75, 4.75]",
+    }
+
+
+def test_zeros_and_ones_are_counted_as_a_factor():
+    data = public("MASS", "birthwt")[["low", "smoke", "ht"]].astype({"ht": float})
+    table = ms.describe(data, "low")
+    assert table.loc[("smoke", "1"), "overall"] == "74 (39.2%)"
+    pd.testing.assert_frame_equal(table, ms.describe(data.astype(int).astype("category"), "low"))
+
+
+def test_a_share_never_rounds_to_none_or_all():
+    data = {"g": list("aab"), "f": ["rare", "usual", "usual"], "w": [1, 9_999, 5]}
+    assert ms.describe(data, "g", weights="w").loc["f", ["a", "b"]].to_numpy().tolist() == [
+        ["1 (<0.1%)", "0 (0.0%)"],
+        ["9,999 (>99.9%)", "5 (100.0%)"],
+    ]
+
+
+def test_nothing_is_tested_where_nothing_varies():
+    data = pd.DataFrame(
+        {"g": list("ab") * 15, "k": "k", "c": 0.1, "e": np.nan, "id": [f"p{i}" for i in range(30)]}
+    )
+    table = ms.describe(data.assign(half=[1.0, None, 2.0, None, 4.0, None] * 5), "g")
+    assert table.p_value.isna().all()
+    assert table.loc[("id", "(distinct values)"), "overall"] == "30"
+    assert table.loc[("c", "mean (SD)"), "a"] == "0.100 (0.000)"
+    assert table.loc[("half", "mean (SD)"), "b"] == ""
+
+
+def test_a_number_without_spread_in_its_groups_is_ranked():
+    found = by_variable(ms.describe({"g": list("aaabbb"), "x": [1.0] * 3 + [2.0] * 3}, "g")).loc[
+        "x"
+    ]
+    assert (found.test, found.effect_size) == ("Mann-Whitney", -1)
+    assert found.p_value == pytest.approx(stats.mannwhitneyu([1] * 3, [2] * 3).pvalue)
+
+
+def test_a_large_sparse_table_is_simulated_as_in_r():
+    counts, expected = np.array(R["simulated"]["table"]), R["simulated"]["p_value"]
+    g, f = np.indices(counts.shape).reshape(2, -1).repeat(counts.ravel(), axis=1)
+    found = by_variable(ms.describe({"g": pd.Categorical(g), "f": pd.Categorical(f)}, "g")).loc["f"]
+    assert found.test == "Fisher's exact (simulated)"
+    close = pytest.approx(expected, abs=3 * np.sqrt(expected * (1 - expected) / 99_999))
+    assert found.p_value == close
+    assert stats.chi2_contingency(counts).pvalue != close
+
+
+def test_a_group_named_like_a_heading_stays_apart():
+    table = ms.describe({"set": ["test", "train"] * 3, "x": [1.0, 2, 3, 4, 5, 7]}, "set")
+    assert list(table.columns[:4]) == ["overall", "set=test", "set=train", "test"]
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 10_000))
+def test_weights_equal_repeated_rows_in_any_order(seed):
+    data = ms.datasets.make_mushrooms(1, seed)[
+        ["edibility", "bruises", "ring_number", "stem_root", "stem_width"]
+    ]
+    counts = np.random.default_rng(seed).integers(0, 4, len(data))
+    repeated = data.loc[data.index.repeat(counts)].sample(frac=1, random_state=0)
+    pd.testing.assert_frame_equal(
+        ms.describe(data.assign(w=counts), "edibility", weights="w"),
+        ms.describe(repeated, "edibility"),
+    )
+
+
+def test_counts_of_many_millions_are_never_expanded():
+    data = pd.DataFrame({"g": list("aabb"), "x": [1.0, 2, 1, 2], "w": [2e8, 2e8, 1e8, 3e8]})
+    table = ms.describe(data, "g", weights="w")
+    assert table.loc[("x", "mean (SD)"), "b"] == "1.75 (0.43)"
+    assert by_variable(table).effect_size["x"] == pytest.approx(-0.25 / np.sqrt(0.21875))
+
+
+def test_level_shares_cut_numbers_and_keep_missing_values():
+    frame = pd.DataFrame(
+        {
+            "y": pd.Categorical(list("nnnynyyy")),
+            "f": pd.Categorical([*"aaaabbb", None]),
+            "x": 1000 + np.arange(8) / 100,
+        }
+    )
+    shares = level_shares(frame, np.array([1, 1, 1, 1, 1, 1, 1, 1]), "y")
+    events = shares[shares["class"] == "y"]
+    assert list(zip(events.level, events["count"], events.total, strict=True)) == [
+        ("a", 1, 4),
+        ("b", 2, 3),
+        ("(missing)", 1, 1),
+        ("1000 to 1000.01", 0, 2),
+        ("1000.02 to 1000.03", 1, 2),
+        ("1000.04 to 1000.05", 1, 2),
+        ("1000.06 to 1000.07", 2, 2),
+    ]
+    counts = np.arange(1, 9)
+    repeated = frame.loc[frame.index.repeat(counts)]
+    pd.testing.assert_frame_equal(
+        level_shares(frame, counts, "y"), level_shares(repeated, np.ones(36, int), "y")
+    )
