@@ -39,7 +39,7 @@ def faults(ax):
     legend = ax.get_legend()
     texts = [ax.title, *ax.texts, *(legend.get_texts() if legend else [])]
     if ax.axison:
-        texts += [ax.xaxis.y, ax.yaxis.y]
+        texts += [ax.xaxis.label, ax.yaxis.label]
         texts += [t for t in ax.get_xticklabels() if low <= t.get_position()[0] <= high]
         low, high = sorted(ax.get_ylim())
         texts += [t for t in ax.get_yticklabels() if low <= t.get_position()[1] <= high]

@@ -49,7 +49,7 @@ def test_every_row_is_scored_unless_it_has_a_new_level(name):
 def test_evaluate_scores_the_predictions(name):
     trial = trials(name)[0]
     test = trial.test[~has_new_level(trial, SPECS[name]["dropped"])]
-    truth, probability = test[trial.outcome], trial.fit.predict_proba(test)
+    truth, probability = test[trial.response], trial.fit.predict_proba(test)
     auc = np.mean([roc_auc_score(truth == label, probability[label]) for label in probability])
     table = trial.fit.evaluate(test, n_boot=200)
     assert table.loc["auc", "estimate"] == pytest.approx(auc)

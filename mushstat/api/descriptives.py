@@ -36,7 +36,7 @@ class DescriptiveVerbs(Verbs):
         """
         table = self._study.table
         frame = self._study.blueprint.model_frame(table)
-        matrix = association_table(frame, table.cells.count, measure, bias_correction)
+        matrix = association_table(frame, table.cases.count, measure, bias_correction)
         matrix.attrs["positive"] = table.outcome.event
         return matrix
 

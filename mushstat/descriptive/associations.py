@@ -62,7 +62,7 @@ def explained_shares(frame: pd.DataFrame, cells: Cases, response: str) -> pd.Ser
     `frame` has a row for each of the `cells`. A number is cut into bands, so that it is on a
     factor's scale and a bend counts. A predictor explains nothing of the cases that lack it.
     """
-    targets, shares = np.eye(cells.label.max() + 1)[cells.label], {}
+    targets, shares = np.eye(cells.y.max() + 1)[cells.y], {}
     for name, values in frame.drop(columns=response).items():
         known = values.notna().to_numpy()
         if known.any():

@@ -100,9 +100,8 @@ class Blueprint:
 
     def model_frame(self, table: CaseTable) -> pd.DataFrame:
         """The response and the predictors before any filling, with a row for each case."""
-        outcome, cases = table.outcome, table.cases
-        classes = pd.CategoricalDtype(list(outcome.classes), outcome.ordered)
-        columns = {outcome.name: pd.Series(pd.Categorical.from_codes(cases.y, dtype=classes))}
+        cases = table.cases
+        columns = {table.outcome.name: pd.Series(table.outcome.decode(cases.y))}
         interpreter = Interpreter({name: table.frame[name] for name in self.inputs}, self.learnt)
         for predictor in self.predictors:
             values = predictor.as_trained(interpreter.evaluate(predictor.variable).values)

@@ -186,7 +186,7 @@ def find_copied_rows(frame: pd.DataFrame, response: pd.Series | None, cases: Cas
         return None
     row, example = distinct_rows(columns, len(frame))
     distinct = pd.DataFrame(dict(enumerate(values[example] for values in columns)), copy=False)
-    return find_copies(distinct, replace(cases, row=row, label=_as_codes(response)[0]))
+    return find_copies(distinct, replace(cases, row=row, y=_as_codes(response)[0]))
 
 
 def _as_codes(values: pd.Series) -> tuple[Ints, int]:

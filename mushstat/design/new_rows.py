@@ -18,23 +18,20 @@ from mushstat.data.columns import (
     read_column,
     read_labels,
     take_rows,
-    to_factor,
     used_levels,
     where_missing,
 )
 from mushstat.data.distinct import distinct_rows
 from mushstat.data.factors import led_by
 from mushstat.data.frames import as_cases, as_frame, get_column
-from mushstat.data.labels import find_levels
 from mushstat.data.screening import Finding, heed, number_remedy, screen_numbers
 from mushstat.design.blueprint import Blueprint, count_cases
 from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features
-from mushstat.design.tabulating import gather_cases, tabulate
-from mushstat.errors import MushstatError, check_choice, did_you_mean, listing, warn
+from mushstat.design.tabulating import merge_rows
+from mushstat.errors import MushstatError, check_choice, listing, warn
 from mushstat.formula.bases import BSpline
 from mushstat.formula.expressions import Interpreter
-from mushstat.outcomes.classes import Classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,43 +89,29 @@ def _without_made_up_rows(new: object) -> object:
 def read_labelled(blueprint: Blueprint, new: Any, unseen: str = "error") -> CaseTable:
     """Rows to score against their response, with their weights and groups if they have them."""
     frame = as_cases(new, "new")
-    outcome, labels = _read_labels(blueprint, frame)
+    variable, outcome = blueprint.formula.response, blueprint.outcome
+    assert variable is not None
+    assert outcome is not None
+    read = take_rows(_conform(blueprint, frame, variable.columns), np.arange(len(frame)))
+    response = Interpreter(read, blueprint.learnt).evaluate(variable).values
     groups, weights = (
         c if c in frame.columns else None for c in (blueprint.groups, blueprint.weights)
     )
     columns = _conform(blueprint, frame, blueprint.inputs)
-    cases = gather_cases(frame, columns, labels, groups, weights)
-    cases = cases.keep(cases.cases.y >= 0)
-    heed(screen_inputs(blueprint, cases.columns, cases.cases.count))
-    features, scorable = _encode(blueprint, cases.columns, cases.n_rows, unseen)
+    rows = merge_rows(frame, columns, response, groups, weights)
+    rows = rows.keep(outcome.encode(rows.response) >= 0)
+    heed(screen_inputs(blueprint, rows.columns, rows.cases.count))
+    features, scorable = _encode(blueprint, rows.columns, len(rows.cases), unseen)
     if not scorable.any():
         raise MushstatError(
             f"No new row has both a value of {outcome.name!r} and predictors that can be scored."
         )
     if not scorable.all():
         warn(
-            f"{count_cases(cases.cases.count[~scorable].sum())} of {cases.cases.count.sum():,} "
+            f"{count_cases(rows.cases.count[~scorable].sum())} of {rows.cases.count.sum():,} "
             "cannot be scored, for a missing value or an unseen level. Such cases are left out."
         )
-    return tabulate(cases.keep(scorable), features, blueprint.inputs, outcome)
-
-
-def _read_labels(blueprint: Blueprint, frame: pd.DataFrame) -> tuple[Classes, Ints]:
-    variable, outcome = blueprint.formula.response, blueprint.outcome
-    assert variable is not None
-    assert outcome is not None
-    columns = take_rows(_conform(blueprint, frame, variable.columns), np.arange(len(frame)))
-    factor = used_levels(
-        to_factor(Interpreter(columns, blueprint.learnt).evaluate(variable).values)
-    )
-    found = find_levels(factor.cat.categories, outcome.classes)
-    if strays := factor.cat.categories[found < 0].tolist():
-        raise MushstatError(
-            f"The response {outcome.name!r} has {listing(strays)}, but the model's classes are "
-            f"{listing(outcome.classes)}.{did_you_mean(strays[0], outcome.classes)} "
-            "Correct or drop those rows."
-        )
-    return outcome, np.append(found, -1)[codes_of(factor)]
+    return rows.keep(scorable).tabulate(features, blueprint.inputs, outcome)
 
 
 def _conform(blueprint: Blueprint, frame: pd.DataFrame, names: tuple[str, ...]) -> Columns:

@@ -87,11 +87,11 @@ class Overlap:
         if not (first and second and len(here)):
             return 0
         row, label = self._rows.position[first.row[here]], first.y[here]
-        count = np.ones(len(here)) if second.count is None else second.count[there]
+        count = second.count[there]
         if (
             (row != self._rows.position[second.row[there] + len(self.train.frame)]).any()
             or (label != second.y[there]).any()
-            or not (first.count is None or np.array_equal(first.count[here], count))
+            or (first.is_counted and not np.array_equal(first.count[here], count))
         ):
             return 0
         is_numbered = all(_counts_up(origins.index) for origins in (first, second))
@@ -101,7 +101,7 @@ class Overlap:
         chance = self._chance_of_runs(row[starts], label[starts], is_numbered)
         chance -= (lengths > 1) * np.log(2 * np.pi * lengths) / 2
         # `split` deals a count of 2 as one case to each side, under one label.
-        may_be_dealt = first.count is not None and count.max() == 1
+        may_be_dealt = first.is_counted and count.max() == 1
         return int(count.sum()) if chance.sum() < UNLIKELY and not may_be_dealt else 0
 
     def _chance_of_runs(self, row: Ints, label: Ints, is_numbered: bool) -> Floats:

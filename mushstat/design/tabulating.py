@@ -2,13 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Bools, Ints
-from mushstat.data.columns import Columns, codes_of, read_labels, take_frame, take_rows
+from mushstat.data.columns import (
+    Columns,
+    codes_of,
+    is_factor,
+    read_labels,
+    take_frame,
+    take_rows,
+    where_missing,
+)
 from mushstat.data.distinct import distinct_rows
 from mushstat.data.frames import get_column
 from mushstat.data.screening import heed, screen_groups
@@ -20,70 +28,95 @@ from mushstat.outcomes.classes import Classes
 
 
 @dataclass(frozen=True, eq=False)
-class Cases:
-    """Rows that are alike in predictors, response, group and folds, with a count for each.
+class MergedRows:
+    """Rows that are alike in predictors, response, group and folds, before anything is learnt.
 
-    `cases.row` points into `columns`, and `cases.label` holds codes of the response's values,
-    -1 where it is missing. `position` is each user row's place in `cases`, -1 once dropped.
+    `columns`, `response` and `cases` have a line for each. `position` is each user row's line, -1
+    once it is dropped.
     """
 
     columns: Columns
+    response: pd.Series
     cases: Cases
     position: Ints
     index: pd.Index
     weights: Ints | None
     group_labels: pd.Index | None
 
-    @property
-    def n_rows(self) -> int:
-        """The number of merged rows."""
-        return len(self.cases.row)
-
     def keep(self, kept: Bools) -> Self:
-        """Only these cases."""
+        """Only these lines."""
         if kept.all():
             return self
         place = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
-        cases = replace(self.cases.take(kept), row=np.arange(kept.sum()))
-        columns = take_rows(self.columns, np.flatnonzero(kept))
-        return replace(self, columns=columns, cases=cases, position=place[self.position])
+        return replace(
+            self,
+            columns=take_rows(self.columns, np.flatnonzero(kept)),
+            response=self.response[kept],
+            cases=self.cases.take(kept),
+            position=place[self.position],
+        )
 
-    def relabel(self, lookup: Ints) -> Self:
-        """With each label replaced by its entry in `lookup`."""
-        return replace(self, cases=replace(self.cases, label=lookup[self.cases.y]))
+    def tabulate(self, features: Features, inputs: Iterable[str], outcome: Classes) -> CaseTable:
+        """The case table over the `inputs`, given the `features` of each line."""
+        columns = {name: self.columns[name] for name in inputs}
+        rows = distinct_rows(columns.values(), features.n_rows)
+        group, labels = self.cases.group, self.group_labels
+        if group is not None and labels is not None:
+            present, group = np.unique(group, return_inverse=True)
+            labels = labels[present]
+        lines = replace(self.cases, row=rows.position, y=outcome.encode(self.response), group=group)
+        cases, frame = lines.merge(lines.alike(lines.row)), take_frame(columns, rows.example)
+        return CaseTable(
+            outcome, frame, features.take(rows.example), cases, self._trace(lines), labels
+        )
+
+    def _trace(self, lines: Cases) -> Origins:
+        used = self.position >= 0
+        if self.weights is not None:
+            used &= self.weights > 0
+        position = self.position if used.all() else self.position[used]
+        # Narrow types, since there is a line for every one of the user's rows.
+        parts: dict[str, Any] = {"group": None} | {
+            name: (part.astype(np.int32) if part.dtype.kind == "i" else part)[..., position]
+            for name, part in vars(lines).items()
+            if part is not None and name != "count"
+        }
+        return Origins(
+            **parts,
+            count=_ones(len(position)) if self.weights is None else self.weights[used],
+            index=self.index.copy(deep=True) if used.all() else self.index[used],
+            is_counted=self.weights is not None,
+        )
 
 
-def gather_cases(
+def merge_rows(
     data: pd.DataFrame,
     columns: Columns,
-    labels: Ints,
+    response: pd.Series,
     groups: str | None,
     weights: str | None,
     folds: Ints | None = None,
-) -> Cases:
-    """Merge the rows of `data`, given its predictors' columns as read and its response codes."""
-    labelled = labels >= 0
+) -> MergedRows:
+    """Merge the rows of `data`, given its predictors' columns and its response as read."""
+    labelled = ~where_missing(response)
     counts = None if weights is None else _read_counts(data, weights, labelled)
     group, group_labels = (None, None) if groups is None else read_groups(data, groups, labelled)
-    fold = np.empty((0, len(data)), dtype=np.int32) if folds is None else folds
-    keys: list[pd.Series | Ints] = [
-        *columns.values(),
-        labels,
-        *([] if group is None else [group]),
-        *fold,
-    ]
-    distinct = distinct_rows(keys, len(data))
-    example = distinct.example
-    cases = Cases(
-        row=np.arange(len(example)),
-        label=labels[example].astype(np.int64),
-        count=distinct.total(counts),
-        group=None if group is None else group[example],
-        fold=fold[:, example],
+    rows = Cases(
+        row=_ones(len(data)),
+        y=codes_of(response) if is_factor(response) else response.to_numpy(),
+        count=_ones(len(data)) if counts is None else counts,
+        group=group,
+        fold=np.empty((0, len(data)), dtype=np.int32) if folds is None else folds,
     )
-    position = distinct.position.astype(np.int32)
-    cases = Cases(take_rows(columns, example), cases, position, data.index, counts, group_labels)
-    return cases.keep(cases.count > 0)
+    sets = rows.alike(*columns.values())
+    cases, position = rows.merge(sets), sets.position.astype(np.int32)
+    lines = take_rows(columns, sets.example), response.iloc[sets.example]
+    merged = MergedRows(*lines, cases, position, data.index, counts, group_labels)
+    return merged.keep(cases.count > 0)
+
+
+def _ones(n_rows: int) -> Ints:
+    return np.broadcast_to(np.int32(1), n_rows)
 
 
 def _read_counts(data: pd.DataFrame, name: str, used: Bools) -> Ints:
@@ -105,38 +138,3 @@ def read_groups(data: pd.DataFrame, name: str, used: Bools) -> tuple[Ints, pd.In
             "Give every row a group, or drop those rows."
         )
     return codes, factor.cat.categories
-
-
-def tabulate(
-    cases: Cases, features: Features, inputs: Iterable[str], outcome: Classes
-) -> CaseTable:
-    """The case table over the `inputs`. `cases` have a row of `features` each, and classes."""
-    columns = {name: cases.columns[name] for name in inputs}
-    rows = distinct_rows(columns.values(), features.n_rows)
-    frame = take_frame(columns, rows.example)
-    group, labels = cases.cases.group, cases.group_labels
-    if group is not None and labels is not None:
-        present, group = np.unique(group, return_inverse=True)
-        labels = labels[present]
-    cases = replace(cases.cases, row=rows.position, group=group)
-    origins = _trace(cases, cases)
-    return CaseTable(outcome, frame, features.take(rows.example), _merge(cases), origins, labels)
-
-
-def _merge(cases: Cases) -> Cases:
-    group: Iterable[Ints] = [] if cases.group is None else [cases.group]
-    distinct = distinct_rows([cases.row, cases.y, *group, *cases.fold], len(cases.row))
-    return replace(cases.take(distinct.example), count=distinct.total(cases.count))
-
-
-def _trace(cases: Cases, cases: Cases) -> Origins:
-    used = cases.position >= 0
-    if cases.weights is not None:
-        used &= cases.weights > 0
-    position = cases.position if used.all() else cases.position[used]
-    row, label = (v.astype(np.int32)[position] for v in (cases.row, cases.y))
-    index = cases.index.copy(deep=True) if used.all() else cases.index[used]
-    count = None if cases.weights is None else cases.weights[used]
-    group = None if cases.group is None else cases.group.astype(np.int32)[position]
-    fold = cases.fold.astype(np.int32)[:, position] if len(cases.fold) else None
-    return Origins(index, row, label, count, group, fold)

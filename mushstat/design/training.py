@@ -11,7 +11,6 @@ from mushstat.arrays import Ints
 from mushstat.data.columns import Columns, codes_of, read_column, take_rows, where_missing
 from mushstat.data.distinct import distinct_rows
 from mushstat.data.frames import as_cases, get_column
-from mushstat.data.labels import find_levels
 from mushstat.data.remote import collect_counts, is_remote, read_header
 from mushstat.data.screening import heed, screen_column
 from mushstat.design.blueprint import Blueprint, count_cases, learn_blueprint
@@ -19,13 +18,13 @@ from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features
 from mushstat.design.new_rows import NewRows, encode_rows
 from mushstat.design.predictors import NA_ACTIONS
-from mushstat.design.tabulating import Cases, gather_cases, tabulate
+from mushstat.design.tabulating import MergedRows, merge_rows
 from mushstat.errors import MushstatError, check_choice
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import check_text, parse_formula
 from mushstat.formula.functions import Learnt, Order
 from mushstat.formula.variables import Variable
-from mushstat.outcomes.classes import Classes, as_classes, learn_response
+from mushstat.outcomes.classes import Classes, as_classes, learn_classes
 
 # Given the frame and its response codes (-1 where missing), `Cases.fold` for each of its rows.
 FoldMaker: TypeAlias = Callable[[pd.DataFrame, Ints], Ints]
@@ -52,29 +51,26 @@ def learn_design(
     if is_remote(data):
         read = [name for v in (*parsed.variables, parsed.response) for name in v.columns]
         frame, counted = collect_counts(data, [*read, *filter(None, [groups])], weights)
-    outcome = _read_outcome(parsed.response, frame)
-    factor = as_classes(parsed.response.name, outcome.values)
-    labels = codes_of(factor)
-    columns = _read_columns(parsed.variables, frame)
-    fold = folds(frame, labels) if folds else None
-    cases = gather_cases(frame, columns, labels, groups, counted, fold)
-    cases, notes = _drop_unlabelled(cases, parsed.response.name)
-    notes += [*outcome.doubts, *_screen(parsed.variables, frame, cases.columns, cases.cases.count)]
-    blueprint, kept = learn_blueprint(parsed, cases.columns, cases.cases.count, policy)
-    cases, notes = cases.keep(kept), [*notes, *blueprint.notes]
-    outcome = _learn_classes(parsed.response.name, factor, cases, positive, notes)
-    cases = cases.relabel(find_levels(factor.cat.categories, outcome.classes).astype(np.int64))
+    name, response = parsed.response.name, _read_response(parsed.response, frame)
+    values, columns = as_classes(name, response.values), _read_columns(parsed.variables, frame)
+    fold = folds(frame, codes_of(values)) if folds else None
+    rows = merge_rows(frame, columns, values, groups, counted, fold)
+    rows, notes = _drop_unlabelled(rows, name)
+    notes += [*response.doubts, *_screen(parsed.variables, frame, rows.columns, rows.cases.count)]
+    blueprint, kept = learn_blueprint(parsed, rows.columns, rows.cases.count, policy)
+    rows, notes = rows.keep(kept), [*notes, *blueprint.notes]
+    outcome = _learn_outcome(name, rows.response, positive, notes)
     blueprint = replace(
         blueprint,
-        dtypes={**blueprint.dtypes, **outcome.dtypes},
-        learnt={**blueprint.learnt, **outcome.learnt},
+        dtypes={**blueprint.dtypes, **response.dtypes},
+        learnt={**blueprint.learnt, **response.learnt},
         notes=tuple(notes),
         outcome=outcome,
         groups=groups,
         weights=weights,
     )
-    features, _ = blueprint.encode(cases.columns, cases.n_rows)
-    table = tabulate(cases, features, blueprint.inputs, outcome)
+    features, _ = blueprint.encode(rows.columns, len(rows.cases))
+    table = rows.tabulate(features, blueprint.inputs, outcome)
     return blueprint, replace(table, origins=None) if is_remote(data) else table
 
 
@@ -142,7 +138,7 @@ def _screen(
     )
 
 
-class _Outcome(NamedTuple):
+class _Response(NamedTuple):
     """The response's value in every row, and what the blueprint needs to read it again."""
 
     values: pd.Series
@@ -151,7 +147,7 @@ class _Outcome(NamedTuple):
     doubts: list[str]
 
 
-def _read_outcome(variable: Variable, frame: pd.DataFrame) -> _Outcome:
+def _read_response(variable: Variable, frame: pd.DataFrame) -> _Response:
     # Without the user's index, whose labels may repeat.
     read = _read_columns([variable], frame)
     columns = {name: values.reset_index(drop=True) for name, values in read.items()}
@@ -165,25 +161,21 @@ def _read_outcome(variable: Variable, frame: pd.DataFrame) -> _Outcome:
             "Compute it as a column first."
         )
     dtypes: dict[str, object] = {name: v.dtype for name, v in columns.items()}
-    return _Outcome(values, dtypes, interpreter.learnt, doubts)
+    return _Response(values, dtypes, interpreter.learnt, doubts)
 
 
-def _drop_unlabelled(cases: Cases, name: str) -> tuple[Cases, list[str]]:
-    labelled = cases.cases.y >= 0
+def _drop_unlabelled(rows: MergedRows, name: str) -> tuple[MergedRows, list[str]]:
+    labelled = ~where_missing(rows.response)
     if not labelled.any():
         raise MushstatError(f"No case has a value of the response {name!r}. Give labelled rows.")
-    n_dropped = cases.cases.count[~labelled].sum()
+    n_dropped = rows.cases.count[~labelled].sum()
     notes = [f"{count_cases(n_dropped)} left out for a missing response."] if n_dropped else []
-    return cases.keep(labelled), notes
+    return rows.keep(labelled), notes
 
 
-def _learn_classes(
-    name: str, factor: pd.Series, cases: Cases, positive: object, notes: list[str]
-) -> Classes:
-    classes = pd.CategoricalDtype(factor.cat.categories, factor.cat.ordered)
-    values = pd.Series(pd.Categorical.from_codes(cases.cases.y, dtype=classes))
+def _learn_outcome(name: str, values: pd.Series, positive: object, notes: list[str]) -> Classes:
     try:
-        return learn_response(name, values, positive)
+        return learn_classes(name, values, positive)
     except MushstatError as error:
         # Dropped rows may be why a class is gone.
         raise MushstatError(

@@ -31,6 +31,6 @@ def _against_the_rest(predictions: Predictions, event: int) -> Predictions:
     return replace(
         predictions,
         probability=np.stack([1 - risk, risk], axis=-1),
-        label=(predictions.y == event).astype(np.int64),
+        y=(predictions.y == event).astype(np.int64),
         positive=1,
     )

@@ -136,10 +136,11 @@ def _tree_batches(
 ) -> Iterator[_Batch]:
     """The chosen tree, regrown on each sample's kept cases."""
     table = study.table
-    training = Workload.of(tuned.method, table, study.seed).training()
+    training = Workload.of(tuned.method, table, study.seed).training
     for kept, held in samples:
-        counts = replace(table.cases, count=kept).tally(*table.counts.shape)
-        (tree,) = fit_tree(replace(training, counts=counts), [tuned.params]).pruned
+        (tree,) = fit_tree(
+            replace(training, cases=replace(table.cases, count=kept)), [tuned.params]
+        ).pruned
         yield _Batch(tree, kept[None], held[None])
 
 

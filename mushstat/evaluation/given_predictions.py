@@ -17,7 +17,7 @@ from mushstat.data.weights import read_weights
 from mushstat.design.tabulating import read_groups
 from mushstat.errors import MushstatError, listing, show, warn
 from mushstat.evaluation.heldout import HeldOut, merge
-from mushstat.outcomes.classes import Classes, learn_response
+from mushstat.outcomes.classes import Classes, learn_classes
 from mushstat.stats.predictions import Predictions
 
 # Probabilities that were rounded to two places for a file still sum to about 1.
@@ -75,7 +75,7 @@ def _read_probability(
     if len(names) > 1:
         classes, order = (_match_names if is_named else _match_places)(names, labels, is_declared)
         named = pd.Series(pd.Categorical(classes, categories=classes))
-        outcome = learn_response("truth", named, positive)
+        outcome = learn_classes("truth", named, positive)
     else:
         outcome = _learn_classes(labels, positive)
     # A fit's predictions say which class it took for the event.
@@ -134,7 +134,7 @@ def _learn_classes(labels: pd.Series, positive: object) -> Classes:
             f"truth must hold classes, but it has {listing(labels.cat.categories, 3)}. "
             "Pass the truth first and the probability second."
         )
-    return learn_response("truth", labels, positive)
+    return learn_classes("truth", labels, positive)
 
 
 def _find_class(label: object, outcome: Classes) -> int:

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Floats, Ints
-from mushstat.data.distinct import distinct_rows
 from mushstat.design.cases import Cases, CaseTable, Origins
 from mushstat.design.copies import join_units
 from mushstat.errors import MushstatError, listing
@@ -76,10 +75,10 @@ def _trace_same_cases(a: Study, b: Study) -> tuple[Origins, Origins] | None:
         return None
     if same and first and second:
         if first.index.is_unique and second.index.is_unique:
-            second = _take(second, second.index.get_indexer(first.index))
+            second = second.take(second.index.get_indexer(first.index))
         if first.index.equals(second.index) and all(
             np.array_equal(getattr(first, part), getattr(second, part))
-            for part in ("label", "count", "group")
+            for part in ("y", "count", "group")
         ):
             return first, second
     raise MushstatError(
@@ -89,31 +88,15 @@ def _trace_same_cases(a: Study, b: Study) -> tuple[Origins, Origins] | None:
     )
 
 
-def _take(origins: Origins, rows: Ints) -> Origins:
-    count, group, fold = (
-        None if part is None else part[..., rows]
-        for part in (origins.count, origins.group, origins.fold)
-    )
-    return Origins(origins.index[rows], origins.row[rows], origins.y[rows], count, group, fold)
-
-
-def _joint_cells(first: Origins, second: Origins, fold: Ints | None) -> tuple[Cases, Ints]:
+def _joint_cases(first: Origins, second: Origins, fold: Ints) -> tuple[Cases, Ints]:
     """Cases that are alike in both tables. A case's `row` is its place in the rows returned.
 
     Those have a line for each table, holding that table's own distinct row.
     """
-    fold = np.empty((0, len(first.row)), dtype=np.int64) if fold is None else fold
-    groups = [] if first.group is None else [first.group]
-    distinct = distinct_rows([first.row, second.row, first.y, *groups, *fold], len(first.row))
-    example = distinct.example
-    cases = Cases(
-        row=np.arange(len(example)),
-        label=first.y[example].astype(np.int64),
-        count=distinct.total(first.count),
-        group=None if first.group is None else first.group[example].astype(np.int64),
-        fold=fold[:, example],
-    )
-    return cases, np.array([first.row[example], second.row[example]], dtype=np.int64)
+    lines = replace(first, fold=fold)
+    sets = lines.alike(first.row, second.row)
+    cases = replace(lines.merge(sets), row=np.arange(len(sets.example)))
+    return cases, np.array([first.row, second.row], dtype=np.int64)[:, sets.example]
 
 
 def _with_copies_of(tables: Sequence[CaseTable], cases: Cases, rows: Ints) -> Cases:
@@ -130,7 +113,8 @@ def _on_new_rows(a: Study, b: Study, new: Sequence[NewCases]) -> list[Prediction
     shared, *places = np.intersect1d(new[0].rows, new[1].rows, return_indices=True)
     if not len(shared):
         raise MushstatError("No new row can be scored by both fits. Fill in its missing values.")
-    cases, rows = _joint_cells(_take(first, places[0]), _take(second, places[1]), None)
+    first, second = first.take(places[0]), second.take(places[1])
+    cases, rows = _joint_cases(first, second, first.fold)
     cases = _with_copies_of(tables, cases, rows)
     return [
         on_new_rows(study.selected, replace(table, cases=replace(cases, row=row)))
@@ -142,10 +126,10 @@ def _on_common_folds(a: Study, b: Study, first: Origins, second: Origins) -> lis
     """Both studies on the user's folds, or else on folds drawn afresh for the two together."""
     if (b.blueprint.formula.text, b.seed) < (a.blueprint.formula.text, a.seed):
         return _on_common_folds(b, a, second, first)[::-1]  # Their order must not change the folds.
-    given = [origins.fold for origins in (first, second) if origins.fold is not None]
+    given = [origins.fold for origins in (first, second) if len(origins.fold)]
     if given and not np.array_equal(given[0], given[-1]):
         raise MushstatError("The fits were given different folds. Give both the same cv=.")
-    cases, rows = _joint_cells(first, second, given[0] if given else None)
+    cases, rows = _joint_cases(first, second, given[0] if given else first.fold)
     cases = join_copies(_with_copies_of([a.table, b.table], cases, rows))
     leader = max(a, b, key=lambda study: len(study.folds))
     if leader.folds and not given:

@@ -84,7 +84,7 @@ class _Rises(NamedTuple):
     total of all the cases' rises.
     """
 
-    cells: Ints
+    cases: Ints
     taken: Floats
     given: Floats
     noise: float
@@ -114,7 +114,7 @@ class _Task:
 
     method: Method[Any]
     features: Features
-    cells: Cases
+    cases: Cases
     block_of: Ints
     seed: int
 

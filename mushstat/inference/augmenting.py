@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Floats, Ints
+from mushstat.arrays import Floats
 from mushstat.design.cases import Origins
 from mushstat.design.features import Features
 from mushstat.design.new_rows import NewRows
@@ -44,7 +44,7 @@ def _predictions(study: Study, rows: NewRows, threshold: float, level: float) ->
     labels = np.append(classify(probabilities, outcome.positive, threshold), -1)[rows.position]
     risks = _risks(study, rows.features, probabilities, level)
     spread = {name: rows.spread(values) for name, values in risks.items()}
-    return pd.DataFrame({"predicted": _as_classes(study, labels), **spread})
+    return pd.DataFrame({"predicted": study.table.outcome.decode(labels), **spread})
 
 
 def _risks(
@@ -62,16 +62,11 @@ def _risks(
     return risks
 
 
-def _as_classes(study: Study, labels: Ints) -> pd.Categorical:
-    outcome = study.table.outcome
-    return pd.Categorical.from_codes(labels, pd.Index(outcome.classes), outcome.ordered)
-
-
 def _training_rows(study: Study, origins: Origins) -> pd.DataFrame:
     """The response, the columns that the predictors read, and the weights."""
-    columns = {study.table.outcome.name: _as_classes(study, origins.y)}
+    columns = {study.table.outcome.name: study.table.outcome.decode(origins.y)}
     inputs = {name: study.table.frame[name].array[origins.row] for name in study.blueprint.inputs}
-    weights = {} if origins.count is None else {study.blueprint.weights: origins.count}
+    weights = {study.blueprint.weights: origins.count} if origins.is_counted else {}
     return pd.DataFrame(columns | inputs | weights, origins.index)
 
 

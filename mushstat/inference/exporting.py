@@ -50,7 +50,7 @@ def _cases(table: CaseTable, width: int) -> tuple[Ints, Ints, pd.Index | None]:
     Counted rows are repeated: under frequency weights, statsmodels takes ``nobs`` from the rows.
     """
     cases, index = table.origins or table.cases, table.origins.index if table.origins else None
-    if cases.count is None:
+    if table.origins and not table.origins.is_counted:
         return cases.row, cases.y, index
     if table.n_cases * width > MAX_REPEATED_VALUES:
         raise MushstatError(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, Generic, Literal, Protocol, Self, TypeAlias, TypeVar, runtime_checkable
 
@@ -22,6 +23,10 @@ Grid: TypeAlias = Mapping[str, Sequence[Any]]
 class Rows(Protocol):
     """Encoded rows: `Features` or a `ModelMatrix`."""
 
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+
     def take(self, rows: Ints) -> Self:
         """The given rows, in the given order."""
 
@@ -39,37 +44,41 @@ class Training(Generic[X]):
     x
         Distinct rows in a canonical order, each with at least one case. In a fold, a level may
         be absent and a column constant.
-    counts
-        Cases by row and class (int64), the classes in the order of `response.classes`.
+    cases
+        Their cases, whose `row` points into `x`.
     seed
         The only source of randomness.
     threads
         How many threads the fit may use; never a cause of a different result.
-    cases
-        The same cases with their `Cases.unit`, where groups or copies must stay whole; else None.
     """
 
     x: X
-    counts: Ints
+    cases: Cases
     outcome: Classes
     seed: int
     threads: int = 1
-    cases: Cases | None = None
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The cases by row and class."""
+        return self.cases.tally(self.x.n_rows, self.outcome.width)
+
+    def only(self, cases: Cases) -> Self:
+        """With these cases in place of its own, and only the rows that they need."""
+        rows, cases = (cases if cases.count.all() else cases.take(cases.count > 0)).compact()
+        return replace(self, x=self.x.take(rows), cases=cases, threads=1)
 
     def hold_out(self, share: float) -> tuple[Self, Self]:
         """The cases to learn from in a pilot fit, and about `share` of them to score it on."""
         random, cases = np.random.default_rng(self.seed), self.cases
-        if cases is None or cases.unit is None or not np.ptp(cases.unit):
-            held: Ints = random.binomial(self.counts, share)
+        if cases.unit is None or not np.ptp(cases.unit):
+            cases = cases.pooled()
+            held: Ints = random.binomial(cases.count, share)
         else:
             units = random.permutation(np.unique(cases.unit))
-            is_held = np.isin(cases.unit, units[: math.ceil(share * len(units))])
-            held = cases.take(is_held).tally(*self.counts.shape)
-        return self._only(self.counts - held), self._only(held)
-
-    def _only(self, counts: Ints) -> Self:
-        rows = np.flatnonzero(counts.any(axis=1))
-        return replace(self, x=self.x.take(rows), counts=counts[rows], threads=1, cases=None)
+            held = cases.count * np.isin(cases.unit, units[: math.ceil(share * len(units))])
+        kept, tested = (self.only(replace(cases, count=n)) for n in (cases.count - held, held))
+        return kept, tested
 
 
 class Model(Protocol[X_contra]):

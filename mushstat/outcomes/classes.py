@@ -1,11 +1,13 @@
-"""The response: its classes, and which of two is the event."""
+"""A response of classes, and which of two is the event."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
-from mushstat.data.columns import is_factor, to_factor, used_levels
+from mushstat.arrays import Array, Ints
+from mushstat.data.columns import codes_of, is_factor, to_factor, used_levels
 from mushstat.data.labels import find_levels
 from mushstat.errors import MushstatError, check_share, did_you_mean, listing, show
 from mushstat.formula.tokens import quote_name
@@ -35,6 +37,28 @@ class Classes:
         """The positive class's label."""
         return None if self.positive is None else self.classes[self.positive]
 
+    @property
+    def width(self) -> int:
+        """The number of values that a model predicts for a row."""
+        return len(self.classes)
+
+    def encode(self, values: pd.Series) -> Ints:
+        """The position of each value's class, or -1 where it is missing."""
+        factor = used_levels(to_factor(values))
+        found = find_levels(factor.cat.categories, self.classes)
+        if strays := factor.cat.categories[found < 0].tolist():
+            raise MushstatError(
+                f"The response {self.name!r} has {listing(strays)}, but the model's classes are "
+                f"{listing(self.classes)}.{did_you_mean(strays[0], self.classes)} "
+                "Correct or drop those rows."
+            )
+        return np.append(found, -1)[codes_of(factor)]
+
+    def decode(self, y: Array) -> pd.Categorical:
+        """The user's labels for these positions."""
+        classes = pd.Index(self.classes, tupleize_cols=False)
+        return pd.Categorical.from_codes(y, classes, self.ordered)
+
     def check_threshold(self, threshold: object) -> float:
         """A cut-off on the event's probability. More than two classes have no event to cut on."""
         cut = check_share("threshold", threshold, ends=True)
@@ -56,7 +80,7 @@ def as_classes(name: str, values: pd.Series) -> pd.Series:
     return to_factor(values)
 
 
-def learn_response(name: str, values: pd.Series, positive: object = None) -> Classes:
+def learn_classes(name: str, values: pd.Series, positive: object = None) -> Classes:
     """The classes that occur in a column as `read_column` gives it."""
     factor = used_levels(as_classes(name, values))
     classes = tuple(factor.cat.categories.tolist())

@@ -52,7 +52,7 @@ def read_folds(cv: Any, groups: str | None, frame: pd.DataFrame, labels: Ints) -
 def check_given_folds(table: CaseTable, folds: tuple[Fold, ...]) -> None:
     """Refuse folds that cannot train every class, cut through a group, or move counts whole."""
     cases, classes = table.cases, table.outcome.classes
-    is_counted = table.origins is not None and table.origins.count is not None
+    is_counted = table.origins is not None and table.origins.is_counted
     if not folds:
         raise MushstatError("cv holds out none of the rows that are used. Give other folds.")
     for number, fold in enumerate(folds, 1):

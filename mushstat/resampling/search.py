@@ -54,7 +54,7 @@ def search(
     with fitting_conditions():
         workloads = [Workload.of(method, table, rules.seed) for method, _ in methods]
         plans = [
-            make_plan(method, workload.training(), grid)
+            make_plan(method, workload.training, grid)
             for workload, (method, grid) in zip(workloads, methods, strict=True)
         ]
         shared = share(workloads)
@@ -134,7 +134,8 @@ def _judge(
             "metric='log_loss'."
         )
     best = scores.choose(sign, rules.select)
-    affordable = OUT_OF_FOLD_BUDGET // (workload.cases.fold.size * workload.counts.shape[1])
+    cases, outcome = workload.training.cases, workload.training.outcome
+    affordable = OUT_OF_FOLD_BUDGET // (cases.fold.size * outcome.width)
     kept = sorted({best, *np.argsort(-sign * scores.mean, kind="stable")[:affordable].tolist()})
     return _Verdict(scores, best, _out_of_fold(workload, plan, trials, kept))
 
@@ -142,12 +143,11 @@ def _judge(
 def _out_of_fold(
     workload: Workload, plan: Plan, trials: _Trials, kept: Sequence[int]
 ) -> dict[int, Floats]:
-    cases, n_classes = workload.cases, workload.counts.shape[1]
+    cases, n_classes = workload.training.cases, workload.training.outcome.width
     stacks = {candidate: np.full((*cases.fold.shape, n_classes), np.nan) for candidate in kept}
     for (path, fold), trial in trials.items():
         held_out = np.flatnonzero(fold.held_out(cases))
-        places = np.searchsorted(trial.rows, cases.row[held_out])
         for candidate, probability in zip(plan.paths[path], trial.probability, strict=True):
             if candidate in stacks:
-                stacks[candidate][fold.repeat, held_out] = probability[places]
+                stacks[candidate][fold.repeat, held_out] = probability[trial.row]
     return stacks

@@ -19,7 +19,7 @@ class Predictions:
     probability
         By repeat, cell and class. New data are one repeat. NaN where a repeat never held the
         cell out.
-    label, count, group
+    y, count, group
         Each cell's class, number of cases, and group code if there are groups.
     positive
         The event's position, or None for more than two classes.
@@ -30,7 +30,7 @@ class Predictions:
     """
 
     probability: Floats
-    label: Ints
+    y: Ints
     count: Ints
     group: Ints | None
     positive: int | None
@@ -70,7 +70,7 @@ class Predictions:
         return replace(
             self,
             probability=self.probability[:, cells],
-            label=self.y[cells].astype(np.int64),
+            y=self.y[cells].astype(np.int64),
             count=self.count[cells],
             group=None if group is None else np.unique(group[cells], return_inverse=True)[1],
             fold=None if fold is None else fold[:, cells],

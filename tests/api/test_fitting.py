@@ -123,7 +123,7 @@ def test_without_resampling_there_is_a_model_and_no_score(data):
         ({"method": "forrest"}, "Did you mean 'forest'"),
         ({"method": []}, "empty list"),
         ({"method": 3}, "method must be a name"),
-        ({"metric": "AUC"}, "Did you mean 'auc'"),
+        ({"metric": "auk"}, "Did you mean 'auc'"),
         ({"select": "oneSE"}, "Did you mean 'one_se'"),
         ({"na_action": "drop"}, "na_action must be one of"),
         ({"grid": {"k": [1]}}, r"Write grid=\{'knn': \{'k'"),

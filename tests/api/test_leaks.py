@@ -105,7 +105,7 @@ class TestCopies:
         largest = []
         for groups in (None, "site"):
             _, table = learn_design("y ~ x0 + x1 + x2", data, groups=groups)
-            training = Workload.of(KNN, table, 0).training()
+            training = Workload.of(KNN, table, 0).training
             largest.append(max(KNN.default_grid(training, {})["k"]))
         kept, held = training.hold_out(1 / 3)
         assert (held.x.n_rows, kept.x.n_rows) == (500, 1000)

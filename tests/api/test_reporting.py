@@ -35,7 +35,7 @@ def prose(blocks):
 
 
 def rows(blocks):
-    return [list(row.cases) for row in next(b for b in blocks if isinstance(b, Table)).rows]
+    return [list(row.cells) for row in next(b for b in blocks if isinstance(b, Table)).rows]
 
 
 @pytest.fixture(scope="module")

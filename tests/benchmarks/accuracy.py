@@ -29,9 +29,9 @@ class Trial:
 
     def held_out_auc(self):
         """Macro AUC on all the test rows: one with an unseen level gets the training shares."""
-        shares = self.train[self.outcome].value_counts(normalize=True)
+        shares = self.train[self.response].value_counts(normalize=True)
         probability = self.fit.predict_proba(self.test, unseen="na").fillna(shares)
-        truth = self.test[self.outcome]
+        truth = self.test[self.response]
         return np.mean([roc_auc_score(truth == label, probability[label]) for label in probability])
 
     def aucs(self):

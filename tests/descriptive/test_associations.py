@@ -167,7 +167,7 @@ def test_attrs_name_the_measure_in_each_cell():
 
 def explained(data, **options):
     blueprint, table = learn_design("y ~ .", data, **options)
-    return explained_shares(blueprint.model_frame(table), table.cells, "y")
+    return explained_shares(blueprint.model_frame(table), table.cases, "y")
 
 
 def test_a_factors_share_is_the_adjusted_r_squared_of_a_linear_model():

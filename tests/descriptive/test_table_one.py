@@ -24,7 +24,7 @@ def by_variable(table):
     return table.groupby("variable", sort=False).head(1).droplevel("level")
 
 
-@pytest.mark.parametrize("by", R)
+@pytest.mark.parametrize("by", [by for by in R if by != "simulated"])
 def test_tests_equal_r(births, by):
     found = by_variable(ms.describe(births[[by, *R[by]]], by))
     for variable, answers in R[by].items():

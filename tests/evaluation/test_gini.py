@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.tree import DecisionTreeClassifier
-from tests.inference.test_importance import numbers, signal_and_noise
 
 import mushstat as ms
 from mushstat.methods.trees.forest import Bagging
+from tests.evaluation.test_importance import numbers, signal_and_noise
 
 GRIDS = {
     "forest": {"mtry": 1, "min_leaf": 1, "trees": 100},

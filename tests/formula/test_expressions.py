@@ -21,7 +21,7 @@ DATA = pd.DataFrame(
 
 def values(term):
     blueprint, table = learn_design(f"y ~ {term}", DATA.assign(row=range(4)), groups="row")
-    column = blueprint.model_frame(table)[term].iloc[np.argsort(table.cells.group)]
+    column = blueprint.model_frame(table)[term].iloc[np.argsort(table.cases.group)]
     return [None if pd.isna(value) else value for value in column]
 
 

@@ -70,7 +70,7 @@ def workload(method, n_classes):
     _, table = learn_design(FORMULA, counted_rows(n_classes), weights="n")
     work = Workload.of(found, table, seed=1)
     chosen = {name: [value] for name, value in quick_grid(method).items()}
-    return work, make_plan(found, work.training(), chosen)
+    return work, make_plan(found, work.training, chosen)
 
 
 @pytest.fixture(params=[2, 3], ids=["two_classes", "three_classes"])
@@ -89,13 +89,13 @@ def test_a_slice_of_the_stack_equals_a_fit_at_that_value(method, n_classes):
         return
     work, plan = workload(method, n_classes)
     candidates = [plan.candidates[position] for position in plan.paths[-1]]
-    stack = work.method.fit(work.training(), candidates).predict(work.x)
+    stack = work.method.fit(work.training, candidates).predict(work.training.x)
 
-    assert stack.shape == (len(candidates), *work.counts.shape)
+    assert stack.shape == (len(candidates), *work.training.counts.shape)
     assert (stack >= 0).all()
     np.testing.assert_allclose(stack.sum(axis=2), 1)
     for position in {0, len(candidates) // 2, len(candidates) - 1}:
-        alone = work.fit_all(candidates[position], threads=2).predict(work.x)
+        alone = work.fit_all(candidates[position], threads=2).predict(work.training.x)
         tolerance = ITERATIVE.get(work.method.name, 1e-12)
         np.testing.assert_allclose(alone[0], stack[position], atol=tolerance)
 
@@ -124,9 +124,10 @@ def test_it_learns_pickles_and_scores_a_row_alone_as_in_a_batch(method, data):
 
 def test_the_seed_decides(method, data):
     work, plan = workload(method, data["y"].nunique())
-    first, again = (replace(work, seed=5).fit_all(plan.candidates[-1], 1) for _ in range(2))
+    work = replace(work, training=replace(work.training, seed=5))
+    first, again = (work.fit_all(plan.candidates[-1], 1) for _ in range(2))
 
-    np.testing.assert_array_equal(first.predict(work.x), again.predict(work.x))
+    np.testing.assert_array_equal(first.predict(work.training.x), again.predict(work.training.x))
 
 
 def test_a_level_with_one_row_does_not_stop_tuning(method, data):

@@ -47,7 +47,7 @@ def brute_force(train, new, ks):
 
 def training_for(data, formula="y ~ .", **options):
     blueprint, table = learn_design(formula, data, **options)
-    return blueprint, Training(table.features, table.counts, table.outcome, 0)
+    return blueprint, Training(table.features, table.cases, table.outcome, 0)
 
 
 def predict(train, new, ks):
@@ -120,7 +120,7 @@ def test_the_sd_is_that_of_the_folds_cases_and_a_constant_is_ignored():
     data.loc[200:, "x0"] *= 50
     blueprint, training = training_for(data)
     rows = np.flatnonzero(training.x.values[2] == 0)
-    fold = Training(training.x.take(rows), training.counts[rows], training.outcome, 0)
+    fold = training.only(training.cases.take(np.isin(training.cases.row, rows)))
     new = read_rows(blueprint, data, "error")
     found = KNN.fit(fold, [{"k": 5}]).predict(new.features)[:, new.position]
     np.testing.assert_allclose(found, brute_force(data[:200].drop(columns="flag"), data, [5]))
@@ -163,5 +163,5 @@ def test_the_default_grid_counts_cases_and_not_rows():
 
 def test_a_fold_in_which_nothing_varies_gives_its_class_shares():
     _, training = training_for({"y": [0, 1, 1, 0], "x": [1.0, 1.0, 1.0, 2.0]})
-    fold = Training(training.x.take(np.array([0])), training.counts[:1], training.outcome, 0)
+    fold = training.only(training.cases.take(training.cases.row == 0))
     np.testing.assert_allclose(KNN.fit(fold, [{"k": 1}]).predict(training.x)[0, :, 1], 2 / 3)

@@ -167,7 +167,7 @@ def test_columns_of_few_and_of_very_many_values_split_as_in_scikit_learn():
 def test_a_stump_separates_alternating_levels_unless_they_are_ordered():
     data = pd.DataFrame({"g": list("abcd") * 3, "y": [1, 0, 1, 0] * 3})
     assert risk(fit_one("y ~ g", data, "tree", **STUMP), data).tolist() == data.y.tolist()
-    ranked = risk(fit_one("y ~ ordered(g)", data, "tree", **STUMP), data)
+    ranked = risk(fit_one("y ~ ordered(g, c('a', 'b', 'c', 'd'))", data, "tree", **STUMP), data)
     np.testing.assert_allclose(ranked[:4], [1, 1 / 3, 1 / 3, 1 / 3])
 
 
@@ -191,8 +191,7 @@ def test_a_level_that_a_node_never_saw_goes_with_the_larger_child(n_levels, larg
     counts = np.zeros((n_levels, 2), dtype=int)
     counts[::2, larger], counts[1::2, 1 - larger] = 9, 2
     training = training_of(counted(counts), weights="n")
-    seen = np.delete(np.arange(n_levels), 1)
-    fold = replace(training, x=training.x.take(seen), counts=training.counts[seen])
+    fold = training.only(training.cases.take(training.cases.row != 1))
     assert grow_tree(fold).predict(training.x)[0, 1, larger] == 1
 
 
@@ -256,5 +255,5 @@ def test_the_default_prices_scale_with_the_impurity_of_rare_events():
 @pytest.mark.parametrize("grow", [grow_tree, grow_forest])
 def test_a_fold_where_no_predictor_varies_gives_every_case_the_prevalence(grow):
     training = training_of(counted([[150, 50], [1, 0]]), weights="n")
-    fold = replace(training, x=training.x.take([0]), counts=training.counts[:1])
+    fold = training.only(training.cases.take(training.cases.row == 0))
     np.testing.assert_allclose(grow(fold).predict(training.x)[0, :, 1], 0.25, atol=0.02)

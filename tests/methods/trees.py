@@ -11,7 +11,7 @@ from mushstat.methods.trees.tree import TREE
 
 def training_of(data, formula="y ~ .", seed=0, threads=1, **options):
     _, table = learn_design(formula, data, **options)
-    return Training(table.features, table.counts, table.outcome, seed, threads)
+    return Training(table.features, table.cases, table.outcome, seed, threads)
 
 
 def grow_tree(training, ccp_alpha=0.0, min_leaf=1, max_depth=None):

@@ -29,6 +29,11 @@ class Encoded:
     matrix: ModelMatrix
     features: Features
 
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return self.features.n_rows
+
     def take(self, rows: Ints) -> Self:
         """The given rows, in the given order."""
         return replace(self, matrix=self.matrix.take(rows), features=self.features.take(rows))

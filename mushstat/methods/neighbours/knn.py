@@ -60,7 +60,7 @@ def _pilot_k(training: Training[Features], ks: list[int]) -> int:
 
     Each is left out alone, unless there are groups or copies: then a third of those are.
     """
-    alone = training.cases is None
+    alone = training.cases.unit is None
     kept, held = (training, training) if alone else training.hold_out(1 / 3)
     prior = held.counts.sum(axis=0) / held.counts.sum()
     labels = np.repeat(np.flatnonzero(prior), max(PILOT_CASES // len(prior), 1))

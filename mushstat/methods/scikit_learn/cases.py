@@ -15,7 +15,7 @@ class Cases(NamedTuple):
     """Each case's distinct row and class."""
 
     row: Ints
-    label: Ints
+    y: Ints
 
 
 def expand_cases(counts: Ints, rng: np.random.Generator) -> Cases:

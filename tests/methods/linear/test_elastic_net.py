@@ -26,7 +26,7 @@ def read_case(case):
 
 def training_for(formula, data, **options):
     blueprint, table = learn_design(formula, data, **options)
-    return blueprint, Training(ELASTIC_NET.encode(table.features), table.counts, table.outcome, 0)
+    return blueprint, Training(ELASTIC_NET.encode(table.features), table.cases, table.outcome, 0)
 
 
 def fit_path(training, penalties, mixture):
@@ -34,7 +34,7 @@ def fit_path(training, penalties, mixture):
 
 
 def fold_of(training, rows):
-    return Training(training.x.take(rows), training.counts[rows], training.outcome, 0)
+    return training.only(training.cases.take(np.isin(training.cases.row, rows)))
 
 
 def simulated(n_rows, n_levels=4, n_numbers=2, n_classes=2, seed=0):

@@ -63,7 +63,9 @@ def test_a_fold_may_lack_classes(method, absent):
     table = learn_design("Sat ~ Infl", housing(), weights="Freq")[1]
     counts, x = table.counts.copy(), method.encode(table.features)
     counts[:, absent] = 0
-    predicted = method.fit(Training(x, counts, table.outcome, 0), [{}]).predict(x)[0]
+    predicted = method.fit(
+        Training(x, table.cases.take(~np.isin(table.cases.y, absent)), table.outcome, 0), [{}]
+    ).predict(x)[0]
     assert_allclose(predicted, counts / counts.sum(axis=1, keepdims=True), atol=1e-9)
 
 
@@ -72,7 +74,10 @@ def test_a_fold_may_lack_classes(method, absent):
 def test_a_fold_may_lack_any_level(method, absent):
     table = learn_design("Cont ~ Infl", housing(), weights="Freq")[1]
     x, rows = method.encode(table.features), np.delete(np.arange(3), absent)
-    model = method.fit(Training(x.take(rows), table.counts[rows], table.outcome, 0), [{}])
+    fold = Training(x, table.cases, table.outcome, 0).only(
+        table.cases.take(table.cases.row != absent)
+    )
+    model = method.fit(fold, [{}])
     predicted, counts = model.predict(x)[0], table.counts[rows] + 0.5 * (method is FIRTH)
     assert_allclose(predicted[rows], counts / counts.sum(axis=1, keepdims=True))
     assert np.isfinite(predicted).all()
