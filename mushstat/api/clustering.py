@@ -15,9 +15,8 @@ from mushstat.design.matrix import dummy_matrix
 from mushstat.design.new_rows import NewRows, read_rows
 from mushstat.design.training import learn_unlabelled
 from mushstat.errors import MushstatError, check_choice, check_flag, check_seed, check_whole, show
-from mushstat.methods.scikit_learn.cases import MAX_VALUES
 from mushstat.methods.scikit_learn.centres import merge_duplicates, squared_distances
-from mushstat.methods.scikit_learn.scaling import Scaling, learn_scaling
+from mushstat.methods.scikit_learn.dense import MAX_VALUES, Scaling, learn_scaling
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -30,8 +30,8 @@ TRAINING_NOTE = (
     "This Gini importance is measured on the training cases, and favours numbers and factors with "
     'many levels even when they are noise. importance("gini") has no such bias.'
 )
-# A forest is measured on as many trees as make this many cells in all, and on at least so many.
-MOST_CELLS, FEWEST_TREES = 2**23, 100
+# A forest is measured on as many trees as make this many lines in all, and on at least so many.
+MOST_LINES, FEWEST_TREES = 2**23, 100
 # A tree whose folds cannot serve is regrown on this many bootstrap samples.
 TREE_SAMPLES = 25
 # Pure noise is given shares in about 5% of samples: by its total gain, or by some predictor's.
@@ -39,7 +39,7 @@ TOTAL_LEVEL, PREDICTORS_LEVEL = 0.04, 0.01
 
 
 class _Batch(NamedTuple):
-    """Trees, with the cases that each was grown on and is measured on, by tree and cell."""
+    """Trees, with the cases that each was grown on and is measured on, by tree and line."""
 
     trees: Trees
     kept: Ints
@@ -54,19 +54,19 @@ def training_gini(study: Study, model: HasGini) -> pd.DataFrame:
 
 def held_out_gini(study: Study, tuned: Tuned, model: HasGini) -> pd.DataFrame:
     """Shares of the held-out gains, clipped at 0; all 0 if chance could explain every gain."""
-    cells = study.table.cases
+    cases = study.table.cases
     if isinstance(model, ForestModel):
-        cells = _without_folds(study)
-        basis, batches = "out-of-bag cases", _forest_batches(study, tuned, model, cells)
-    elif study.folds and all(count_units(cells.take(f.held_out(cells))) > 1 for f in study.folds):
+        cases = cases.pooled() if _units(cases) is None else cases
+        basis, batches = "out-of-bag cases", _forest_batches(study, tuned, model, cases)
+    elif study.folds and all(count_units(cases.take(f.held_out(cases))) > 1 for f in study.folds):
         basis, batches = "out-of-fold cases", _tree_batches(study, tuned, _folds(study))
     else:
         basis, batches = "out-of-bag cases", _tree_batches(study, tuned, _bootstraps(study))
     is_used = model.gini_decrease() > 0
     if not is_used.any():
         return _shares(study, np.zeros(len(is_used)), basis, NO_SPLIT_NOTE)
-    gains = _gains(study, cells, batches) * is_used
-    if not _exceeds_chance(gains[:, is_used], cells):
+    gains = _gains(study, cases, batches) * is_used
+    if not _exceeds_chance(gains[:, is_used], cases):
         note = f"No predictor lowers the impurity of {basis} by more than chance could."
         return _shares(study, np.zeros(len(is_used)), basis, note)
     note = f"Gini importance is measured on {basis}, so noise scores near 0."
@@ -79,88 +79,76 @@ def _shares(study: Study, falls: Floats, basis: str, note: str) -> pd.DataFrame:
     return table
 
 
-def _units(cells: Cases) -> Ints | None:
+def _units(cases: Cases) -> Ints | None:
     """Codes for the sets of cases that are held out together, if there are two or more."""
-    return cells.unit if cells.unit is not None and count_units(cells) > 1 else None
+    return cases.unit if cases.unit is not None and count_units(cases) > 1 else None
 
 
-def _without_folds(study: Study) -> Cases:
-    """The cells that the final forest was grown on, in its order, or the units' own."""
-    table = study.table
-    if _units(table.cases) is not None:
-        return table.cases
-    row, label = np.nonzero(table.counts)
-    return Cases(row, label, table.counts[row, label], None, np.empty((0, len(row)), np.int64))
-
-
-def _out_of_bag(cells: Cases, kept: Ints) -> Floats:
-    """The cases that a bootstrap left out: whole units, or as many as expected from each cell."""
-    missed = 0.0 if _units(cells) is not None else 1 - 1 / cells.count
-    return np.asarray(cells.count * missed**kept, dtype=float)
+def _out_of_bag(cases: Cases, kept: Ints) -> Floats:
+    """The cases that a bootstrap left out: whole units, or as many as expected from each line."""
+    missed = 0.0 if _units(cases) is not None else 1 - 1 / cases.count
+    return np.asarray(cases.count * missed**kept, dtype=float)
 
 
 def _forest_batches(
-    study: Study, tuned: Tuned, model: ForestModel, cells: Cases
+    study: Study, tuned: Tuned, model: ForestModel, cases: Cases
 ) -> Iterator[_Batch]:
     """The forest's own trees. These see part of every unit, so with units it is regrown."""
-    units, n_trees = _units(cells), max(MOST_CELLS // len(cells.row), FEWEST_TREES)
-    bagging = Bagging(cells.count, model.sizes[0], study.seed, units)
+    units, n_trees = _units(cases), max(MOST_LINES // len(cases), FEWEST_TREES)
+    bagging = Bagging(cases.count, model.sizes[0], study.seed, units)
     draws = (bagging.draw(start) for start in bagging.starts if start < n_trees)
     if units is None:
         for trees, (kept, _) in zip(model.batches, draws, strict=False):
-            yield _Batch(trees, kept, _out_of_bag(cells, kept))
+            yield _Batch(trees, kept, _out_of_bag(cases, kept))
         return
-    x = study.table.features.take(cells.row)
-    sample, _ = cart.make_sample(x, np.eye(model.n_classes, dtype=np.int64)[cells.y])
+    sample = cart.make_sample(study.table.features, cases, model.width)
     for kept, seed in draws:
-        grown = cart.grow_trees(sample, model.n_classes, forest_limits(tuned.params), kept, seed)
-        yield _Batch(grown.trees, kept, _out_of_bag(cells, kept))
+        grown = cart.grow_trees(sample, model.width, forest_limits(tuned.params), kept, seed)
+        yield _Batch(grown.trees, kept, _out_of_bag(cases, kept))
 
 
 def _folds(study: Study) -> Iterator[tuple[Ints, Floats | Ints]]:
-    cells = study.table.cases
+    cases = study.table.cases
     for fold in study.folds:
-        yield cells.count * fold.kept(cells), cells.count * fold.held_out(cells)
+        yield cases.count * fold.kept(cases), cases.count * fold.held_out(cases)
 
 
 def _bootstraps(study: Study) -> Iterator[tuple[Ints, Floats | Ints]]:
-    cells = study.table.cases
-    bagging = Bagging(cells.count, TREE_SAMPLES, study.seed, _units(cells))
+    cases = study.table.cases
+    bagging = Bagging(cases.count, TREE_SAMPLES, study.seed, _units(cases))
     for start in bagging.starts:
         for kept in bagging.draw(start)[0]:
-            yield kept, _out_of_bag(cells, kept)
+            yield kept, _out_of_bag(cases, kept)
 
 
 def _tree_batches(
     study: Study, tuned: Tuned, samples: Iterator[tuple[Ints, Floats | Ints]]
 ) -> Iterator[_Batch]:
     """The chosen tree, regrown on each sample's kept cases."""
-    table = study.table
-    training = Workload.of(tuned.method, table, study.seed).training
+    training = Workload.of(tuned.method, study.table, study.seed).training
     for kept, held in samples:
-        (tree,) = fit_tree(
-            replace(training, cases=replace(table.cases, count=kept)), [tuned.params]
-        ).pruned
+        drawn = replace(training, cases=replace(training.cases, count=kept))
+        (tree,) = fit_tree(drawn, [tuned.params]).pruned
         yield _Batch(tree, kept[None], held[None])
 
 
-def _gains(study: Study, cells: Cases, batches: Iterator[_Batch]) -> Floats:
-    """Each cell's part in the held-out fall in squared error, by predictor, over all the trees."""
-    x, n_classes = study.table.features, len(study.table.outcome.classes)
+def _gains(study: Study, cases: Cases, batches: Iterator[_Batch]) -> Floats:
+    """Each line's part in the held-out fall in squared error, by predictor, over all the trees."""
+    x = study.table.features
     walkers = crediting.Walkers(
-        x=np.column_stack([values[cells.row] for values in x.values]).astype(float, copy=False),
-        targets=np.eye(n_classes)[cells.y],
+        x=np.column_stack([values[cases.row] for values in x.values]).astype(float, copy=False),
+        targets=np.eye(study.table.outcome.width)[cases.y],
         kinds=cart.split_kinds(x.layout),
         owners=cart.owners(x.layout),
     )
-    gains = np.zeros((len(cells.row), len(x.layout.predictors)))
-    ledger = crediting.make_ledger(walkers, 2 * len(cells.row), cart.BLOCK_ROWS)
+    gains = np.zeros((len(cases), len(x.layout.predictors)))
+    ledger = crediting.make_ledger(walkers, 2 * len(cases), cart.BLOCK_ROWS)
     for trees, kept, held in batches:
         crediting.credit(trees, walkers, np.stack([kept, held], axis=1, dtype=float), ledger, gains)
     return gains
 
 
-def _exceeds_chance(gains: Floats, cells: Cases) -> bool:
+def _exceeds_chance(gains: Floats, cases: Cases) -> bool:
     """Whether some predictor's gain, or their total, is above 0 by a one-sided t-test.
 
     The predictors share their level by Bonferroni's rule. Each case also teaches the trees that
@@ -169,11 +157,11 @@ def _exceeds_chance(gains: Floats, cells: Cases) -> bool:
     levels = np.append(np.full(gains.shape[1], PREDICTORS_LEVEL / gains.shape[1]), TOTAL_LEVEL)
     gains = np.column_stack([gains, gains.sum(axis=1)])
     total = gains.sum(axis=0)
-    excess = gains - np.outer(cells.count / cells.count.sum(), total)
-    if (units := _units(cells)) is None:
-        n_units, squares = cells.count.sum(), (1 / cells.count) @ excess**2
+    excess = gains - np.outer(cases.count / cases.count.sum(), total)
+    if (units := _units(cases)) is None:
+        n_units, squares = cases.count.sum(), (1 / cases.count) @ excess**2
     else:
         by_unit = np.array([np.bincount(units, each) for each in excess.T])
-        n_units, squares = count_units(cells), (by_unit**2).sum(axis=1)
+        n_units, squares = count_units(cases), (by_unit**2).sum(axis=1)
     std_error = np.sqrt(fold_inflation(2) * squares * n_units / (n_units - 1))
     return bool((total > special.stdtrit(n_units - 1, 1 - levels) * std_error).any())

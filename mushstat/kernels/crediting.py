@@ -17,7 +17,7 @@ KEPT, HELD = 0, 1
 
 
 class Walkers(NamedTuple):
-    """Cells as trees read them: `x` by column, and `targets` by output.
+    """Lines of `Cases` as trees read them: `x` by column, and `targets` by output.
 
     `kinds` says how each column is split, and `owners` which predictor it belongs to.
     """
@@ -39,10 +39,10 @@ class Ledger(NamedTuple):
 
 
 def make_ledger(walkers: Walkers, n_nodes: int, block_rows: int) -> Ledger:
-    """Room for trees of up to `n_nodes`, which the cells walk `block_rows` at a time."""
-    n_cells, n_outputs = walkers.targets.shape
+    """Room for trees of up to `n_nodes`, which the lines walk `block_rows` at a time."""
+    n_lines, n_outputs = walkers.targets.shape
     return Ledger(
-        leaves=np.empty(n_cells, np.uint32),
+        leaves=np.empty(n_lines, np.uint32),
         moving=np.empty(block_rows, np.uint32),
         parents=np.empty(n_nodes, np.int64),
         cases=np.empty((n_nodes, 2)),
@@ -57,12 +57,12 @@ def _fill_leaves(targets: Floats, weights: Floats, root: int, size: int, ledger:
             ledger.cases[node, side] = 0.0
             for output in range(targets.shape[1]):
                 ledger.sums[node, side, output] = 0.0
-    for cell in range(len(targets)):
-        leaf = ledger.leaves[cell] - root
+    for line in range(len(targets)):
+        leaf = ledger.leaves[line] - root
         for side in range(2):
-            ledger.cases[leaf, side] += weights[side, cell]
+            ledger.cases[leaf, side] += weights[side, line]
             for output in range(targets.shape[1]):
-                ledger.sums[leaf, side, output] += weights[side, cell] * targets[cell, output]
+                ledger.sums[leaf, side, output] += weights[side, line] * targets[line, output]
 
 
 @step
@@ -105,22 +105,22 @@ def _price_steps(nodes: Array, root: int, size: int, ledger: Ledger) -> None:
 def _credit_paths(
     nodes: Array, root: int, walkers: Walkers, held: Floats, ledger: Ledger, gains: Floats
 ) -> None:
-    for cell in range(len(held)):
-        node = ledger.leaves[cell] - root if held[cell] > 0 else 0
+    for line in range(len(held)):
+        node = ledger.leaves[line] - root if held[line] > 0 else 0
         while node:
             parent, gain = ledger.parents[node], 0.0
             for output in range(walkers.targets.shape[1]):
-                residual = walkers.targets[cell, output] - ledger.sums[parent, HELD, output]
+                residual = walkers.targets[line, output] - ledger.sums[parent, HELD, output]
                 gain += ledger.sums[node, KEPT, output] * residual
-            gains[cell, walkers.owners[nodes[root + parent].column]] += held[cell] * gain
+            gains[line, walkers.owners[nodes[root + parent].column]] += held[line] * gain
             node = parent
 
 
 @kernel
 def credit(trees: Trees, walkers: Walkers, weights: Floats, ledger: Ledger, gains: Floats) -> None:
-    """Add each held-out cell's part in the trees' gains to `gains`, by cell and predictor.
+    """Add each held-out line's part in the trees' gains to `gains`, by line and predictor.
 
-    `weights` holds the cases by tree, `KEPT` or `HELD`, and cell.
+    `weights` holds the cases by tree, `KEPT` or `HELD`, and line.
     """
     for tree in range(len(weights)):
         root = trees.roots[tree]

@@ -1,6 +1,6 @@
 """Growing CART trees on counts.
 
-A node's cells are tallied by level and class, so no column is ever sorted: a number's levels are
+A node's lines are tallied by level and class, so no column is ever sorted: a number's levels are
 its distinct values. Indices in hot loops are unsigned, which spares numba's test for negative ones.
 """
 
@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mushstat.arrays import Array, Floats, Ints
+from mushstat.arrays import Array, Bools, Floats, Ints
 from mushstat.kernels.compiling import kernel, step, trailing_zeros
 from mushstat.kernels.walking import CUT, LEAF, MASK, Trees
 from mushstat.kernels.workspace import Limits, Sample, Scratch, Tally
@@ -31,16 +31,16 @@ def _draw(state: Record, bound: int) -> int:
 
 
 @kernel
-def redraw(cell_of_case: Array, state: Array, weights: Ints) -> None:
-    """Add a bootstrap of the cases to each row of `weights`, which has a column for each cell."""
+def redraw(line_of_case: Array, state: Array, weights: Ints) -> None:
+    """Add a bootstrap of the cases to each row of `weights`, which has a column for each line."""
     for tree in range(len(weights)):
-        for _ in range(len(cell_of_case)):
-            weights[tree, cell_of_case[U(_draw(state[0], len(cell_of_case)))]] += 1
+        for _ in range(len(line_of_case)):
+            weights[tree, line_of_case[U(_draw(state[0], len(line_of_case)))]] += 1
 
 
 @step
-def _bin(bins: Array, first: np.uint64, width: np.uint64, cell: np.uint32) -> np.uint64:
-    bit = first + cell * width
+def _bin(bins: Array, first: np.uint64, width: np.uint64, line: np.uint32) -> np.uint64:
+    bit = first + line * width
     return U(bins[bit >> U(5)] >> (bit & U(31))) & ((U(1) << width) - U(1))
 
 
@@ -77,12 +77,12 @@ def _tally(sample: Sample, scratch: Scratch, tally: Tally, task: Record, column:
     first, width = sample.places[column, 0], sample.places[column, 1]
     if n_levels << sample.shift > 4 * (task.end - task.start):
         for i in span:
-            slot = _bin(sample.bins, first, width, scratch.cells[i])
+            slot = _bin(sample.bins, first, width, scratch.lines[i])
             tally.counts[slot] += scratch.weights[i]
             _mark(tally.marks, slot >> shift)
         return _drain(tally.marks, n_levels, tally.levels)
     for i in span:
-        tally.counts[_bin(sample.bins, first, width, scratch.cells[i])] += scratch.weights[i]
+        tally.counts[_bin(sample.bins, first, width, scratch.lines[i])] += scratch.weights[i]
     found = 0
     for level in range(U(n_levels)):
         cases = tally.counts[(level << shift) + tally.classes[0]]
@@ -276,20 +276,20 @@ def _write_rule(sample: Sample, scratch: Scratch, tally: Tally, swap: bool, leve
 
 @step
 def _partition(sample: Sample, scratch: Scratch, task: Record) -> int:
-    """Put the cells that go left first, keeping their order, and give the place of the next."""
-    split, cells, weights = scratch.split[0], scratch.cells, scratch.weights
+    """Put the lines that go left first, keeping their order, and give the place of the next."""
+    split, lines, weights = scratch.split[0], scratch.lines, scratch.weights
     column, shift, last_left = U(split.column), U(sample.shift), scratch.chosen[split.n_left - 1]
     is_cut, spare = sample.kinds[column] == CUT, U(len(sample.labels))
     first, width = sample.places[column, 0], sample.places[column, 1]
     left, right = U(task.start), spare
     for i in range(U(task.start), U(task.end)):
-        cell, weight = cells[i], weights[i]
-        level = _bin(sample.bins, first, width, cell) >> shift
+        line, weight = lines[i], weights[i]
+        level = _bin(sample.bins, first, width, line) >> shift
         goes_right = U(level > last_left) if is_cut else U(scratch.goes_right[level])
-        cells[left], weights[left], cells[right], weights[right] = cell, weight, cell, weight
+        lines[left], weights[left], lines[right], weights[right] = line, weight, line, weight
         left, right = left + U(1) - goes_right, right + goes_right
     for i in range(right - spare):
-        cells[left + i], weights[left + i] = cells[spare + i], weights[spare + i]
+        lines[left + i], weights[left + i] = lines[spare + i], weights[spare + i]
     return int(np.int64(left))
 
 
@@ -338,7 +338,7 @@ def _share_out(totals: Floats, parent: int, child: int, is_cut: bool) -> bool:
 
 @step
 def _branch(task: Record, sibling: Record, child: int, middle: int) -> None:
-    """Turn a node's task into its children's. `sibling`, which is done first, has fewer cells."""
+    """Turn a node's task into its children's. `sibling`, which is done first, has fewer lines."""
     task.depth += 1
     sibling.depth, sibling.n_constant = task.depth, task.n_constant
     if middle - task.start < task.end - middle:
@@ -351,14 +351,14 @@ def _branch(task: Record, sibling: Record, child: int, middle: int) -> None:
 
 @step
 def _plant(sample: Sample, scratch: Scratch, weights: Ints) -> None:
-    """Make the root's task, from the cells that have cases."""
+    """Make the root's task, from the lines that have cases."""
     task, filled = scratch.tasks[0], U(0)
     for label in range(scratch.totals.shape[1]):
         scratch.totals[0, label] = 0.0
-    for cell in range(len(weights)):
-        scratch.cells[filled], scratch.weights[filled] = cell, weights[cell]
-        scratch.totals[0, sample.labels[cell]] += weights[cell]
-        filled += U(weights[cell] > 0)
+    for line in range(len(weights)):
+        scratch.lines[filled], scratch.weights[filled] = line, weights[line]
+        scratch.totals[0, sample.labels[line]] += weights[line]
+        filled += U(weights[line] > 0)
     task.node = task.start = task.depth = task.n_constant = 0
     task.end, scratch.state[0].nodes = filled, 1
 
@@ -373,7 +373,7 @@ def grow(
     trees: Trees,
     gains: Floats,
 ) -> None:
-    """Fill `trees` with a tree for each row of `weights`, which holds the cases in each cell.
+    """Fill `trees` with a tree for each row of `weights`, which holds the cases in each line.
 
     The trees' gains are added to `gains`, by tree and column. `trees.roots` has a place to spare,
     for the end of the last tree.
@@ -399,3 +399,23 @@ def grow(
             _branch(task, scratch.tasks[top + 1], child, _partition(sample, scratch, task))
             state.nodes, top = child + 2, top + 1
         trees.roots[tree + 1] = root + state.nodes
+
+
+@kernel
+def prune(nodes: Array, profit: Floats, kept: Bools) -> None:
+    """Mark in `kept` the splits of the smallest subtree with the greatest total profit.
+
+    `profit` comes in as each split's gain less the price of a leaf, and is overwritten. `kept`
+    comes in all false. Children must come after their parents.
+    """
+    for place in range(len(nodes) - 1, -1, -1):
+        node = nodes[place]
+        total = 0.0
+        if node.column != LEAF:
+            total = profit[place] + profit[node.child] + profit[node.child + 1]
+        profit[place] = total if total > 0 else 0.0
+    kept[0] = profit[0] > 0
+    for place in range(len(nodes)):
+        if kept[place]:
+            child = nodes[place].child
+            kept[child], kept[child + 1] = profit[child] > 0, profit[child + 1] > 0

@@ -42,7 +42,7 @@ class Tree(NamedTuple):
     high: Floats
 
 
-class Cases(NamedTuple):
+class Reference(NamedTuple):
     """The training rows in the tree's order, with cases by class and in all; the axes' caps."""
 
     points: Points
@@ -99,27 +99,27 @@ def _box_distance(tree: Tree, node: int, bits: Ints, axes: Floats, caps: Floats)
 
 
 @step
-def _measure(cases: Cases, start: int, bits: Ints, axes: Floats, distances: Floats) -> None:
+def _measure(reference: Reference, start: int, bits: Ints, axes: Floats, distances: Floats) -> None:
     """Add the squared distances to a run of rows, in loops that compile to vector code."""
     for word in range(len(bits)):
-        own, others = bits[word], cases.points.bits[word, start:]
+        own, others = bits[word], reference.points.bits[word, start:]
         for row in range(len(distances)):
             distances[row] += count_bits(own & ~others[row])
     for axis in range(len(axes)):
-        value, cap, values = axes[axis], cases.caps[axis], cases.points.axes[axis, start:]
+        value, cap, values = axes[axis], reference.caps[axis], reference.points.axes[axis, start:]
         for row in range(len(distances)):
             square = (values[row] - value) * (values[row] - value)
             distances[row] += square if square < cap else cap
 
 
 @step
-def _distance(cases: Cases, row: int, bits: Ints, axes: Floats) -> float:
+def _distance(reference: Reference, row: int, bits: Ints, axes: Floats) -> float:
     """The squared distance to one row, where no axis has a cap."""
     total = 0.0
     for word in range(len(bits)):
-        total += count_bits(bits[word] & ~cases.points.bits[word, row])
+        total += count_bits(bits[word] & ~reference.points.bits[word, row])
     for axis in range(len(axes)):
-        total += (cases.points.axes[axis, row] - axes[axis]) ** 2
+        total += (reference.points.axes[axis, row] - axes[axis]) ** 2
     return total
 
 
@@ -189,14 +189,15 @@ def _tighten(found: Queue, totals: Floats, n_found: int, k: float, slack: float)
 
 
 @step
-def _tally(cases: Cases, ks: Floats, found: Queue, n_found: int, votes: Floats) -> None:
+def _tally(reference: Reference, ks: Floats, found: Queue, n_found: int, votes: Floats) -> None:
     """Add each found row's cases to the votes of the smallest k that reaches it."""
+    totals = reference.totals
     for place in range(len(ks), -1, -1):
-        n_kept = _tighten(found, cases.totals, n_found, ks[place - 1], 0.0).n_found if place else 0
+        n_kept = _tighten(found, totals, n_found, ks[place - 1], 0.0).n_found if place else 0
         if place < len(ks):
             for row in found.item[n_kept:n_found]:
                 for label in range(votes.shape[1]):
-                    votes[place, label] += cases.counts[row, label]
+                    votes[place, label] += reference.counts[row, label]
         n_found = n_kept
 
 
@@ -213,7 +214,7 @@ def _open(tree: Tree, node: int, query: Points, caps: Floats, pending: Queue, to
 
 @kernel
 def search_tree(
-    tree: Tree, cases: Cases, queries: Points, ks: Floats, scratch: Scratch, votes: Floats
+    tree: Tree, reference: Reference, queries: Points, ks: Floats, scratch: Scratch, votes: Floats
 ) -> int:
     """Fill `votes`, by query, k and class, with the cases that each k adds to the one before.
 
@@ -230,40 +231,45 @@ def search_tree(
             if pending.distance[n_pending] > search.limit:
                 continue
             if tree.child[node]:
-                _open(tree, node, query, cases.caps, pending, n_pending)
+                _open(tree, node, query, reference.caps, pending, n_pending)
                 n_pending += 2
                 continue
             start = tree.start[node]
             distances = scratch.distances[: tree.stop[node] - start]
             for row in range(len(distances)):
                 distances[row] = 0.0
-            _measure(cases, start, query.bits, query.axes, distances)
+            _measure(reference, start, query.bits, query.axes, distances)
             measured += len(distances)
             search = _collect(found, start, distances, search)
             if search.n_found >= search.n_due:
-                search = _tighten(found, cases.totals, search.n_found, ks[-1], 0.0)
-        _tally(cases, ks, found, search.n_found, votes[line])
+                search = _tighten(found, reference.totals, search.n_found, ks[-1], 0.0)
+        _tally(reference, ks, found, search.n_found, votes[line])
     return measured
 
 
 @kernel
 def search_screened(
-    screen: Screen, cases: Cases, queries: Points, ks: Floats, scratch: Scratch, votes: Floats
+    screen: Screen,
+    reference: Reference,
+    queries: Points,
+    ks: Floats,
+    scratch: Scratch,
+    votes: Floats,
 ) -> None:
     """As `search_tree`, but shortlisting from all the rows by rough distances along the axes."""
     found, run = scratch.found, len(scratch.distances)
     for line in range(len(votes)):
         bits, axes, slack = queries.bits[line], queries.axes[line], 2 * screen.error[line]
         search = Search(0, 1, math.inf)
-        for start in range(0, len(cases.totals), run):
+        for start in range(0, len(reference.totals), run):
             rough = screen.distances[line, start : start + run]
             distances = scratch.distances[: len(rough)]
             for row in range(len(rough)):
                 distances[row] = abs(rough[row])
-            _measure(cases, start, bits, axes[:0], distances)
+            _measure(reference, start, bits, axes[:0], distances)
             search = _collect(found, start, distances, search)
             if search.n_found >= search.n_due:
-                search = _tighten(found, cases.totals, search.n_found, ks[-1], slack)
+                search = _tighten(found, reference.totals, search.n_found, ks[-1], slack)
         for place in range(search.n_found):
-            found.distance[place] = _distance(cases, found.item[place], bits, axes)
-        _tally(cases, ks, found, search.n_found, votes[line])
+            found.distance[place] = _distance(reference, found.item[place], bits, axes)
+        _tally(reference, ks, found, search.n_found, votes[line])

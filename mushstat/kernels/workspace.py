@@ -7,10 +7,10 @@ import numpy as np
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.kernels.compiling import record
 
-# The child with fewer cells is grown first, so at most log2(cells) others wait.
+# The child with fewer lines is grown first, so at most log2(lines) others wait.
 MAX_WAITING = 64
 
-# A node that waits its turn. Its cells are `start:end` of `Scratch.cells`, and the first
+# A node that waits its turn. Its lines are `start:end` of `Scratch.lines`, and the first
 # `n_constant` of `Scratch.predictors` are known not to vary in it. When its turn comes, it has
 # `cases` cases, of the first `n_classes` of `Tally.classes`.
 _TASK_FIELDS = ("node", "start", "end", "depth", "n_constant", "n_classes")
@@ -22,9 +22,9 @@ STATE = record([("random", np.uint64), ("nodes", int), ("levels", int), ("shares
 
 
 class Sample(NamedTuple):
-    """The cells (pairs of a row and a class) that trees are grown on.
+    """The lines of `Cases` that trees are grown on.
 
-    A cell's *bin* in a column is ``level << shift | label``. Bins are packed, since memory is what
+    A line's *bin* in a column is ``level << shift | label``. Bins are packed, since memory is what
     slows large trees: `places[column]` holds the column's first bit in `bins`, and the bits that
     each bin takes. A column's levels stand for the `values` from `first_value[column]` on, and a
     predictor owns the columns from `first_column[predictor]`.
@@ -63,7 +63,7 @@ class Tally(NamedTuple):
 class Scratch(NamedTuple):
     """Scratch for one tree. `totals` and `gains` are left holding each node's, for the last."""
 
-    cells: Array
+    lines: Array
     weights: Ints
     predictors: Ints
     chosen: Array
@@ -77,15 +77,15 @@ class Scratch(NamedTuple):
 
 def make_scratch(sample: Sample, n_classes: int) -> tuple[Scratch, Tally]:
     """Room to grow trees on `sample`, one after another."""
-    n_cells, n_levels = len(sample.labels), int(np.diff(sample.first_value).max(initial=1))
+    n_lines, n_levels = len(sample.labels), int(np.diff(sample.first_value).max(initial=1))
     scratch = Scratch(
-        cells=np.empty(2 * n_cells + 1, np.uint32),
-        weights=np.empty(2 * n_cells + 1, np.int64),
+        lines=np.empty(2 * n_lines + 1, np.uint32),
+        weights=np.empty(2 * n_lines + 1, np.int64),
         predictors=np.arange(len(sample.first_column) - 1),
         chosen=np.empty(n_levels, np.uint32),
         goes_right=np.empty(n_levels, np.uint8),
-        totals=np.empty((2 * n_cells, n_classes)),
-        gains=np.empty(2 * n_cells),
+        totals=np.empty((2 * n_lines, n_classes)),
+        gains=np.empty(2 * n_lines),
         tasks=np.zeros(MAX_WAITING, TASK),
         split=np.zeros(1, SPLIT),
         state=np.zeros(1, STATE),

@@ -25,7 +25,7 @@ MODULES = {
     "kmeans": "scikit_learn.kmeans",
     "tree": "trees.tree",
     "knn": "neighbours.knn",
-    "kernel_ridge": "scikit_learn.kernel_ridge",
+    "kernel_ridge": "scikit_learn.linear",
     "forest": "trees.forest",
     "mlp": "neural.mlp",
 }

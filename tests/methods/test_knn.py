@@ -8,7 +8,7 @@ import mushstat as ms
 from mushstat.design.new_rows import read_rows
 from mushstat.design.training import learn_design
 from mushstat.methods.method import Training
-from mushstat.methods.neighbours import index, search
+from mushstat.methods.neighbours import search
 from mushstat.methods.neighbours.knn import KNN
 from tests.methods.fitting import fit_one, risk
 
@@ -66,7 +66,7 @@ def predict(train, new, ks):
 def test_equals_brute_force(kinds, leaf_rows, seed):
     train, new = simulated(400, kinds, seed), simulated(70, kinds, seed + 1)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(index, "LEAF_ROWS", leaf_rows)
+        patch.setattr(search, "LEAF_ROWS", leaf_rows)
         np.testing.assert_allclose(predict(train, new, KS), brute_force(train, new, KS), atol=1e-12)
 
 
@@ -110,7 +110,7 @@ def test_rounding_breaks_no_tie():
 
 def test_rows_that_a_formula_makes_alike_are_indexed_once():
     _, training = training_for(simulated(2_000, ["real"]), "y ~ I(x0 > 1)")
-    cases = KNN.fit(training, [{"k": 1}]).neighbours.cases
+    cases = KNN.fit(training, [{"k": 1}]).neighbours.reference
     assert cases.counts.shape == (2, 3)
     assert cases.totals.sum() == 2_000
 

@@ -14,8 +14,14 @@ from mushstat.errors import MushstatError, show
 from mushstat.methods.method import Grid, Method, Parameter, Params, Training
 from mushstat.methods.neural import network
 from mushstat.methods.neural.network import History, Layer
-from mushstat.methods.scikit_learn.cases import check_size, expand_cases
-from mushstat.methods.scikit_learn.scaling import SCALE, Scaling, learn_scaling, scale_values
+from mushstat.methods.scikit_learn.dense import (
+    SCALE,
+    Scaling,
+    check_size,
+    learn_scaling,
+    scale_values,
+    shuffle_cases,
+)
 
 MAX_UNITS = 4_096
 DEFAULTS: Grid = {
@@ -80,9 +86,9 @@ def _train(
     velocities = [Layer(np.zeros_like(weights), np.zeros_like(bias)) for weights, bias in layers]
     n_batches = math.ceil(counts.sum() / params["batch_size"])
     for _ in range(epochs):
+        cases = np.divmod(shuffle_cases(counts.ravel(), rng), counts.shape[1])
         # Batches are as even as can be: a last one of a case or two would jolt the weights.
-        for batch in np.array_split(np.array(expand_cases(counts, rng)), n_batches, axis=1):
-            rows, labels = batch
+        for rows, labels in np.array_split(np.array(cases), n_batches, axis=1):
             masks = network.dropout_masks(layers, len(rows), params["dropout"], rng)
             slopes = network.gradients(layers, matrix[rows], labels, masks)
             network.descend(layers, velocities, slopes, params["learning_rate"], params["momentum"])
@@ -111,7 +117,7 @@ def _hidden_widths(hidden: object) -> list[int]:
 def _grid(training: Training[ModelMatrix], chosen: Grid) -> Grid:
     given = {**DEFAULTS, **chosen}
     widest = max(max(_hidden_widths(hidden)) for hidden in given["hidden"])
-    check_size("mlp", training.counts, max(len(training.x.columns), widest))
+    check_size("mlp", training.cases, max(len(training.x.columns), widest))
     batches = math.ceil(training.counts.sum() / max(given["batch_size"]))
     longest = int(np.clip(DEFAULT_STEPS // batches, *EPOCH_RANGE))
     epochs = [longest // part for part in (16, 8, 4, 2, 1)]

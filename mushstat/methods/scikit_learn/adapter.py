@@ -4,20 +4,26 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.dummy import DummyClassifier
 
 from mushstat.arrays import Floats, Ints
-from mushstat.design.matrix import ModelMatrix, dummy_matrix
+from mushstat.design.matrix import INTERCEPT, MatrixColumn, ModelMatrix, dummy_matrix
 from mushstat.errors import MushstatError, show
-from mushstat.methods.method import Grid, Method, Model, Parameter, Params, Training
-from mushstat.methods.scikit_learn.cases import check_size, expand_cases
-from mushstat.methods.scikit_learn.linearity import LinearModel
-from mushstat.methods.scikit_learn.scaling import SCALE, learn_scaling, scale_values
-from mushstat.methods.scikit_learn.scores import by_class, learn_slope, to_probabilities
+from mushstat.methods.method import Grid, Method, Model, Parameter, Params, Training, X
+from mushstat.methods.scikit_learn.dense import (
+    SCALE,
+    Scaling,
+    check_size,
+    learn_scaling,
+    scale_values,
+    shuffle_cases,
+)
 from mushstat.outcomes.classes import Classes
 
 Estimator: TypeAlias = Any
@@ -26,16 +32,8 @@ Defaults: TypeAlias = Callable[[Training[ModelMatrix], Grid], Grid]
 
 # Rows are written out this many at a time, so that predicting needs bounded memory.
 BATCH_ROWS = 20_000
-
-
-class _CountedRows(Protocol):
-    @property
-    def n_rows(self) -> int: ...
-
-    def take(self, rows: Ints) -> Self: ...
-
-
-X = TypeVar("X", bound=_CountedRows)
+# The slope's range, in log odds for a typical score. The floor keeps the order of the scores.
+SLOPE_RANGE = (1e-3, 1e3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +89,12 @@ def fit_estimator(
     counts, matrix = training.counts[:, present], to_matrix(training.x)
     if len(present) == 1 or not np.ptp(matrix, axis=0).any():
         estimator = DummyClassifier()  # Only the class shares can be learnt.
-    cases = expand_cases(counts, np.random.default_rng(training.seed))
+    cases = training.cases
+    order = shuffle_cases(cases.count, np.random.default_rng(training.seed))
     model = AdaptedModel(name, estimator, to_matrix, present, training.counts.shape[1])
     with _as_input_fault(name):
         _seed(estimator, training.seed)
-        estimator.fit(matrix[cases.row], cases.y)
+        estimator.fit(matrix[cases.row[order]], np.searchsorted(present, cases.y[order]))
         if hasattr(estimator, "predict_proba"):
             return model
         return replace(model, slope=learn_slope(_scores(estimator, matrix, len(present)), counts))
@@ -145,7 +144,7 @@ def wrap_classifier(estimator: Estimator) -> Method[ModelMatrix]:
 def _built_in_grid(
     name: str, defaults: Defaults, scale_all: bool, training: Training[ModelMatrix], chosen: Grid
 ) -> Grid:
-    check_size(name, training.counts, len(training.x.columns))
+    check_size(name, training.cases, len(training.x.columns))
     scale = {
         "scale": scale_values(training.x, {"scale": [True], **chosen} if scale_all else chosen)
     }
@@ -168,7 +167,7 @@ def _fit_built_in(
 
 
 def _wrapped_grid(name: str, training: Training[ModelMatrix], chosen: Grid) -> Grid:
-    check_size(name, training.counts, len(training.x.columns))
+    check_size(name, training.cases, len(training.x.columns))
     return {}
 
 
@@ -238,3 +237,68 @@ def _as_input_fault(name: str) -> Iterator[None]:
             f"Method {name!r} failed: {str(error).rstrip('.')}. Check its settings and `grid`. "
             "It is given an array of numbers, with one dummy for each level."
         ) from error
+
+
+def to_probabilities(scores: Floats, slope: float) -> Floats:
+    """``softmax(slope * scores)`` by row; for two classes, ``expit(slope * score)``.
+
+    With no intercept, the likeliest class is always the one with the highest score.
+    """
+    return np.asarray(softmax(slope * by_class(scores), axis=1))
+
+
+def learn_slope(scores: Floats, counts: Ints) -> float:
+    """The slope that best predicts counts by row and class: Platt scaling with no intercept.
+
+    As in Platt's method, each class is credited with one case of every other, so that the slope
+    stays finite where the scores separate the classes.
+    """
+    scores = by_class(scores)
+    scores = scores - scores.max(axis=1, keepdims=True)
+    weights = counts.sum(axis=1)
+    typical = float(np.average(-scores.min(axis=1), weights=weights))
+    if typical == 0:
+        return 1.0
+    doubt = 1 / (counts.sum(axis=0) + counts.shape[1])
+    targets = counts * (1 - counts.shape[1] * doubt) + (counts @ doubt)[:, None]
+
+    def gradient(log_slope: float) -> float:
+        expected = weights[:, None] * to_probabilities(scores, np.exp(log_slope))
+        return float(np.sum((expected - targets) * scores))
+
+    low, high = np.log(np.array(SLOPE_RANGE) / typical)
+    if gradient(low) >= 0:
+        return float(np.exp(low))
+    return float(np.exp(high if gradient(high) <= 0 else brentq(gradient, low, high)))
+
+
+def by_class(scores: Floats) -> Floats:
+    """A column for each class; scikit-learn gives two classes one score, the second's lead."""
+    return np.column_stack([np.zeros(len(scores)), scores]) if scores.ndim == 1 else scores
+
+
+@dataclass(frozen=True, eq=False)
+class LinearModel:
+    """`model`, whose probabilities are the softmax of `logits` of the scaled columns."""
+
+    model: Model[ModelMatrix]
+    logits: Callable[[Floats], Floats]
+    columns: tuple[MatrixColumn, ...]
+    scaling: Scaling
+    positive: int | None
+
+    def predict(self, x: ModelMatrix) -> Floats:
+        """Probabilities by candidate, row and class."""
+        return self.model.predict(x)
+
+    def dummy_coefficients(self) -> tuple[tuple[MatrixColumn, ...], Floats]:
+        """In the columns' own units. With more than two classes, each row sums to 0.
+
+        They are read off a step along each column, which serves any pipeline of linear parts.
+        """
+        logits = self.logits(np.eye(len(self.columns) + 1)[:, 1:])
+        slopes = (logits[1:] - logits[0]) / self.scaling.spread[:, None]
+        values = np.vstack([logits[0] - self.scaling.centre @ slopes, slopes])
+        if self.positive is None:
+            return (INTERCEPT, *self.columns), values - values.mean(axis=1, keepdims=True)
+        return (INTERCEPT, *self.columns), values[:, self.positive] - values[:, 1 - self.positive]

@@ -11,8 +11,8 @@ from mushstat.arrays import Floats, Ints
 from mushstat.design.matrix import ModelMatrix
 from mushstat.methods.method import Grid, Parameter, Params, Training
 from mushstat.methods.scikit_learn.adapter import Estimator, dummy_method
-from mushstat.methods.scikit_learn.estimators import class_indicators
-from mushstat.methods.scikit_learn.scaling import learn_scaling
+from mushstat.methods.scikit_learn.dense import learn_scaling
+from mushstat.methods.scikit_learn.linear import class_indicators
 
 SMALLEST_KEPT = 1e-5
 DEFAULT_MIXTURE = 0.5

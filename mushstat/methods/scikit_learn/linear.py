@@ -1,4 +1,4 @@
-"""Linear classifiers from scikit-learn: discriminants, cut regressions and online margins."""
+"""Classifiers from scikit-learn that are linear in the columns, or in random features of them."""
 
 from typing import Self
 
@@ -7,7 +7,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import IsolationForest
-from sklearn.linear_model import BayesianRidge, HuberRegressor, SGDClassifier
+from sklearn.kernel_approximation import RBFSampler
+from sklearn.linear_model import BayesianRidge, HuberRegressor, RidgeClassifier, SGDClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -15,8 +16,12 @@ from mushstat.arrays import Floats, Ints
 from mushstat.design.matrix import ModelMatrix
 from mushstat.methods.method import Grid, Parameter, Params, Training
 from mushstat.methods.scikit_learn.adapter import Estimator, dummy_method
-from mushstat.methods.scikit_learn.estimators import CutRegressor
-from mushstat.methods.scikit_learn.scaling import scaled_columns
+from mushstat.methods.scikit_learn.dense import (
+    check_size,
+    column_variances,
+    learn_scaling,
+    scaled_columns,
+)
 
 # A direction with no variance within classes separates them perfectly. scikit-learn's default
 # solver discards it; this much variance, on standardised columns, keeps it.
@@ -26,6 +31,32 @@ HUBER_ITERATIONS = 5_000
 AUTO_NORMALITY = -0.5
 
 _CONTAMINATION = Parameter("contamination", "real", high=0.5)
+DEFAULT_COMPONENTS = 500
+# The default values of gamma, as multiples of one over the columns' total variance.
+GAMMA_MULTIPLES = (0.1, 0.3, 1.0)
+
+
+def class_indicators(labels: Ints) -> Floats:
+    """The 0/1 responses that stand for classes: one for two classes, else one for each."""
+    indicators = np.eye(labels.max() + 1)[labels]
+    return indicators[:, 1:] if indicators.shape[1] == 2 else indicators
+
+
+class CutRegressor(BaseEstimator):  # type: ignore[misc]
+    """A regression on the 0/1 response, cut at 0.5; for more classes, the highest of one each."""
+
+    def __init__(self, regressor: BaseEstimator) -> None:
+        self.regressor = regressor
+
+    def fit(self, matrix: Floats, labels: Ints) -> Self:
+        """Fit a copy of the regressor to each indicator."""
+        self.fitted_ = [clone(self.regressor).fit(matrix, y) for y in class_indicators(labels).T]
+        return self
+
+    def decision_function(self, matrix: Floats) -> Floats:
+        """How far each prediction lies above the cut."""
+        scores = np.column_stack([fitted.predict(matrix) for fitted in self.fitted_]) - 0.5
+        return np.asarray(scores[:, 0] if len(self.fitted_) == 1 else scores)
 
 
 class Whitening(BaseEstimator):  # type: ignore[misc]
@@ -135,6 +166,24 @@ def _passive_aggressive_grid(training: Training[ModelMatrix], chosen: Grid) -> G
     return {"C": [0.001, 0.01, 0.1], "contamination": [0.01]}
 
 
+def _kernel_ridge(params: Params, training: Training[ModelMatrix]) -> Estimator:
+    # RidgeClassifier regresses on -1/1 and cuts at 0, which is the same as 0/1 cut at 0.5.
+    return make_pipeline(
+        RBFSampler(gamma=params["gamma"], n_components=params["components"]),
+        RidgeClassifier(alpha=params["penalty"]),
+    )
+
+
+def _kernel_ridge_grid(training: Training[ModelMatrix], chosen: Grid) -> Grid:
+    components = chosen.get("components", [DEFAULT_COMPONENTS])
+    check_size("kernel_ridge", training.cases, max(components))
+    weights = training.counts.sum(axis=1)
+    matrix = learn_scaling(training.x, weights, chosen["scale"][0])(training.x)
+    variance = column_variances(matrix, weights).sum() or 1.0
+    gammas = [float(f"{multiple / variance:.2g}") for multiple in GAMMA_MULTIPLES]
+    return {"gamma": gammas, "penalty": [1.0], "components": components}
+
+
 LDA = dummy_method(
     "lda",
     "Linear discriminant analysis",
@@ -166,4 +215,15 @@ PASSIVE_AGGRESSIVE = dummy_method(
     Parameter("C", "real", low=1e-12, simpler="low"),
     Parameter("contamination", "any"),
     linear=True,
+)
+
+
+KERNEL_RIDGE = dummy_method(
+    "kernel_ridge",
+    "Ridge regression on random Fourier features of the Gaussian kernel, cut at 0.5",
+    _kernel_ridge,
+    _kernel_ridge_grid,
+    Parameter("gamma", "real", simpler="low"),
+    Parameter("penalty", "real", low=1e-12, simpler="high"),
+    Parameter("components", "whole", low=1, high=10_000, simpler="low"),
 )

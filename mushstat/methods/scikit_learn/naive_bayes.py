@@ -14,7 +14,7 @@ from mushstat.design.features import Features
 from mushstat.design.matrix import dummy_matrix
 from mushstat.methods.method import Grid, Method, Parameter, Params, Training, as_features
 from mushstat.methods.scikit_learn.adapter import AdaptedModel, fit_estimator
-from mushstat.methods.scikit_learn.cases import check_size
+from mushstat.methods.scikit_learn.dense import check_size
 
 # Stands in for laplace=0, under which a row could be impossible in every class.
 LEAST_LAPLACE = 1e-10
@@ -67,7 +67,7 @@ def _dummies_and_numbers(features: Features) -> Floats:
 def _grid(training: Training[Features], chosen: Grid) -> Grid:
     gaussian, columns = chosen.get("gaussian", [False]), training.x.layout.columns
     width = len(dummy_matrix(training.x).columns) if any(gaussian) else len(columns)
-    check_size("naive_bayes", training.counts, width)
+    check_size("naive_bayes", training.cases, width)
     counts_levels = not all(gaussian) and any(column.levels for column in columns)
     return {"laplace": [1.0, 0.1, 0.01] if counts_levels else [1.0], "gaussian": gaussian}
 

@@ -1,16 +1,22 @@
-"""What the tree and the forest share: their inputs, their buffers and their votes."""
+"""What the tree and the forest share: their inputs, growing, and predicting."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from mushstat.arrays import Array, Floats, Ints
+from mushstat.design.cases import Cases
 from mushstat.design.features import Column, Features, Layout
 from mushstat.kernels import growing, walking
 from mushstat.kernels.walking import Trees
 from mushstat.kernels.workspace import Limits, Sample, make_scratch
 from mushstat.methods.method import Parameter
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 MIN_LEAF = Parameter("min_leaf", "whole", low=1, simpler="high")
 NO_LIMIT = 2**60
@@ -36,12 +42,12 @@ class Grown:
     node_gains: Floats
 
 
-def leaf_sizes(counts: Ints) -> list[int]:
+def leaf_sizes(cases: Cases) -> list[int]:
     """The default values of `min_leaf`: 1, and the cube and square roots of the cases.
 
     A size that every distinct row reaches alone would change nothing, and is left out.
     """
-    by_row = counts.sum(axis=1)
+    by_row = np.bincount(cases.row, cases.count)
     sizes = {round(float(by_row.sum()) ** power) for power in (1 / 3, 1 / 2)}
     return [1, *sorted(size for size in sizes if size > by_row.min())]
 
@@ -67,10 +73,9 @@ def by_predictor(layout: Layout, by_column: Floats) -> Floats:
     return np.bincount(owners(layout), by_column, len(layout.predictors)).astype(float)
 
 
-def make_sample(x: Features, counts: Ints) -> tuple[Sample, Ints]:
-    """The cells that have cases, and how many each has."""
-    rows, labels = np.nonzero(counts)
-    shift = (counts.shape[1] - 1).bit_length()
+def make_sample(x: Features, cases: Cases, width: int) -> Sample:
+    """The cases' rows as bins, for an outcome of `width` classes."""
+    shift = (width - 1).bit_length()
     bins, values = [], [np.empty(0)]
     for i, column in enumerate(x.layout.columns):
         if column.kind == "numeric":
@@ -78,18 +83,17 @@ def make_sample(x: Features, counts: Ints) -> tuple[Sample, Ints]:
         else:
             distinct, codes = np.arange(len(column.levels), dtype=float), x.values[i]
         narrowest = np.min_scalar_type((len(distinct) << shift) - 1)
-        bins.append((codes[rows] << shift | labels).astype(narrowest))
+        bins.append((codes[cases.row] << shift | cases.y).astype(narrowest))
         values.append(distinct)
-    sample = Sample(
+    return Sample(
         *_pack(bins),
-        labels=labels.astype(np.uint32),
+        labels=cases.y.astype(np.uint32),
         shift=shift,
         kinds=split_kinds(x.layout),
         values=np.concatenate(values),
         first_value=np.cumsum([len(distinct) for distinct in values]),
         first_column=np.searchsorted(owners(x.layout), np.arange(len(x.layout.predictors) + 1)),
     )
-    return sample, counts[rows, labels]
 
 
 def _pack(columns: list[Array]) -> tuple[Array, Array]:
@@ -102,18 +106,18 @@ def _pack(columns: list[Array]) -> tuple[Array, Array]:
     return words, places
 
 
-def grow_trees(sample: Sample, n_classes: int, limits: Limits, weights: Ints, seed: int) -> Grown:
-    """Grow a tree on each row of `weights`, which holds the cases in each cell."""
-    n_trees, n_cells = weights.shape
-    scratch, tally = make_scratch(sample, n_classes)
+def grow_trees(sample: Sample, width: int, limits: Limits, weights: Ints, seed: int) -> Grown:
+    """Grow a tree on each row of `weights`, which holds the cases of each line."""
+    n_trees, n_lines = weights.shape
+    scratch, tally = make_scratch(sample, width)
     scratch.state["random"] = seed
-    # A list names the levels of the smaller child, which a cell can join only log2(cases) times.
+    # A list names the levels of the smaller child, which a line can join only log2(cases) times.
     listed = (walking.LIST in sample.kinds) * (int(weights[0].sum()).bit_length() + 1)
     room = Trees(
         roots=np.zeros(n_trees + 1, np.int64),
-        nodes=np.empty(n_trees * 2 * n_cells, walking.NODE),
-        levels=np.empty(n_trees * n_cells * listed, np.uint32),
-        shares=np.empty(n_trees * (n_cells // 2) * n_classes),
+        nodes=np.empty(n_trees * 2 * n_lines, walking.NODE),
+        levels=np.empty(n_trees * n_lines * listed, np.uint32),
+        shares=np.empty(n_trees * (n_lines // 2) * width),
     )
     gains = np.zeros((n_trees, len(sample.kinds)))
     growing.grow(sample, limits, scratch, tally, weights, room, gains)
@@ -127,22 +131,29 @@ def grow_trees(sample: Sample, n_classes: int, limits: Limits, weights: Ints, se
     return Grown(trees, gains, scratch.totals[: used["nodes"]], scratch.gains[: used["nodes"]])
 
 
-def blocks(n_rows: int) -> Iterator[slice]:
-    """Runs of rows that cover `n_rows`."""
-    return (slice(start, start + BLOCK_ROWS) for start in range(0, n_rows, BLOCK_ROWS))
+def sum_trees(
+    ensembles: Sequence[Sequence[Trees]], x: Features, width: int, threads: int = 1
+) -> Floats:
+    """The sum of the outputs of each ensemble's trees, by ensemble, row and output."""
+    sums, kinds = np.zeros((len(ensembles), x.n_rows, width)), split_kinds(x.layout)
+
+    def fill(start: int) -> None:
+        block = slice(start, min(start + BLOCK_ROWS, x.n_rows))
+        values = np.empty((block.stop - start, len(x.values)))
+        for i, column in enumerate(x.values):
+            values[:, i] = column[block]
+        at, moving = np.empty((2, len(values)), np.uint32)
+        for batches, votes in zip(ensembles, sums[:, block], strict=True):
+            for trees in batches:
+                walking.vote(trees, kinds, values, at, moving, votes)
+
+    in_threads(fill, range(0, x.n_rows, BLOCK_ROWS), threads)
+    return sums
 
 
-class Ballot:
-    """A block of rows, ready to be walked down trees."""
-
-    def __init__(self, x: Features, block: slice) -> None:
-        n_rows = len(range(x.n_rows)[block])
-        self._kinds = split_kinds(x.layout)
-        self._values = np.empty((n_rows, len(x.values)))
-        for i, values in enumerate(x.values):
-            self._values[:, i] = values[block]
-        self._at, self._moving = np.empty((2, n_rows), np.uint32)
-
-    def add_votes(self, trees: Trees, votes: Floats) -> None:
-        """Add each tree's class shares to `votes`, by row and class."""
-        walking.vote(trees, self._kinds, self._values, self._at, self._moving, votes)
+def in_threads(job: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
+    """Each item's result, in order."""
+    if min(threads, len(items)) <= 1:
+        return [job(item) for item in items]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(job, items))

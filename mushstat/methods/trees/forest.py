@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import product
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,15 +16,12 @@ from mushstat.kernels.workspace import STATE, Limits
 from mushstat.methods.method import Grid, Method, Parameter, Params, Training, as_features
 from mushstat.methods.trees import cart
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 DEFAULT_TREES = 500
-# Trees are grown in batches of about this many cells in all: few calls, and each one short.
-BATCH_CELLS = 2**18
+# Trees are grown in batches of about this many lines in all: few calls, and each one short.
+BATCH_LINES = 2**18
 MAX_BATCH_TREES = 250
-# Up to this many cases a cell, drawing each case is quicker than a binomial draw for each cell.
-MAX_CASES_PER_CELL = 16
+# Up to this many cases a line, drawing each case is quicker than a binomial draw for each line.
+MAX_CASES_PER_LINE = 16
 # Past this many distinct rows, small trial forests narrow the default grid.
 MAX_ROWS_FOR_FULL_GRID = 1_000
 # A trial forest has as many trees as make about this many rows in all, within these limits.
@@ -48,7 +43,7 @@ class ForestModel:
     """
 
     layout: Layout
-    n_classes: int
+    width: int
     batches: tuple[Trees, ...]
     sizes: tuple[int, ...]
     gains: Floats
@@ -56,17 +51,9 @@ class ForestModel:
 
     def predict(self, x: Features) -> Floats:
         """The mean over trees of the class shares in each row's leaf."""
-        shares = np.zeros((len(self.sizes), x.n_rows, self.n_classes))
-
-        def fill(block: slice) -> None:
-            ballot = cart.Ballot(x, block)
-            for size, votes in zip(self.sizes, shares[:, block], strict=True):
-                for trees in self._first(size):
-                    ballot.add_votes(trees, votes)
-                votes /= size
-
-        _in_threads(fill, list(cart.blocks(x.n_rows)), self.threads)
-        return shares
+        forests = [list(self._first(size)) for size in self.sizes]
+        sums = cart.sum_trees(forests, x, self.width, self.threads)
+        return np.asarray(sums / np.array(self.sizes)[:, None, None])
 
     def gini_decrease(self) -> Floats:
         """The first candidate's mean fall in Gini impurity, for each predictor."""
@@ -81,24 +68,17 @@ class ForestModel:
             n_trees -= len(trees.roots)
 
 
-def _in_threads(job: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
-    if min(threads, len(items)) <= 1:
-        return [job(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(job, items))
-
-
 def _bootstrap(counts: Ints) -> Callable[[np.random.Generator, int], Ints]:
-    """A function that redraws the cases so many times, giving the counts by draw and cell."""
+    """A function that redraws the cases so many times, giving the counts by draw and line."""
     n_cases = int(counts.sum())
-    if n_cases > MAX_CASES_PER_CELL * len(counts):
+    if n_cases > MAX_CASES_PER_LINE * len(counts):
         return lambda random, n_trees: random.multinomial(n_cases, counts / n_cases, n_trees)
-    cell_of_case = np.repeat(np.arange(len(counts), dtype=np.uint32), counts)
+    line_of_case = np.repeat(np.arange(len(counts), dtype=np.uint32), counts)
 
     def draw_cases(random: np.random.Generator, n_trees: int) -> Ints:
         weights, state = np.zeros((n_trees, len(counts)), np.int64), np.zeros(1, STATE)
         state["random"] = random.integers(2**63)
-        growing.redraw(cell_of_case, state, weights)
+        growing.redraw(line_of_case, state, weights)
         return weights
 
     return draw_cases
@@ -107,16 +87,16 @@ def _bootstrap(counts: Ints) -> Callable[[np.random.Generator, int], Ints]:
 class Bagging:
     """The bootstrap samples of a forest's trees, in batches that can be drawn again at any time.
 
-    `counts` are the cells' cases. Given each cell's code in `units`, it draws whole units.
+    `counts` are the lines' cases. Given each line's code in `units`, it draws whole units.
     """
 
     def __init__(self, counts: Ints, n_trees: int, seed: int, units: Ints | None = None) -> None:
         self._counts, self._seed, self._units = counts, seed, units
         self._redraw = _bootstrap(counts if units is None else np.ones(units.max() + 1, np.int64))
-        self.starts = range(0, n_trees, min(BATCH_CELLS // len(counts) + 1, MAX_BATCH_TREES))
+        self.starts = range(0, n_trees, min(BATCH_LINES // len(counts) + 1, MAX_BATCH_TREES))
 
     def draw(self, start: int) -> tuple[Ints, int]:
-        """The batch at one of `starts`: its cases by tree and cell, and a seed for its splits."""
+        """The batch at one of `starts`: its cases by tree and line, and a seed for its splits."""
         random = np.random.default_rng([self._seed, start])
         seed = int(random.integers(2**63))
         drawn = self._redraw(random, min(self.starts.step, self.starts.stop - start))
@@ -132,18 +112,19 @@ def forest_limits(params: Params) -> Limits:
 
 
 def _fit(training: Training[Features], candidates: Sequence[Params]) -> ForestModel:
-    sizes, n_classes = tuple(c["trees"] for c in candidates), training.counts.shape[1]
-    sample, counts = cart.make_sample(training.x, training.counts)
+    sizes, width = tuple(c["trees"] for c in candidates), training.outcome.width
+    cases = training.cases.pooled()
+    sample, counts = cart.make_sample(training.x, cases, width), cases.count
     bagging, limits = Bagging(counts, max(sizes), training.seed), forest_limits(candidates[0])
 
     def grow_batch(start: int) -> tuple[Trees, Floats]:
-        grown = cart.grow_trees(sample, n_classes, limits, *bagging.draw(start))
+        grown = cart.grow_trees(sample, width, limits, *bagging.draw(start))
         return grown.trees, grown.gains
 
-    grown = _in_threads(grow_batch, bagging.starts, training.threads)
+    grown = cart.in_threads(grow_batch, bagging.starts, training.threads)
     batches, gains = zip(*grown, strict=True)
     falls = np.concatenate(gains)[: sizes[0]].mean(axis=0) / counts.sum()
-    return ForestModel(training.x.layout, n_classes, batches, sizes, falls, training.threads)
+    return ForestModel(training.x.layout, width, batches, sizes, falls, training.threads)
 
 
 def _default_grid(training: Training[Features], chosen: Grid) -> Grid:
@@ -159,7 +140,7 @@ def _default_grid(training: Training[Features], chosen: Grid) -> Grid:
     is_large = training.x.n_rows > MAX_ROWS_FOR_FULL_GRID
     grid: Grid = {
         "mtry": sorted({few, root, many} if is_large else {root, many}),
-        "min_leaf": cart.leaf_sizes(training.counts),
+        "min_leaf": cart.leaf_sizes(training.cases),
         "trees": [DEFAULT_TREES],
         **chosen,
     }
@@ -199,7 +180,7 @@ def _trial_errors(training: Training[Features], mtry: list[int], min_leaf: list[
         overlap = (first * second).sum(axis=1, keepdims=True)
         return float((held * (1 - 2 * both + overlap)).sum())
 
-    errors = _in_threads(error, list(product(mtry, min_leaf)), training.threads)
+    errors = cart.in_threads(error, list(product(mtry, min_leaf)), training.threads)
     return np.reshape(errors, (len(mtry), len(min_leaf)))
 
 

@@ -1,22 +1,71 @@
 """CART on Gini impurity, with cost-complexity pruning (R's ``rpart``)."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from mushstat.arrays import Bools, Floats
-from mushstat.design.features import Features, Layout
-from mushstat.kernels.pruning import prune
-from mushstat.kernels.walking import LEAF, Trees
+from mushstat.arrays import Bools, Floats, Ints
+from mushstat.design.features import Column, Features, Layout
+from mushstat.kernels.growing import prune
+from mushstat.kernels.walking import CUT, LEAF, MASK, Trees
 from mushstat.kernels.workspace import Limits
 from mushstat.methods.method import Grid, Method, Parameter, Params, Training, as_features
 from mushstat.methods.trees import cart
-from mushstat.methods.trees.nodes import Node, list_nodes
 
 N_ALPHAS = 10
 # A split that earns exactly its price is pruned, whichever way the sums round.
 PRICE_MARGIN = 1 + 1e-9
+
+
+@dataclass(frozen=True)
+class Condition:
+    """What takes a row from a node to one of its children. ``str`` puts it in words.
+
+    Attributes
+    ----------
+    levels
+        For a factor, the levels that come this way, of those that can reach the parent.
+    threshold, above
+        For a number, the cut and whether the values are above it, or else at or below it.
+    missing
+        For a split on whether the predictor is missing, whether it is.
+    """
+
+    predictor: str
+    levels: tuple[Hashable, ...] = ()
+    threshold: float | None = None
+    above: bool = False
+    missing: bool | None = None
+
+    def __str__(self) -> str:
+        if self.missing is not None:
+            return f"{self.predictor} is {'missing' if self.missing else 'not missing'}"
+        if self.threshold is not None:
+            return f"{self.predictor} {'>' if self.above else '≤'} {self.threshold:.10g}"
+        return f"{self.predictor}: {', '.join(map(str, self.levels))}"
+
+
+@dataclass(frozen=True)
+class Node:
+    """A node of a tree.
+
+    Attributes
+    ----------
+    cases
+        The training cases of each class.
+    predictor
+        The one that the node splits on; None for a leaf.
+    condition
+        What leads here from `parent`; None for the root.
+    """
+
+    id: int
+    parent: int | None
+    depth: int
+    cases: tuple[int, ...]
+    predictor: str | None
+    condition: Condition | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +87,7 @@ class TreeModel:
 
     def predict(self, x: Features) -> Floats:
         """The class shares in each row's leaf, by candidate, row and class."""
-        shares = np.zeros((len(self.pruned), x.n_rows, self.totals.shape[1]))
-        for block in cart.blocks(x.n_rows):
-            ballot = cart.Ballot(x, block)
-            for candidate, tree in enumerate(self.pruned):
-                ballot.add_votes(tree, shares[candidate, block])
-        return shares
+        return cart.sum_trees([[tree] for tree in self.pruned], x, self.totals.shape[1])
 
     def gini_decrease(self) -> Floats:
         """The first candidate's total fall in Gini impurity, for each predictor."""
@@ -61,14 +105,14 @@ def _default_grid(training: Training[Features], chosen: Grid) -> Grid:
     alphas = impurity * np.geomspace(0.1, min(1 / n_cases, 0.01), N_ALPHAS - 1)
     grid: Grid = {
         "ccp_alpha": [*(float(f"{alpha:.2g}") for alpha in alphas), 0.0],
-        "min_leaf": cart.leaf_sizes(training.counts)[::-1],
+        "min_leaf": cart.leaf_sizes(training.cases)[::-1],
         "max_depth": [None],
     }
     return grid
 
 
 def fit_tree(training: Training[Features], candidates: Sequence[Params]) -> TreeModel:
-    """Grow one tree, and prune it for each candidate. A row may have no cases."""
+    """Grow one tree, and prune it for each candidate. A count may be 0."""
     layout, first = training.x.layout, candidates[0]
     limits = Limits(
         mtry=len(layout.predictors),
@@ -76,9 +120,10 @@ def fit_tree(training: Training[Features], candidates: Sequence[Params]) -> Tree
         max_depth=min(first["max_depth"] or cart.NO_LIMIT, cart.NO_LIMIT),
         random_ties=False,
     )
-    sample, weights = cart.make_sample(training.x, training.counts)
-    grown = cart.grow_trees(sample, training.counts.shape[1], limits, weights[None], seed=0)
-    totals, falls = grown.node_totals.copy(), grown.node_gains / weights.sum()
+    cases, width = training.cases.pooled(), training.outcome.width
+    sample = cart.make_sample(training.x, cases, width)
+    grown = cart.grow_trees(sample, width, limits, cases.count[None], seed=0)
+    totals, falls = grown.node_totals.copy(), grown.node_gains / cases.count.sum()
     full = grown.trees._replace(shares=(totals / totals.sum(axis=1, keepdims=True)).ravel())
     kept = [_worth_keeping(full, falls, candidate["ccp_alpha"]) for candidate in candidates]
     gains = np.bincount(full.nodes["column"][kept[0]], falls[kept[0]], len(layout.columns))
@@ -99,6 +144,55 @@ def _keep_only(tree: Trees, splits: Bools) -> Trees:
     nodes["column"][leaves] = LEAF
     nodes["rule"][leaves] = leaves * (len(tree.shares) // len(nodes))
     return tree._replace(nodes=nodes)
+
+
+def list_nodes(
+    layout: Layout, tree: Trees, totals: Floats, max_depth: int | None
+) -> tuple[Node, ...]:
+    """The nodes that rows can reach, depth first and numbered in that order."""
+    columns, kinds = layout.columns, cart.split_kinds(layout)
+    all_codes = {i: np.arange(len(column.levels)) for i, column in enumerate(columns)}
+    waiting: list[tuple[int, Node | None, Condition | None, Mapping[int, Ints]]]
+    waiting, listed = [(0, None, None, all_codes)], list[Node]()
+    while waiting:
+        place, parent, condition, codes = waiting.pop()
+        i, child, rule = tree.nodes[place].item()
+        node = Node(
+            id=len(listed),
+            parent=parent.id if parent else None,
+            depth=parent.depth + 1 if parent else 0,
+            cases=tuple(map(int, totals[place])),
+            predictor=None if i == LEAF else columns[i].name,
+            condition=condition,
+        )
+        listed.append(node)
+        if i != LEAF and node.depth != max_depth:
+            goes_right = _goes_right(tree, kinds[i], rule, codes[i])
+            for right in (True, False):
+                side = codes[i][goes_right == right]
+                step = _condition(columns[i], rule, side, right)
+                waiting.append((child + right, node, step, {**codes, i: side}))
+    return tuple(listed)
+
+
+def _threshold(rule: int) -> float:
+    return float(np.int64(rule).view(np.float64))
+
+
+def _goes_right(tree: Trees, kind: int, rule: int, codes: Ints) -> Ints:
+    if kind == CUT:
+        return (codes > _threshold(rule)).astype(int)
+    if kind == MASK:
+        return (rule >> codes) & 1
+    return np.isin(codes, tree.levels[rule + 1 :][: tree.levels[rule]]).astype(int)
+
+
+def _condition(column: Column, rule: int, codes: Ints, right: bool) -> Condition:
+    if column.is_indicator:
+        return Condition(column.name, missing=right)
+    if column.kind == "numeric":
+        return Condition(column.name, threshold=_threshold(rule), above=right)
+    return Condition(column.name, levels=tuple(column.levels[code] for code in codes))
 
 
 TREE = Method(

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 
 from mushstat.arrays import Floats
-from mushstat.methods.trees.nodes import Condition, Node
+from mushstat.methods.trees.tree import Condition, Node
 from mushstat.outcomes.classes import Classes
 from mushstat.report import wording
 from mushstat.report.plots import style

@@ -6,7 +6,7 @@ from sklearn.preprocessing import StandardScaler
 import mushstat as ms
 from mushstat.design.matrix import dummy_matrix
 from mushstat.design.training import learn_design
-from mushstat.methods.scikit_learn.scaling import learn_scaling
+from mushstat.methods.scikit_learn.dense import learn_scaling
 from tests.methods.fitting import births, fit_one
 
 

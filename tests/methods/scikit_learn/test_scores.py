@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mushstat.methods.scikit_learn.scores import learn_slope, to_probabilities
+from mushstat.methods.scikit_learn.adapter import learn_slope, to_probabilities
 
 
 def test_the_slope_is_that_of_a_logistic_regression_on_platts_targets():

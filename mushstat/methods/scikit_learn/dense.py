@@ -1,4 +1,4 @@
-"""The `scale` parameter of the methods that take one dummy for each level."""
+"""Cases as scikit-learn and the network take them: a dense row for each, scaled as asked."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from mushstat.arrays import Bools, Floats, Ints
+from mushstat.design.cases import Cases
 from mushstat.design.matrix import ModelMatrix
 from mushstat.errors import MushstatError, show
 from mushstat.methods.method import Grid, Parameter
@@ -13,6 +14,8 @@ from mushstat.methods.method import Grid, Parameter
 Scale: TypeAlias = bool | Literal["numeric"]
 
 SCALE = Parameter("scale", "any")
+MAX_CASES = 2_000_000
+MAX_VALUES = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,3 +76,19 @@ def _check_scale(value: object) -> Scale:
 def _is_numeric(x: ModelMatrix) -> Bools:
     numeric = [c.kind == "numeric" and not c.is_indicator for c in x.layout.columns]
     return np.array([any(numeric[s] for s in column.sources) for column in x.columns], dtype=bool)
+
+
+def shuffle_cases(counts: Ints, rng: np.random.Generator) -> Ints:
+    """Each single case's place in `counts`, shuffled: the table's own order is sorted."""
+    return rng.permutation(np.repeat(np.arange(len(counts)), counts))
+
+
+def check_size(method: str, cases: Cases, width: int) -> None:
+    """Refuse cases that would be too many to write out, at `width` values each."""
+    n_cases = int(cases.count.sum())
+    if n_cases > MAX_CASES or n_cases * width > MAX_VALUES:
+        raise MushstatError(
+            f"Method {method!r} needs a row for each case, and takes at most {MAX_CASES:,} cases "
+            f"and {MAX_VALUES:,} values; got {n_cases:,} cases of {width:,} columns. Fit a sample, "
+            "or use 'elastic_net', 'tree', 'forest', 'knn' or 'glm', which work on counts."
+        )
