@@ -20,19 +20,22 @@ class Verbs(Versioned):
     _study: Study
 
     def _answering(self, verb: str, can_answer: Callable[[Tuned], bool], others: str) -> Tuned:
-        """The selected method, or an error that points to the methods that can answer `verb`.
-
-        `others` names the methods to fit if none here can: ``"'glm' or 'firth'"``.
-        """
-        selected = self._study.selected
-        if can_answer(selected):
-            return selected
-        able = [f"m[{t.method.name!r}]" for t in self._study.tuned if can_answer(t)]
-        remedy = f"Ask {' or '.join(able)}" if able else f"Fit with method={others}"
-        raise MushstatError(f"Method {selected.method.name!r} has no {verb}. {remedy}.")
+        return answering(self._study, verb, can_answer, others)
 
     def _signed(self, table: Table, source: Tuned | None = None) -> Table:
         """`table`, with the method that it comes from and the positive class in its ``attrs``."""
         table.attrs["method"] = (source or self._study.selected).method.name
         table.attrs["positive"] = self._study.table.outcome.event
         return table
+
+
+def answering(study: Study, verb: str, can_answer: Callable[[Tuned], bool], others: str) -> Tuned:
+    """The selected method, or an error that points to the methods that can answer `verb`.
+
+    `others` names the methods to fit if none here can: ``"'glm' or 'firth'"``.
+    """
+    if can_answer(study.selected):
+        return study.selected
+    able = [f"m[{tuned.method.name!r}]" for tuned in study.tuned if can_answer(tuned)]
+    remedy = f"Ask {' or '.join(able)}" if able else f"Fit with method={others}"
+    raise MushstatError(f"Method {study.selected.method.name!r} has no {verb}. {remedy}.")

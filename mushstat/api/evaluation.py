@@ -9,11 +9,7 @@ from mushstat.errors import MushstatError, check_seed, check_share, check_whole
 from mushstat.evaluation.calibration import calibration_table
 from mushstat.evaluation.comparison import Question, compare_methods
 from mushstat.evaluation.curves import precision_recall_table, roc_table
-from mushstat.evaluation.evaluation import (
-    confusion_matrix,
-    cross_validated_table,
-    metric_table,
-)
+from mushstat.evaluation.evaluation import confusion_matrix, evaluate_study, metric_table
 from mushstat.evaluation.given_predictions import read_predictions
 from mushstat.evaluation.heldout import HeldOut, held_out
 from mushstat.evaluation.new_cases import read_new
@@ -75,9 +71,7 @@ class EvaluationVerbs(Verbs):
         cut = self._study.table.outcome.check_threshold(threshold)
         bootstrap = _bootstrap(n_boot, level, self._study.seed)
         cases = read_new(self._study, new, unseen, seen, weights)
-        if cases is None:
-            return self._signed(cross_validated_table(self._study, cut, bootstrap))
-        return self._signed(metric_table(held_out(self._study, cases), cut, bootstrap))
+        return self._signed(evaluate_study(self._study, cases, cut, bootstrap))
 
     def confusion(
         self,

@@ -5,12 +5,10 @@ from typing import Any
 import pandas as pd
 
 from mushstat.api.base import Verbs
-from mushstat.errors import MushstatError, check_choice, check_share
-from mushstat.evaluation.gini import held_out_gini, training_gini
-from mushstat.evaluation.heldout import describe_folds
-from mushstat.evaluation.new_cases import NewCases, read_new
-from mushstat.evaluation.permutation import permutation_importance
-from mushstat.methods.method import HasGini
+from mushstat.errors import check_choice, check_share
+from mushstat.evaluation.gini import gini_source, gini_table
+from mushstat.evaluation.new_cases import read_new
+from mushstat.evaluation.permutation import permutation_table
 
 KINDS = ("gini", "gini_training", "permutation")
 
@@ -65,38 +63,11 @@ class ImportanceVerbs(Verbs):
         kind = check_choice("kind", kind, KINDS)
         level = check_share("level", level)
         check_choice("unseen", unseen, ("error", "na"))
+        study = self._study
         if kind == "permutation":
-            table = self._permutation(read_new(self._study, new, unseen, seen, weights), level)
+            cases = read_new(study, new, unseen, seen, weights)
+            table = self._signed(permutation_table(study, cases, level))
         else:
-            table = self._gini(kind, new)
+            table = self._signed(gini_table(study, kind, new), gini_source(study))
         table.attrs["kind"] = kind
         return table
-
-    def _gini(self, kind: str, new: Any) -> pd.DataFrame:
-        if new is not None:
-            raise MushstatError(
-                "Gini importance comes from the training cases, so it takes no new rows. Leave "
-                'out new, or ask for importance("permutation", new).'
-            )
-        study = self._study
-        for tuned in sorted(study.tuned, key=lambda each: each.method.name != "forest"):
-            if isinstance(tuned.model, HasGini):
-                if kind == "gini_training":
-                    return self._signed(training_gini(study, tuned.model), tuned)
-                return self._signed(held_out_gini(study, tuned, tuned.model), tuned)
-        raise MushstatError(
-            f"Method {self._study.selected.method.name!r} has no Gini importance, which comes "
-            "from 'forest' or 'tree'. Ask a fit that has one of those, or ask for "
-            'importance("permutation").'
-        )
-
-    def _permutation(self, new: NewCases | None, level: float) -> pd.DataFrame:
-        study = self._study
-        if new is None and not study.folds:
-            raise MushstatError(
-                "Permutation importance needs held-out cases, and this fit has cv=None. "
-                "Pass new rows, or fit with cv=5."
-            )
-        table = permutation_importance(study, study.selected, new.table if new else None, level)
-        table.attrs["basis"] = new.basis if new else describe_folds(study)
-        return self._signed(table)

@@ -9,20 +9,27 @@ import pandas as pd
 from matplotlib.axes import Axes
 from pandas.api import types
 
-from mushstat.api.evidence import Evidence
+from mushstat.api.base import answering
+from mushstat.api.coefficients import LOGISTIC
 from mushstat.api.importance import KINDS as IMPORTANCE_KINDS
-from mushstat.api.result import Fit
+from mushstat.descriptive.associations import association_table
 from mushstat.errors import MushstatError, check_choice, check_whole, did_you_mean, listing, show
-from mushstat.methods.method import HasGini
+from mushstat.evaluation.curves import precision_recall_table, roc_table
+from mushstat.evaluation.gini import gini_source, gini_table
+from mushstat.evaluation.permutation import permutation_table
+from mushstat.methods.method import HasCoefficients
+from mushstat.methods.registry import MODULES, find_method
 from mushstat.report import wording
+from mushstat.report.findings import Findings
 from mushstat.report.plots import curve_plots, heat_maps, row_plots, tree_plot, tuning_plots
 from mushstat.report.plots.style import Target, entitle
+from mushstat.resampling.study import Study
 from mushstat.stats.metrics import check_metric
 
 MOST_MATRIX_ROWS = 400
 
 
-def draw(fit: Fit, kind: str, ax: Target, options: Mapping[str, Any]) -> Axes:
+def draw(study: Study, kind: str, ax: Target, options: Mapping[str, Any]) -> Axes:
     """The plot of that `kind`, refusing options that it would ignore."""
     plot, shared = KINDS[check_choice("kind", kind, KINDS)]
     allowed = [*list(inspect.signature(plot).parameters)[2:], *shared]
@@ -32,8 +39,10 @@ def draw(fit: Fit, kind: str, ax: Target, options: Mapping[str, Any]) -> Axes:
             f"The {kind} plot has no option {name!r}. {takes}.{did_you_mean(name, allowed)}"
         )
     own = dict(options)
-    evidence = Evidence(fit, **{f.name: own.pop(f.name) for f in fields(Evidence) if f.name in own})
-    return plot(evidence, ax, **own)
+    findings = Findings(
+        study, **{f.name: own.pop(f.name) for f in fields(Findings) if f.name in own}
+    )
+    return plot(findings, ax, **own)
 
 
 def draw_matrix(matrix: object, ax: Target) -> Axes:
@@ -55,101 +64,109 @@ def draw_matrix(matrix: object, ax: Target) -> Axes:
     return heat_maps.associations(matrix, ax)
 
 
-def _tuning(evidence: Evidence, ax: Target) -> Axes:
-    tuned = evidence.fit._answering(
+def _tuning(findings: Findings, ax: Target) -> Axes:
+    tuned = answering(
+        findings.study,
         "tuning curve, as it had one candidate",
         lambda tuned: len(tuned.candidates) > 1,
         "'elastic_net', or give a grid of several values",
     )
-    return entitle(tuning_plots.tuning(evidence.search(tuned), ax), _of(evidence, "Tuning"))
+    return entitle(tuning_plots.tuning(tuned, findings.study.metric, ax), _of(findings, "Tuning"))
 
 
-def _comparison(evidence: Evidence, ax: Target, metric: str | None = None) -> Axes:
-    metric = check_metric(evidence.study.metric if metric is None else metric)
-    axes = row_plots.comparison(evidence.rivals(metric), ax)
-    return entitle(axes, "Methods compared", _basis(evidence))
+def _comparison(findings: Findings, ax: Target, metric: str | None = None) -> Axes:
+    metric = check_metric(findings.study.metric if metric is None else metric)
+    axes = row_plots.comparison(findings.scored.rivals(metric).rename(index=findings.title), ax)
+    return entitle(axes, "Methods compared", _basis(findings))
 
 
-def _roc(evidence: Evidence, ax: Target) -> Axes:
-    axes = curve_plots.roc(evidence.curves(Fit.roc), evidence.areas(), ax)
+def _roc(findings: Findings, ax: Target) -> Axes:
+    axes = curve_plots.roc(findings.curves(roc_table), findings.scored.areas(), ax)
     return _entitle_curves(
-        axes, evidence, f"ROC curves, with AUC ({wording.interval(evidence.level)})"
+        axes, findings, f"ROC curves, with AUC ({wording.interval(findings.level)})"
     )
 
 
-def _precision_recall(evidence: Evidence, ax: Target) -> Axes:
-    axes = curve_plots.precision_recall(evidence.curves(Fit.precision_recall), ax)
-    return _entitle_curves(axes, evidence, "Precision and recall, with average precision")
+def _precision_recall(findings: Findings, ax: Target) -> Axes:
+    axes = curve_plots.precision_recall(findings.curves(precision_recall_table), ax)
+    return _entitle_curves(axes, findings, "Precision and recall, with average precision")
 
 
-def _entitle_curves(axes: Axes, evidence: Evidence, title: str) -> Axes:
-    whose = _of(evidence, "Each class against the rest") if evidence.fit.positive is None else ""
-    return entitle(axes, title, whose, _basis(evidence))
+def _entitle_curves(axes: Axes, findings: Findings, title: str) -> Axes:
+    whose = (
+        _of(findings, "Each class against the rest")
+        if findings.sample.outcome.event is None
+        else ""
+    )
+    return entitle(axes, title, whose, _basis(findings))
 
 
-def _calibration(evidence: Evidence, ax: Target) -> Axes:
-    axes = curve_plots.calibration(evidence.calibration(), ax)
-    return entitle(axes, _of(evidence, "Calibration"), _basis(evidence))
+def _calibration(findings: Findings, ax: Target) -> Axes:
+    axes = curve_plots.calibration(findings.scored.calibration, ax)
+    return entitle(axes, _of(findings, "Calibration"), _basis(findings))
 
 
-def _confusion(evidence: Evidence, ax: Target) -> Axes:
-    axes = heat_maps.confusion(evidence.confusion(), ax)
-    cut = "" if evidence.fit.positive is None else f" at {evidence.threshold:.3g}"
-    return entitle(axes, _of(evidence, "Predictions" + cut), _basis(evidence))
+def _confusion(findings: Findings, ax: Target) -> Axes:
+    axes = heat_maps.confusion(findings.scored.confusion, ax)
+    cut = "" if findings.sample.outcome.event is None else f" at {findings.threshold:.3g}"
+    return entitle(axes, _of(findings, "Predictions" + cut), _basis(findings))
 
 
-def _importance(evidence: Evidence, ax: Target, measure: str | None = None, top: int = 30) -> Axes:
-    _require_predictors(evidence)
+def _importance(findings: Findings, ax: Target, measure: str | None = None, top: int = 30) -> Axes:
+    _require_predictors(findings)
     top = check_whole("top", top, 1)
     if measure is None:
-        has_gini = any(isinstance(tuned.model, HasGini) for tuned in evidence.study.tuned)
-        measure = "gini" if has_gini and evidence.new is None else "permutation"
+        measure = "gini" if gini_source(findings.study) and findings.new is None else "permutation"
     is_gini = check_choice("measure", measure, IMPORTANCE_KINDS) != "permutation"
-    table = evidence.fit.importance(measure, evidence.new) if is_gini else evidence.permutation()
-    title = f"{'Gini' if is_gini else 'Permutation'} importance: "
-    title += wording.method_name(table.attrs["method"])
-    basis = f"On {table.attrs['basis']}" if is_gini else _basis(evidence)
+    if is_gini:
+        table = gini_table(findings.study, measure, findings.new)
+    else:
+        table = permutation_table(findings.study, findings.scored.cases, findings.level)
+    method = findings.title(table.attrs["method"] if is_gini else findings.method)
+    title = f"{'Gini' if is_gini else 'Permutation'} importance: {method}"
+    basis = f"On {table.attrs['basis']}" if is_gini else _basis(findings)
     if is_gini and not table["importance"].any():
         basis = "No gain differs from chance"
     part = f"The top {top} of {len(table):,} predictors" if len(table) > top else ""
     return entitle(row_plots.importance(table.head(top), ax), title, basis, part)
 
 
-def _associations(evidence: Evidence, ax: Target, measure: str = "theils_u") -> Axes:
-    return draw_matrix(evidence.fit.associations(measure), ax)
+def _associations(findings: Findings, ax: Target, measure: str = "theils_u") -> Axes:
+    counts = findings.study.table.cases.count
+    return draw_matrix(association_table(findings.sample.frame, counts, measure), ax)
 
 
-def _coefficients(evidence: Evidence, ax: Target, variables: Any = None) -> Axes:
-    _require_predictors(evidence)
-    tuned = evidence.fit._linear("odds ratios")
-    table = evidence.odds_ratios(tuned)
+def _coefficients(findings: Findings, ax: Target, variables: Any = None) -> Axes:
+    _require_predictors(findings)
+    tuned = answering(
+        findings.study, "odds ratios", lambda t: isinstance(t.model, HasCoefficients), LOGISTIC
+    )
+    table = findings.odds_ratios(tuned)
     table = table[table["variable"].isin(_chosen(variables, table["variable"]))]
-    odds = f"Odds of {wording.outcome(evidence.study.table.outcome, 'class' in table)}"
-    spans = f", {wording.interval(evidence.level)}" if tuned.method.likelihood else ""
-    return entitle(row_plots.odds_ratios(table, ax), odds, _of(evidence, "Model") + spans)
+    odds = f"Odds of {wording.outcome(findings.sample.outcome, 'class' in table)}"
+    spans = f", {wording.interval(findings.level)}" if tuned.method.likelihood else ""
+    return entitle(row_plots.odds_ratios(table, ax), odds, _of(findings, "Model") + spans)
 
 
-def _proportions(evidence: Evidence, ax: Target, variables: Any = None) -> Axes:
-    _require_predictors(evidence)
-    counts, outcome = evidence.shares(), evidence.study.table.outcome
-    names = counts.index.get_level_values(0)
-    counts = counts[names.isin(_chosen(variables, names))]
-    axes = row_plots.proportions(counts, outcome.positive, evidence.level, ax)
+def _proportions(findings: Findings, ax: Target, variables: Any = None) -> Axes:
+    _require_predictors(findings)
+    sample, outcome = findings.sample, findings.sample.outcome
+    names = _chosen(variables, (column.name for column in sample.predictors))
+    axes = row_plots.proportions(sample.by_level(names, findings.level), outcome, ax)
     if outcome.positive is None:
         return entitle(axes, f"{outcome.name} by level")
-    spans = f"By level, with {wording.interval(evidence.level)}"
+    spans = f"By level, with {wording.interval(findings.level)}"
     return entitle(axes, f"Share with {wording.event(outcome)}", spans)
 
 
-def _tree(evidence: Evidence, ax: Target, depth: int = 3) -> Axes:
-    model: Any = evidence.fit._answering("tree", lambda t: t.method.name == "tree", "'tree'").model
-    nodes = model.nodes(check_whole("depth", depth, 1))
-    outcome = evidence.study.table.outcome
+def _tree(findings: Findings, ax: Target, depth: int = 3) -> Axes:
+    nodes = _model(findings, "tree").nodes(check_whole("depth", depth, 1))
+    outcome = findings.sample.outcome
     return entitle(tree_plot.tree(nodes, outcome, ax), f"Decision tree for {outcome.name}")
 
 
-def _history(evidence: Evidence, ax: Target, metric: str = "loss") -> Axes:
-    model: Any = evidence.fit._answering("history", lambda t: t.method.name == "mlp", "'mlp'").model
+def _history(findings: Findings, ax: Target, metric: str = "loss") -> Axes:
+    model = _model(findings, "history")
     is_accuracy = check_metric(metric, ("loss", "log_loss", "accuracy")) == "accuracy"
     metric = "accuracy" if is_accuracy else "loss"
     lines = {
@@ -157,21 +174,31 @@ def _history(evidence: Evidence, ax: Target, metric: str = "loss") -> Axes:
     }
     epochs = pd.DataFrame(lines, model.history.epoch).dropna(axis="columns", how="all")
     axes = curve_plots.history(epochs, "Cross-entropy loss" if metric == "loss" else "Accuracy", ax)
-    return entitle(axes, _of(evidence, "Training"))
+    return entitle(axes, _of(findings, "Training"))
 
 
-def _of(evidence: Evidence, topic: str) -> str:
-    return f"{topic}: {wording.method_name(evidence.fit.method)}"
+def _model(findings: Findings, kind: str) -> Any:
+    """The selected model, if its method has this plot of its own."""
+    if kind in findings.study.selected.method.plots:
+        return findings.study.selected.model
+    others = " or ".join(repr(name) for name in MODULES if kind in find_method(name).plots)
+    return answering(findings.study, kind, lambda t: kind in t.method.plots, others).model
 
 
-def _basis(evidence: Evidence) -> str:
-    rows = "Out of fold" if evidence.cases is None else wording.capital(evidence.cases.basis)
-    return rows + ("" if evidence.fit.positive is None else f"; positive: {evidence.fit.positive}")
+def _of(findings: Findings, topic: str) -> str:
+    return f"{topic}: {findings.title(findings.method)}"
 
 
-def _require_predictors(evidence: Evidence) -> None:
-    if not evidence.study.blueprint.predictors:
-        raise MushstatError(f"The fit of {evidence.fit.formula!r} has no predictors to plot.")
+def _basis(findings: Findings) -> str:
+    cases, event = findings.scored.cases, findings.sample.outcome.event
+    rows = "Out of fold" if cases is None else wording.capital(cases.basis)
+    return rows + ("" if event is None else f"; positive: {event}")
+
+
+def _require_predictors(findings: Findings) -> None:
+    if not findings.study.blueprint.predictors:
+        formula = findings.study.blueprint.formula.text
+        raise MushstatError(f"The fit of {formula!r} has no predictors to plot.")
 
 
 def _chosen(variables: Any, known: Any) -> list[str]:
@@ -179,11 +206,12 @@ def _chosen(variables: Any, known: Any) -> list[str]:
     asked = list(variables) if types.is_list_like(variables) else [variables]
     if variables is None or not asked:
         return names
-    return [check_choice("Each of variables", name, names) for name in asked]
+    chosen = [check_choice("Each of variables", name, names) for name in asked]
+    return [name for name in names if name in chosen]
 
 
 class _Kind(NamedTuple):
-    """A function that draws, and those options of `Evidence` that bear on it."""
+    """A function that draws, and those options of `Findings` that bear on it."""
 
     plot: Callable[..., Axes]
     shared: tuple[str, ...] = ()

@@ -1,23 +1,62 @@
-"""Plots and the report. matplotlib and Jinja2 are imported only when one is asked for."""
+"""The printout, plots and the report. matplotlib is imported only when something is drawn."""
 
 from __future__ import annotations
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from mushstat.api.base import Verbs
+import mushstat
+from mushstat.api.coefficients import CoefficientVerbs
+from mushstat.api.evaluation import EvaluationVerbs
+from mushstat.api.importance import ImportanceVerbs
+from mushstat.errors import MushstatError, show
+from mushstat.evaluation.gini import gini_source
+from mushstat.process import library_warnings
+from mushstat.report import summary as parts
+from mushstat.report.text import Summary, Verbatim
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from mushstat.api.result import Fit
+_MOST_CLASSES_TABULATED = 10
 
 
-class PresentationVerbs(Verbs):
-    """The verbs of `Fit` that draw and write."""
+class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
+    """The verbs of `Fit` that print, draw and write."""
+
+    def summary(self, *, threshold: float = 0.5, level: float = 0.95) -> Summary:
+        """The printout, then the predictors, coefficients, performance and importance.
+
+        Parameters
+        ----------
+        threshold, level
+            As in `evaluate`.
+
+        Returns
+        -------
+        str
+            Text to print. A notebook shows it as HTML.
+        """
+        study = self._study
+        blocks = [*parts.printout(study), *parts.predictors(study)]
+        if regression := self._regression_summary():
+            blocks.append(Verbatim(regression))
+        if study.folds:
+            blocks.append(parts.performance(self.evaluate(threshold=threshold, level=level)))
+        if study.folds and len(study.table.outcome.classes) <= _MOST_CLASSES_TABULATED:
+            blocks.append(parts.confusion(self.confusion(threshold=threshold)))
+        if gini_source(study):
+            blocks += parts.importance(self.importance())
+        return Summary.of(blocks)
+
+    def __repr__(self) -> str:
+        return str(Summary.of(parts.printout(self._study)))
+
+    def _repr_html_(self) -> str:
+        return Summary.of(parts.printout(self._study))._repr_html_()
 
     def plot(self, kind: str, ax: Axes | None = None, **options: Any) -> Axes:
         """Draw one aspect of the fit.
@@ -53,7 +92,7 @@ class PresentationVerbs(Verbs):
         """
         from mushstat.api.plotting import draw
 
-        return draw(cast("Fit", self), kind, ax, options)
+        return draw(self._study, kind, ax, options)
 
     def report(
         self,
@@ -91,11 +130,16 @@ class PresentationVerbs(Verbs):
         pathlib.Path
             The file written.
         """
-        from mushstat.api.evidence import Evidence
-        from mushstat.api.reporting import write_report
+        from mushstat.report import findings, page, sections
 
-        evidence = Evidence(cast("Fit", self), test, threshold, level, unseen, seen, weights)
-        return write_report(evidence, path, title)
+        file = page.check_destination(path)
+        if not isinstance(title, str | None):
+            raise MushstatError(f"title must be text; got {show(title)}.")
+        scoring = test, threshold, level, unseen, seen, weights
+        found = findings.Findings(self._study, *scoring, mushstat.__version__)
+        with library_warnings():
+            page.write_whole(file, page.render(sections.compose(found, title)))
+        return file
 
 
 def plot_associations(matrix: pd.DataFrame, ax: Axes | None = None) -> Axes:

@@ -15,6 +15,7 @@ from mushstat.evaluation.heldout import (
     out_of_fold,
     resampled,
 )
+from mushstat.evaluation.new_cases import NewCases
 from mushstat.resampling.selection import TIE_FRACTION
 from mushstat.resampling.study import Study
 from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance, fold_inflation, replicate
@@ -23,6 +24,15 @@ from mushstat.stats.metrics import METRICS, TABULATED, ClassMetric, classify, co
 from mushstat.stats.optimism import carry_bias, selection_bias
 from mushstat.stats.predictions import Predictions
 from mushstat.stats.weighted import whole_cases
+
+
+def evaluate_study(
+    study: Study, new: NewCases | None, threshold: float, bootstrap: Bootstrap
+) -> pd.DataFrame:
+    """The selected method's metrics on `new`, or without it out of fold."""
+    if new is None:
+        return cross_validated_table(study, threshold, bootstrap)
+    return metric_table(held_out(study, new), threshold, bootstrap)
 
 
 def metric_table(held: HeldOut, threshold: float, bootstrap: Bootstrap) -> pd.DataFrame:

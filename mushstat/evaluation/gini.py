@@ -14,6 +14,7 @@ from scipy import special
 
 from mushstat.arrays import Floats, Ints
 from mushstat.design.cases import Cases
+from mushstat.errors import MushstatError
 from mushstat.evaluation.permutation import count_units, ranked
 from mushstat.kernels import crediting
 from mushstat.kernels.walking import Trees
@@ -44,6 +45,31 @@ class _Batch(NamedTuple):
     trees: Trees
     kept: Ints
     held: Floats | Ints
+
+
+def gini_source(study: Study) -> Tuned | None:
+    """The method that Gini importance comes from: a forest if there is one, or else a tree."""
+    with_trees = (tuned for tuned in study.tuned if isinstance(tuned.model, HasGini))
+    return max(with_trees, key=lambda tuned: tuned.method.is_bagged, default=None)
+
+
+def gini_table(study: Study, kind: str, new: object = None) -> pd.DataFrame:
+    """Gini importance of either `kind`, with its ``method`` in the ``attrs``."""
+    if new is not None:
+        raise MushstatError(
+            "Gini importance comes from the training cases, so it takes no new rows. Leave "
+            'out new, or ask for importance("permutation", new).'
+        )
+    tuned = gini_source(study)
+    if tuned is None or not isinstance(model := tuned.model, HasGini):
+        raise MushstatError(
+            f"Method {study.selected.method.name!r} has no Gini importance, which comes "
+            "from 'forest' or 'tree'. Ask a fit that has one of those, or ask for "
+            'importance("permutation").'
+        )
+    table = held_out_gini(study, tuned, model) if kind == "gini" else training_gini(study, model)
+    table.attrs["method"] = tuned.method.name
+    return table
 
 
 def training_gini(study: Study, model: HasGini) -> pd.DataFrame:

@@ -15,6 +15,8 @@ from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import Cases, CaseTable
 from mushstat.design.features import Features
 from mushstat.errors import MushstatError
+from mushstat.evaluation.heldout import describe_folds
+from mushstat.evaluation.new_cases import NewCases
 from mushstat.evaluation.shuffling import Swaps, shuffle
 from mushstat.methods.method import Method, Model
 from mushstat.resampling.folds import Fold
@@ -31,6 +33,18 @@ PERMUTATION_NOTE = (
 FEWEST_DONORS = 5
 # Shuffled rows are predicted in batches, which bounds the memory.
 ROWS_AT_ONCE, VALUES_AT_ONCE = 2**16, 2**21
+
+
+def permutation_table(study: Study, new: NewCases | None, level: float) -> pd.DataFrame:
+    """The selected method's `permutation_importance`, with what it rests on."""
+    if new is None and not study.folds:
+        raise MushstatError(
+            "Permutation importance needs held-out cases, and this fit has cv=None. "
+            "Pass new rows, or fit with cv=5."
+        )
+    table = permutation_importance(study, study.selected, new.table if new else None, level)
+    table.attrs["basis"] = new.basis if new else describe_folds(study)
+    return table
 
 
 def permutation_importance(

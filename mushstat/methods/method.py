@@ -168,6 +168,10 @@ class Parameter:
         The end of its range that gives the simpler model, if either does.
     optional
         Whether None is a value, meaning no limit.
+    meaning
+        What it is, in a few words for a report's reader.
+    counts_predictors
+        Whether the number of predictors is its upper limit.
     """
 
     name: str
@@ -176,6 +180,8 @@ class Parameter:
     high: float = math.inf
     simpler: Literal["low", "high"] | None = None
     optional: bool = False
+    meaning: str = ""
+    counts_predictors: bool = False
 
     def check(self, value: Any) -> Any:
         """`value` as a plain Python value, if this parameter takes it."""
@@ -199,7 +205,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Method(Generic[X]):
-    """Everything that tuning needs to know about a way to fit.
+    """All that is known about a way to fit.
 
     Attributes
     ----------
@@ -219,6 +225,13 @@ class Method(Generic[X]):
         The parameter whose values one fit can cover, if there is one.
     likelihood
         Whether it maximises a likelihood, and so gives tests and intervals.
+    title
+        Its name in a sentence, with any article: ``"the random forest"``. Or a function that
+        gives this for an outcome. The default is `name`.
+    plots
+        The kinds of plot that only its models have.
+    is_bagged
+        Whether it averages many models, which steadies its Gini importance.
     """
 
     name: str
@@ -229,6 +242,13 @@ class Method(Generic[X]):
     parameters: tuple[Parameter, ...] = ()
     path: str | None = None
     likelihood: bool = False
+    title: str | Callable[[Classes], str] = ""
+    plots: tuple[str, ...] = ()
+    is_bagged: bool = False
+
+    def title_for(self, outcome: Classes) -> str:
+        """The `title` of its model of this outcome."""
+        return self.title(outcome) if callable(self.title) else self.title or self.name
 
 
 def as_features(features: Features) -> Features:

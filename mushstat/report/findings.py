@@ -1,93 +1,102 @@
-"""All that a report is written from: plain facts, and the tables that `Fit`'s verbs give."""
+"""The tables behind plots and reports. Each is made once, when it is first asked for."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mushstat.design.features import Column
-from mushstat.methods.method import Caution
-from mushstat.outcomes.classes import Classes
+from mushstat.descriptive.associations import explained_shares
+from mushstat.errors import MushstatWarning, check_choice, check_share, held_warnings, warn
+from mushstat.evaluation.calibration import calibration_table
+from mushstat.evaluation.classes import class_areas
+from mushstat.evaluation.comparison import Question, compare_methods
+from mushstat.evaluation.evaluation import confusion_matrix, evaluate_study
+from mushstat.evaluation.gini import gini_source, gini_table
+from mushstat.evaluation.heldout import HeldOut, held_out
+from mushstat.evaluation.new_cases import NewCases, read_new
+from mushstat.evaluation.permutation import permutation_table
+from mushstat.inference.diagnostics import fit_statistics
+from mushstat.inference.odds import odds_ratios
+from mushstat.inference.sampling import describe_covariance, few_groups_caution, likelihood_model
+from mushstat.methods.method import HasCoefficients
+from mushstat.methods.registry import find_method
+from mushstat.report.sample import Sample
+from mushstat.resampling.study import Study, Tuned
+from mushstat.stats.agreement import youden_from
+from mushstat.stats.bootstrap import Bootstrap
 from mushstat.stats.metrics import squared_errors
 
+N_BOOT = 2000
 # A rise in the Brier score is trivial below this share of the score of guessing.
 LEAST_HARM = 0.01
 # A predictor is not said to go with the outcome if it explains less than this share.
 LEAST_STRENGTH = 0.01
 
 
-@dataclass(frozen=True)
-class Sample:
-    """The training cases, and how they were read.
-
-    Attributes
-    ----------
-    notes
-        Sentences on what was left out or filled.
-    missing
-        The cases used that have no value, by predictor.
-    """
-
-    formula: str
-    outcome: Classes
-    class_sizes: Sequence[int]
-    predictors: Sequence[Column]
-    missing: Mapping[str, int]
-    has_interactions: bool
-    na_action: str
-    notes: Sequence[str]
-    weights: str | None
-    groups: str | None
-    n_groups: int | None
-
-    @property
-    def n_cases(self) -> int:
-        """The number of cases, weights included."""
-        return sum(self.class_sizes)
-
-
-@dataclass(frozen=True, eq=False)
-class Search:
-    """One method's candidates, with a row of `scores` (``mean``, ``std_error``) for each."""
-
-    method: str
-    metric: str
-    candidates: Sequence[Mapping[str, Any]]
-    scores: pd.DataFrame
-    chosen: int
-
-    @property
-    def params(self) -> Mapping[str, Any]:
-        """The chosen candidate."""
-        return self.candidates[self.chosen]
-
-
 @dataclass(frozen=True, eq=False)
 class Performance:
-    """How the models did on held-out cases.
+    """How a study's selected method does on new `cases`, or without them out of fold."""
 
-    Attributes
-    ----------
-    metrics, confusion, calibration
-        The selected method's.
-    rivals
-        Each method's own estimate of the tuning metric, with its interval.
-    differences
-        The table of ``compare``; None for a single method.
-    curves, areas
-        ROC curves by their labels, and a row of `areas` for each.
-    """
+    study: Study
+    cases: NewCases | None
+    threshold: float
+    bootstrap: Bootstrap
 
-    on_test: bool
-    metrics: pd.DataFrame
-    confusion: pd.DataFrame
-    calibration: pd.DataFrame
-    rivals: pd.DataFrame
-    differences: pd.DataFrame | None
-    curves: Mapping[str, pd.DataFrame]
-    areas: pd.DataFrame
+    @property
+    def on_test(self) -> bool:
+        """Whether the cases are a test set."""
+        return self.cases is not None
+
+    @cached_property
+    def held(self) -> HeldOut:
+        """The predictions."""
+        return held_out(self.study, self.cases)
+
+    @cached_property
+    def alone(self) -> dict[str, "Performance"]:
+        """By method, as if it had been the only one."""
+        studies = (replace(self.study, tuned=(tuned,)) for tuned in self.study.tuned)
+        return {study.selected.method.name: replace(self, study=study) for study in studies}
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """The table of ``evaluate``, which out of fold allows for the choice of method too."""
+        return evaluate_study(self.study, self.cases, self.threshold, self.bootstrap)
+
+    @cached_property
+    def confusion(self) -> pd.DataFrame:
+        """The cases by true and predicted class."""
+        return confusion_matrix(self.held, self.threshold)
+
+    @cached_property
+    def calibration(self) -> pd.DataFrame:
+        """Observed against predicted risk."""
+        return calibration_table(self.held, 10, self.bootstrap.level)
+
+    @cached_property
+    def differences(self) -> pd.DataFrame | None:
+        """The table of ``compare``; None for a single method."""
+        question = Question(self.study.metric, self.threshold, self.bootstrap)
+        return compare_methods(self.study, self.cases, question) if len(self.alone) > 1 else None
+
+    def rivals(self, metric: str) -> pd.DataFrame:
+        """Each method's own estimate of one metric, with its interval."""
+        tables = {name: each.metrics for name, each in self.alone.items()}
+        row = "balanced_accuracy" if metric == "youden" else metric
+        table = pd.DataFrame([each.loc[row] for each in tables.values()], list(tables))
+        if metric == "youden":
+            table[:] = youden_from(table.to_numpy(), self.confusion.any(axis=1).to_numpy().sum())
+        table.attrs = {"metric": metric, "level": self.bootstrap.level}
+        return table
+
+    def areas(self) -> pd.DataFrame:
+        """The AUC and its interval for each method; with more classes, for each class."""
+        if self.study.table.outcome.positive is not None:
+            return self.rivals("auc")
+        return class_areas(self.held, self.bootstrap)
 
     @property
     def n_groups(self) -> int | None:
@@ -97,8 +106,7 @@ class Performance:
     @property
     def overlap(self) -> str:
         """What a test set shares with training, as words to follow its size; mostly nothing."""
-        basis = self.metrics.attrs["basis"]
-        return f" ({basis})" if self.on_test and basis != "new data" else ""
+        return f" ({self.cases.basis})" if self.cases and self.cases.basis != "new data" else ""
 
     @property
     def may_be_guessing(self) -> bool:
@@ -106,8 +114,7 @@ class Performance:
         return bool(self.metrics["conf_low"]["auc"] <= 0.5)
 
 
-@dataclass(frozen=True, eq=False)
-class Regression:
+class Regression(NamedTuple):
     """A linear model's odds ratios, each for a rise of its ``unit``.
 
     `glance` is None where the model has no likelihood, so no tests. `errors` says how the standard
@@ -117,59 +124,104 @@ class Regression:
     method: str
     ratios: pd.DataFrame
     glance: pd.Series | None
-    errors: str = ""
-    few_groups: str = ""
+    errors: str
+    few_groups: str
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """A fit and its assessment. What does not apply is None.
+    """A study, with ``evaluate``'s arguments and mushstat's version.
 
-    Attributes
-    ----------
-    strengths
-        Each predictor's adjusted R squared with the response, where defined, the greatest first.
-    searches
-        The selected method's comes first.
-    resampling
-        The scheme in words; empty without one.
-    edges
-        ``(method, parameter, end)`` for each value that was chosen at an end of its grid.
-    cautions
-        What each method's model had to say.
-    warnings
-        What was warned of while the cases were scored.
+    A finding that does not apply is None.
     """
 
-    sample: Sample
-    table_one: pd.DataFrame
-    shares: pd.DataFrame
-    quality: pd.DataFrame
-    associations: pd.DataFrame
-    strengths: pd.Series
-    searches: Sequence[Search]
-    resampling: str
-    select: str
-    performance: Performance | None
-    permutation: pd.DataFrame | None
-    gini: pd.DataFrame | None
-    regression: Regression | None
-    edges: Sequence[tuple[str, str, str]]
-    cautions: Mapping[str, Sequence[Caution]]
-    warnings: Sequence[str]
-    level: float
-    seed: int
-    versions: Mapping[str, str]
+    study: Study
+    new: Any = None
+    threshold: float = 0.5
+    level: float = 0.95
+    unseen: str = "error"
+    seen: str = "error"
+    weights: Any = None
+    version: str = ""
+
+    def __post_init__(self) -> None:
+        self.study.table.outcome.check_threshold(self.threshold)
+        check_share("level", self.level)
+        check_choice("unseen", self.unseen, ("error", "na"))
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The training cases."""
+        return Sample(self.study.blueprint, self.study.table)
 
     @property
-    def selected(self) -> Search:
-        """The method that the report is about."""
-        return self.searches[0]
+    def method(self) -> str:
+        """The selected method's name."""
+        return self.study.selected.method.name
 
     @property
     def n_candidates(self) -> int:
         """The settings tried, over all methods."""
-        return sum(len(search.candidates) for search in self.searches)
+        return sum(len(tuned.candidates) for tuned in self.study.tuned)
+
+    def the(self, method: str) -> str:
+        """A method with the article that it takes: ``the random forest``, but ``naive Bayes``."""
+        logistic = "multinomial " * (self.sample.outcome.positive is None) + "logistic regression"
+        titles = {
+            "glm": logistic,
+            "firth": "Firth's logistic regression",
+            "ordinal": "the proportional odds model",
+        }
+        if method in titles:
+            return titles[method]
+        fitted = {tuned.method.name: tuned.method for tuned in self.study.tuned}
+        return (fitted.get(method) or find_method(method)).title_for(self.sample.outcome)
+
+    def title(self, method: str) -> str:
+        """A method without its article."""
+        return self.the(method).removeprefix("the ")
+
+    @cached_property
+    def scored(self) -> Performance:
+        """The performance, whose tables are refused if there is nothing to score."""
+        cases = read_new(self.study, self.new, self.unseen, self.seen, self.weights)
+        bootstrap = Bootstrap(N_BOOT, self.level, self.study.seed)
+        return Performance(self.study, cases, self.threshold, bootstrap)
+
+    @property
+    def performance(self) -> Performance | None:
+        """`scored`, if there are folds or a test set."""
+        return self.scored if self.scored.on_test or self.study.folds else None
+
+    def curves(self, tabulate: Callable[[HeldOut], pd.DataFrame]) -> dict[str, pd.DataFrame]:
+        """A curve for each method, by its title; with more classes, for each class."""
+        if self.sample.outcome.positive is not None:
+            return {self.title(m): tabulate(each.held) for m, each in self.scored.alone.items()}
+        table, curves = tabulate(self.scored.held), {}
+        for label, curve in table.groupby("class", sort=False):
+            by_class = {key: of[label] for key, of in table.attrs.items() if isinstance(of, dict)}
+            curve.attrs = table.attrs | by_class
+            curves[str(label)] = curve
+        return curves
+
+    @cached_property
+    def permutation(self) -> pd.DataFrame | None:
+        """Permutation importance, given two predictors and two cases to score."""
+        if len(self.sample.predictors) < 2 or self.performance is None:
+            return None
+        can_shuffle = self.scored.metrics.attrs["n_cases"] > 1
+        return permutation_table(self.study, self.scored.cases, self.level) if can_shuffle else None
+
+    @cached_property
+    def gini(self) -> pd.DataFrame | None:
+        """Gini importance, given two predictors and a method that has it."""
+        can_rank = len(self.sample.predictors) > 1 and gini_source(self.study)
+        return gini_table(self.study, "gini") if can_rank else None
+
+    @cached_property
+    def strengths(self) -> pd.Series:
+        """Each predictor's adjusted R squared with the response, where defined, greatest first."""
+        return explained_shares(self.sample.frame, self.study.table.cases, self.sample.outcome.name)
 
     @property
     def needed(self) -> list[str]:
@@ -186,3 +238,43 @@ class Findings:
         """Every predictor: those that are needed, then the rest by their own association."""
         rest = [*self.strengths.index, *(column.name for column in self.sample.predictors)]
         return list(dict.fromkeys([*self.needed, *rest]))
+
+    def odds_ratios(self, tuned: Tuned) -> pd.DataFrame:
+        """A linear model's odds ratios. With several classes, each is set against the first."""
+        table, classes = odds_ratios(self.study, tuned, self.level), self.sample.outcome.classes
+        if "class" in table and (is_first := table["class"] == classes[0]).any():
+            baseline = table.loc[is_first, "odds_ratio"].to_numpy()
+            table = table[~is_first].reset_index(drop=True)
+            table["odds_ratio"] /= np.tile(baseline, len(classes) - 1)
+        return table
+
+    @cached_property
+    def regression(self) -> Regression | None:
+        """The best model with tests of its coefficients, or else the best with coefficients."""
+        study = self.study
+        linear = [tuned for tuned in study.tuned if isinstance(tuned.model, HasCoefficients)]
+        if not linear or not self.sample.predictors:
+            return None
+        tuned = min(linear, key=lambda each: not each.method.likelihood)
+        table, is_tested = self.odds_ratios(tuned), tuned.method.likelihood
+        unit = table["variable"].map(self.sample.units).astype(float)
+        unit = unit.where(table["level"] == "").fillna(1)
+        figures = {name: table[name] ** unit for name in ("odds_ratio", "conf_low", "conf_high")}
+        return Regression(
+            tuned.method.name,
+            table.assign(unit=unit, **figures),
+            fit_statistics(likelihood_model(tuned)).iloc[0] if is_tested else None,
+            describe_covariance(study) if is_tested else "",
+            few_groups_caution(study),
+        )
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What scoring warns of, each warned once. Ask for it before any other finding."""
+        with held_warnings() as held:
+            if scored := self.performance:
+                _ = scored.metrics, scored.differences, scored.areas(), self.permutation
+        said = [text for text, category in held.items() if issubclass(category, MushstatWarning)]
+        for text in said:
+            warn(text, held[text])
+        return said

@@ -1,57 +1,55 @@
 """The parts of a fit's printout and summary."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import pandas as pd
 
+from mushstat.evaluation.heldout import describe_folds
+from mushstat.inference.sampling import few_groups_caution
+from mushstat.methods.method import HasCautions
 from mushstat.report import wording
 from mushstat.report.text import Block, TextTable
+from mushstat.resampling.study import Study
 
 _MOST_ROWS = 30
 
 
-@dataclass(frozen=True)
-class Outline:
-    """What a fit was made from. `resampling` is the scheme in words, and empty without one."""
-
-    formula: str
-    cases: Mapping[Hashable, int]
-    positive: Hashable | None
-    n_predictors: int
-    resampling: str
-    groups: str | None
-    notes: Sequence[str]
-
-
-def heading(outline: Outline) -> list[Block]:
-    """The formula, the cases and classes, and what was left out or filled."""
-    classes = wording.series((f"{label} ({n:,})" for label, n in outline.cases.items()), most=8)
+def printout(study: Study) -> list[Block]:
+    """The formula and cases, what was left out or filled, the leaderboard, and any cautions."""
+    blueprint, table, model = study.blueprint, study.table, study.selected.model
+    sizes = zip(table.outcome.classes, table.counts.sum(axis=0), strict=True)
     lines = [
-        f"mushstat fit: {outline.formula}",
-        f"{wording.counted(sum(outline.cases.values()), 'case')} used, "
-        f"{wording.counted(outline.n_predictors, 'predictor')}",
-        f"Classes: {classes}",
-        *([] if outline.positive is None else [f"Positive class: {outline.positive}"]),
+        f"mushstat fit: {blueprint.formula.text}",
+        f"{wording.counted(table.n_cases, 'case')} used, "
+        f"{wording.counted(len(blueprint.predictors), 'predictor')}",
+        f"Classes: {wording.series((f'{label} ({n:,})' for label, n in sizes), most=8)}",
+        *([] if table.outcome.positive is None else [f"Positive class: {table.outcome.event}"]),
     ]
-    return ["\n".join(lines), *(["\n".join(outline.notes)] if outline.notes else [])]
+    cautions = [each.message for each in model.cautions] if isinstance(model, HasCautions) else []
+    blocks = ["\n".join(lines), "\n".join(blueprint.notes), *_standings(study), *cautions]
+    return [block for block in [*blocks, few_groups_caution(study)] if block]
 
 
-def standings(outline: Outline, leaderboard: pd.DataFrame) -> list[Block]:
-    """The leaderboard, the selected method, and which figure to quote."""
-    settings = [wording.settings(params) for params in leaderboard["params"]]
-    selected = f"{leaderboard.index[0]}" + (f" ({settings[0]})" if settings[0] else "")
-    if not outline.resampling:
+def _standings(study: Study) -> list[Block]:
+    settings = wording.settings(study.selected.params)
+    selected = study.selected.method.name + (f" ({settings})" if settings else "")
+    if not study.folds:
         return [f"Method: {selected}, without resampling. To score it, call evaluate(new)."]
     rows = [
-        (str(method), wording.score(mean, 4), wording.score(std_error, 4), setting)
-        for method, mean, std_error, setting in zip(
-            leaderboard.index, leaderboard["mean"], leaderboard["std_error"], settings, strict=True
+        (
+            tuned.method.name,
+            *(
+                wording.score(by[tuned.best], 4)
+                for by in (tuned.scores.mean, tuned.scores.std_error)
+            ),
+            wording.settings(tuned.params),
         )
+        for tuned in study.tuned
     ]
-    metric = wording.capital(wording.metric_name(leaderboard.attrs["metric"]))
-    whole = f", each {outline.groups} kept whole" if outline.groups else ""
-    title = f"{metric} by {outline.resampling}{whole}:"
+    whole = f", each {study.blueprint.groups} kept whole" if study.blueprint.groups else ""
+    title = (
+        f"{wording.capital(wording.metric_name(study.metric))} by {describe_folds(study)}{whole}:"
+    )
     return [
         TextTable(title, ("method", "mean", "std_error", "tuned values"), rows, "<>><"),
         f"Selected: {selected}\n"
@@ -59,12 +57,11 @@ def standings(outline: Outline, leaderboard: pd.DataFrame) -> list[Block]:
     ]
 
 
-def predictors(kinds: Mapping[str, str], levels: Mapping[str, Sequence[Hashable]]) -> TextTable:
+def predictors(study: Study) -> list[Block]:
     """How each predictor was read."""
-    rows = [
-        (name, kind, wording.series(map(str, levels[name]), most=5)) for name, kind in kinds.items()
-    ]
-    return TextTable("Predictors:", ("name", "kind", "levels"), _cut(rows), "<<<")
+    columns = [predictor.column for predictor in study.blueprint.predictors]
+    rows = [(c.name, c.kind, wording.series(map(str, c.levels), most=5)) for c in columns]
+    return [TextTable("Predictors:", ("name", "kind", "levels"), _cut(rows), "<<<")] if rows else []
 
 
 def performance(evaluation: pd.DataFrame) -> TextTable:

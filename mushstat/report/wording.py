@@ -22,44 +22,11 @@ METRICS = {
     "brier": "Brier score",
     "youden": "Youden's J",
 }
-METHODS = {
-    "glm": "logistic regression",
-    "firth": "Firth's logistic regression",
-    "ordinal": "proportional odds model",
-    "naive_bayes": "naive Bayes",
-    "lda": "linear discriminant",
-    "elastic_net": "elastic net",
-    "bayesian_ridge": "Bayesian ridge",
-    "huber": "Huber regression",
-    "passive_aggressive": "passive-aggressive model",
-    "lasso_centroid": "lasso centroid",
-    "elastic_net_centroid": "elastic-net centroid",
-    "kmeans": "k-means",
-    "tree": "decision tree",
-    "knn": "k-nearest neighbours",
-    "kernel_ridge": "kernel ridge",
-    "forest": "random forest",
-    "mlp": "neural network",
-}
 
 
 def metric_name(metric: str) -> str:
     """A metric as it is written inside a sentence."""
     return METRICS.get(metric, metric)
-
-
-def method_name(method: str) -> str:
-    """A method as it is written inside a sentence."""
-    return METHODS.get(method, method)
-
-
-def the_method(method: str) -> str:
-    """A method with the article that it takes: ``the random forest``, but ``naive Bayes``."""
-    name = method_name(method)
-    is_thing = name.endswith(
-        ("model", "discriminant", "net", "centroid", "tree", "forest", "network")
-    )
-    return f"the {name}" if is_thing else name
 
 
 def test_name(test: str) -> str:

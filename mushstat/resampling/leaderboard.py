@@ -67,7 +67,7 @@ def _open_end(tuned: Tuned, parameter: Parameter, n_predictors: int) -> Iterator
         return
     values = sorted({_as_number(value) for value in tried})
     chosen = _as_number(tuned.params[parameter.name])
-    highest = n_predictors if parameter.name == "mtry" else parameter.high
+    highest = n_predictors if parameter.counts_predictors else parameter.high
     if len(values) > 1 and chosen == values[0] and chosen > parameter.low:
         yield "smallest", values[1]
     if len(values) > 1 and chosen == values[-1] and chosen < highest:

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
 
 import mushstat as ms
-from mushstat.api.evidence import Evidence
 from mushstat.api.plotting import KINDS
 from mushstat.report import wording
+from mushstat.report.findings import Findings
 from tests.figures import AWKWARD, LONG, WIDE, faults, lines_of
 
 ANSWERED_BY = {"tuning": "tree", "coefficients": "elastic_net", "tree": "tree", "history": "mlp"}
@@ -58,7 +58,7 @@ def test_roc_overlays_each_method_with_its_auc_and_interval(two, data):
 
 
 def test_each_class_has_the_auc_and_interval_of_a_binary_response(many, data):
-    areas = Evidence(many, data, seen="allow", level=0.8).areas()
+    areas = Findings(many._study, data, seen="allow", level=0.8).scored.areas()
     key = many.plot("roc", Figure(), new=data, seen="allow", level=0.8).get_legend().texts
     for (label, risk), text in zip(many.predict_proba(data).items(), key, strict=True):
         is_event = data["odor"] == label
@@ -71,7 +71,7 @@ def test_each_class_has_the_auc_and_interval_of_a_binary_response(many, data):
 
 def test_out_of_fold_the_classes_aucs_average_to_the_models(data):
     fit = ms.fit("habitat ~ cap_diameter", data, "glm", cv=3)
-    mean = Evidence(fit).areas()["estimate"].mean()
+    mean = Findings(fit._study).scored.areas()["estimate"].mean()
     assert mean == pytest.approx(fit.evaluate().loc["auc", "estimate"])
 
 

@@ -10,10 +10,9 @@ import pytest
 import statsmodels.formula.api as smf
 
 import mushstat as ms
-from mushstat.api.evidence import Evidence
-from mushstat.api.reporting import gather
 from mushstat.report import wording
 from mushstat.report.document import Bullets, Facts, Paragraph, Table
+from mushstat.report.findings import Findings
 from mushstat.report.sections import compose
 from tests.data import public
 from tests.figures import AWKWARD
@@ -23,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::mushstat.MushstatWarning")
 
 def sections(fit, test=None, **options):
     """The report's blocks by heading, without the cost of drawing."""
-    document = compose(gather(Evidence(fit, test, **options)), None)
+    document = compose(Findings(fit._study, test, **options), None)
     return {section.title: section.blocks for section in document.sections if section.blocks}
 
 

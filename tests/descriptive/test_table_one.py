@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import mushstat as ms
-from mushstat.descriptive.breakdown import level_shares
 from tests.data import frozen, public
 
 R = frozen("descriptives")
@@ -150,29 +149,3 @@ def test_counts_of_many_millions_are_never_expanded():
     table = ms.describe(data, "g", weights="w")
     assert table.loc[("x", "mean (SD)"), "b"] == "1.75 (0.43)"
     assert by_variable(table).effect_size["x"] == pytest.approx(-0.25 / np.sqrt(0.21875))
-
-
-def test_level_shares_cut_numbers_and_keep_missing_values():
-    frame = pd.DataFrame(
-        {
-            "y": pd.Categorical(list("nnnynyyy")),
-            "f": pd.Categorical([*"aaaabbb", None]),
-            "x": 1000 + np.arange(8) / 100,
-        }
-    )
-    shares = level_shares(frame, np.array([1, 1, 1, 1, 1, 1, 1, 1]), "y")
-    events = shares[shares["class"] == "y"]
-    assert list(zip(events.level, events["count"], events.total, strict=True)) == [
-        ("a", 1, 4),
-        ("b", 2, 3),
-        ("(missing)", 1, 1),
-        ("1000 to 1000.01", 0, 2),
-        ("1000.02 to 1000.03", 1, 2),
-        ("1000.04 to 1000.05", 1, 2),
-        ("1000.06 to 1000.07", 2, 2),
-    ]
-    counts = np.arange(1, 9)
-    repeated = frame.loc[frame.index.repeat(counts)]
-    pd.testing.assert_frame_equal(
-        level_shares(frame, counts, "y"), level_shares(repeated, np.ones(36, int), "y")
-    )

@@ -1,5 +1,7 @@
 """The plots as functions of tables, at the sizes and with the labels that strain them."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from mushstat.report import wording
-from mushstat.report.findings import Search
+import mushstat as ms
+from mushstat.outcomes.classes import Classes
 from mushstat.report.plots import (
     cluster_plots,
     curve_plots,
@@ -33,9 +35,9 @@ def spans(index):
 
 def search(candidates, chosen=1, metric="auc"):
     means = 0.9 + 0.05 * np.sin(np.arange(len(candidates)))
-    return Search(
-        "any", metric, candidates, pd.DataFrame({"mean": means, "std_error": 0.01}), chosen
-    )
+    scores = SimpleNamespace(mean=means, std_error=0.01)
+    tuned = SimpleNamespace(candidates=candidates, params=candidates[0], scores=scores, best=chosen)
+    return tuned, metric
 
 
 def associations(figure):
@@ -59,7 +61,7 @@ def calibration(figure):
 
 
 def comparison(figure):
-    scores = spans([*AWKWARD, *list(wording.METHODS)[:14]])
+    scores = spans([*AWKWARD, *NAMES[-14:]])
     scores.attrs = {"metric": "npv", "level": 0.95}
     return row_plots.comparison(scores, figure)
 
@@ -77,7 +79,8 @@ def odds_ratios(figure):
 
 def class_shares(figure):
     levels = pd.MultiIndex.from_product([["odor", LONG], NAMES[:5]])
-    return row_plots.proportions(pd.DataFrame(1_000, levels, NAMES[:20]), None, 0.95, figure)
+    outcome = Classes("y", tuple(NAMES[:20]), None)
+    return row_plots.proportions(pd.DataFrame(1_000, levels, NAMES[:20]), outcome, figure)
 
 
 def silhouettes(figure):
@@ -157,8 +160,8 @@ def test_twenty_series_all_look_different(look):
 
 def test_penalty_by_mixture_is_a_heat_map_with_the_choice_outlined(figure):
     grid = search([{"penalty": p, "mixture": m} for p in (1.0, 0.1, 0.01) for m in (1.0, 0.5)], 4)
-    ax = tuning_plots.tuning(grid, figure)
-    expected = grid.scores["mean"].to_numpy().reshape(3, 2)[::-1, ::-1].T
+    ax = tuning_plots.tuning(*grid, figure)
+    expected = grid[0].scores.mean.reshape(3, 2)[::-1, ::-1].T
     np.testing.assert_allclose(ax.collections[0].get_array(), expected)
     assert ax.patches[0].get_center() == pytest.approx([0, 1])
     assert [label.get_text() for label in ax.get_xticklabels()] == ["0.01", "0.1", "1"]
@@ -166,27 +169,28 @@ def test_penalty_by_mixture_is_a_heat_map_with_the_choice_outlined(figure):
 
 @pytest.mark.parametrize("chosen", [13, 14, 39])
 def test_the_chosen_value_is_labelled_on_a_crowded_axis(figure, chosen):
-    ax = tuning_plots.tuning(search([{"k": k} for k in range(40)], chosen), figure)
+    ax = tuning_plots.tuning(*search([{"k": k} for k in range(40)], chosen), figure)
     assert str(chosen) in [label.get_text() for label in ax.get_xticklabels()]
 
 
 def test_other_grids_are_curves_with_error_bars(figure):
     grid = search([{"depth": d, "hidden": h} for h in [(8,), (8, 4)] for d in (None, 5, 2)])
-    ax = tuning_plots.tuning(grid, figure)
+    ax = tuning_plots.tuning(*grid, figure)
     assert [label.get_text() for label in ax.get_xticklabels()] == ["2", "5", "None"]
     assert [text.get_text() for text in ax.get_legend().texts] == [
         "hidden = (8,)",
         "hidden = (8, 4)",
     ]
-    means = grid.scores["mean"][[2, 1, 0]].to_numpy()
+    means = grid[0].scores.mean[[2, 1, 0]]
     bars = np.array(ax.collections[0].get_segments())[:, :, 1]
     np.testing.assert_allclose(bars, means[:, None] + [-0.01, 0.01])
 
 
 def test_proportions_have_exact_intervals_and_pool_a_long_tail(figure):
-    levels = pd.MultiIndex.from_product([["site"], [f"s{i}" for i in range(30)]])
-    counts = pd.DataFrame({"no": np.arange(60, 30, -1), "yes": 3}, levels)
-    ax = row_plots.proportions(counts, 1, 0.9, figure)
+    rows = [(f"s{i:02}", y, n) for i in range(30) for y, n in [("no", 60 - i), ("yes", 3)]]
+    data = pd.DataFrame(rows, columns=["site", "y", "n"])
+    fit = ms.fit("y ~ site", data, "glm", weights="n", cv=None)
+    ax = fit.plot("proportions", figure, level=0.9)
     bars = np.array(ax.collections[0].get_segments())[:, :, 0]
     np.testing.assert_allclose(bars[0], stats.binomtest(3, 63).proportion_ci(0.9))
     np.testing.assert_allclose(bars[-1], stats.binomtest(30, 385).proportion_ci(0.9))

@@ -128,8 +128,11 @@ ELASTIC_NET = Method(
     default_grid=default_grid,
     fit=fit_elastic_net,
     parameters=(
-        Parameter("penalty", "real", simpler="high"),
-        Parameter("mixture", "real", high=1, simpler="high"),
+        Parameter("penalty", "real", simpler="high", meaning="strength of shrinkage"),
+        Parameter(
+            "mixture", "real", high=1, simpler="high", meaning="the lasso's share of the penalty"
+        ),
     ),
     path="penalty",
+    title="the elastic net",
 )

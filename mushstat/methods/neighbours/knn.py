@@ -89,6 +89,7 @@ KNN = Method(
     encode=as_features,
     default_grid=default_grid,
     fit=fit_knn,
-    parameters=(Parameter("k", "whole", low=1, simpler="high"),),
+    parameters=(Parameter("k", "whole", low=1, simpler="high", meaning="number of neighbours"),),
     path="k",
+    title="k-nearest neighbours",
 )

@@ -131,8 +131,8 @@ MLP = Method(
     _grid,
     _fit,
     (
-        Parameter("epochs", "whole", low=1, simpler="low"),
-        Parameter("hidden", "any"),
+        Parameter("epochs", "whole", low=1, simpler="low", meaning="passes through the data"),
+        Parameter("hidden", "any", meaning="units in each hidden layer"),
         Parameter("dropout", "real", high=0.99, simpler="high"),
         Parameter("learning_rate", "real", low=1e-12),
         Parameter("momentum", "real", high=0.999),
@@ -141,4 +141,6 @@ MLP = Method(
         SCALE,
     ),
     path="epochs",
+    title="the neural network",
+    plots=("history",),
 )

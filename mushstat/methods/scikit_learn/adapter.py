@@ -106,6 +106,7 @@ def dummy_method(
     build: Build,
     defaults: Defaults,
     *parameters: Parameter,
+    title: str,
     scale_all: bool = False,
     linear: bool = False,
 ) -> Method[ModelMatrix]:
@@ -117,7 +118,9 @@ def dummy_method(
     """
     default_grid = partial(_built_in_grid, name, defaults, scale_all)
     fit = partial(_fit_built_in, name, build, linear)
-    return Method(name, description, dummy_matrix, default_grid, fit, (*parameters, SCALE))
+    return Method(
+        name, description, dummy_matrix, default_grid, fit, (*parameters, SCALE), title=title
+    )
 
 
 def wrap_classifier(estimator: Estimator) -> Method[ModelMatrix]:

@@ -81,7 +81,7 @@ def _elastic_net_grid(training: Training[ModelMatrix], chosen: Grid) -> Grid:
     return {"penalty": _penalties(training, chosen, max(mixtures)), "mixture": mixtures}
 
 
-_PENALTY = Parameter("penalty", "real", low=1e-12, simpler="high")
+_PENALTY = Parameter("penalty", "real", low=1e-12, simpler="high", meaning="strength of shrinkage")
 
 # Every column is scaled by default, as in glmnet, so that the penalty treats them alike.
 LASSO_CENTROID = dummy_method(
@@ -92,6 +92,7 @@ LASSO_CENTROID = dummy_method(
     _PENALTY,
     scale_all=True,
     linear=True,
+    title="the lasso centroid",
 )
 ELASTIC_NET_CENTROID = dummy_method(
     "elastic_net_centroid",
@@ -99,7 +100,10 @@ ELASTIC_NET_CENTROID = dummy_method(
     _build,
     _elastic_net_grid,
     _PENALTY,
-    Parameter("mixture", "real", high=1, simpler="high"),
+    Parameter(
+        "mixture", "real", high=1, simpler="high", meaning="the lasso's share of the penalty"
+    ),
     scale_all=True,
     linear=True,
+    title="the elastic-net centroid",
 )

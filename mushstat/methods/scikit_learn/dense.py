@@ -13,7 +13,7 @@ from mushstat.methods.method import Grid, Parameter
 
 Scale: TypeAlias = bool | Literal["numeric"]
 
-SCALE = Parameter("scale", "any")
+SCALE = Parameter("scale", "any", meaning="whether predictors are standardised")
 MAX_CASES = 2_000_000
 MAX_VALUES = 100_000_000
 

@@ -65,6 +65,7 @@ KMEANS = dummy_method(
     "k-means clusters, each named after its commonest training class",
     _build,
     _grid,
-    Parameter("k", "whole", low=1, simpler="low"),
+    Parameter("k", "whole", low=1, simpler="low", meaning="number of clusters"),
     Parameter("starts", "whole", low=1),
+    title="k-means",
 )

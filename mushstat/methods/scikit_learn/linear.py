@@ -191,6 +191,7 @@ LDA = dummy_method(
     _lda_grid,
     Parameter("shrinkage", "real", high=1, simpler="high"),
     linear=True,
+    title="the linear discriminant",
 )
 BAYESIAN_RIDGE = dummy_method(
     "bayesian_ridge",
@@ -198,6 +199,7 @@ BAYESIAN_RIDGE = dummy_method(
     _bayesian_ridge,
     _bayesian_ridge_grid,
     linear=True,
+    title="Bayesian ridge",
 )
 HUBER = dummy_method(
     "huber",
@@ -206,6 +208,7 @@ HUBER = dummy_method(
     _huber_grid,
     Parameter("epsilon", "real", low=1),
     linear=True,
+    title="Huber regression",
 )
 PASSIVE_AGGRESSIVE = dummy_method(
     "passive_aggressive",
@@ -215,6 +218,7 @@ PASSIVE_AGGRESSIVE = dummy_method(
     Parameter("C", "real", low=1e-12, simpler="low"),
     Parameter("contamination", "any"),
     linear=True,
+    title="the passive-aggressive model",
 )
 
 
@@ -224,6 +228,7 @@ KERNEL_RIDGE = dummy_method(
     _kernel_ridge,
     _kernel_ridge_grid,
     Parameter("gamma", "real", simpler="low"),
-    Parameter("penalty", "real", low=1e-12, simpler="high"),
+    Parameter("penalty", "real", low=1e-12, simpler="high", meaning="strength of shrinkage"),
     Parameter("components", "whole", low=1, high=10_000, simpler="low"),
+    title="kernel ridge",
 )

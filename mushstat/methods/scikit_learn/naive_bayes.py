@@ -87,5 +87,9 @@ NAIVE_BAYES = Method(
     as_features,
     _grid,
     _fit,
-    (Parameter("laplace", "real", simpler="high"), Parameter("gaussian", "flag")),
+    (
+        Parameter("laplace", "real", simpler="high", meaning="cases added to every count"),
+        Parameter("gaussian", "flag"),
+    ),
+    title="naive Bayes",
 )

@@ -18,7 +18,7 @@ from mushstat.methods.method import Parameter
 T = TypeVar("T")
 R = TypeVar("R")
 
-MIN_LEAF = Parameter("min_leaf", "whole", low=1, simpler="high")
+MIN_LEAF = Parameter("min_leaf", "whole", low=1, simpler="high", meaning="fewest cases in a leaf")
 NO_LIMIT = 2**60
 # Rows walk the trees a block at a time, so that they stay in the processor's cache.
 BLOCK_ROWS = 4_096

@@ -191,9 +191,18 @@ FOREST = Method(
     default_grid=_default_grid,
     fit=_fit,
     parameters=(
-        Parameter("mtry", "whole", low=1, simpler="low"),
+        Parameter(
+            "mtry",
+            "whole",
+            low=1,
+            simpler="low",
+            meaning="predictors tried at each split",
+            counts_predictors=True,
+        ),
         cart.MIN_LEAF,
         Parameter("trees", "whole", low=1, simpler="low"),
     ),
     path="trees",
+    title="the random forest",
+    is_bagged=True,
 )

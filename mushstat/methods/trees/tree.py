@@ -202,9 +202,18 @@ TREE = Method(
     default_grid=_default_grid,
     fit=fit_tree,
     parameters=(
-        Parameter("ccp_alpha", "real", simpler="high"),
+        Parameter("ccp_alpha", "real", simpler="high", meaning="strength of pruning"),
         cart.MIN_LEAF,
-        Parameter("max_depth", "whole", low=1, simpler="low", optional=True),
+        Parameter(
+            "max_depth",
+            "whole",
+            low=1,
+            simpler="low",
+            optional=True,
+            meaning="most splits on the way to a leaf",
+        ),
     ),
     path="ccp_alpha",
+    title="the decision tree",
+    plots=("tree",),
 )

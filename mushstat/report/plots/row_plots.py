@@ -11,13 +11,12 @@ from matplotlib.markers import CARETLEFT, CARETRIGHT
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from mushstat.arrays import Floats, Ints
+from mushstat.outcomes.classes import Classes
 from mushstat.report import wording
 from mushstat.report.plots import style
 from mushstat.report.plots.heat_maps import MOST_NUMBERED, column_labels, shade, write_cells
 from mushstat.report.plots.style import Target, canvas, styled
-from mushstat.stats.intervals import clopper_pearson
 
-MOST_LEVELS = 20
 # Odds ratios beyond this, or below its inverse, are off the scale.
 GREATEST_RATIO = 1e8
 
@@ -33,7 +32,7 @@ class _Rows(NamedTuple):
 @styled
 def comparison(scores: pd.DataFrame, ax: Target = None) -> Axes:
     """Each method's ``estimate`` of ``attrs["metric"]``, as a dot on its interval."""
-    rows = _plain_rows(scores.index.map(wording.method_name))
+    rows = _plain_rows(scores.index)
     axes = _row_axes(ax, rows, margin=0.6, least=0.3)
     _dots(axes, rows.positions, scores)
     _margin(axes, rows.positions, map(wording.score, scores["estimate"]))
@@ -82,59 +81,24 @@ def odds_ratios(table: pd.DataFrame, ax: Target = None) -> Axes:
     return axes
 
 
-def proportions(
-    counts: pd.DataFrame, positive: int | None, level: float, ax: Target = None
-) -> Axes:
-    """The classes' shares of `counts`, which has a row for each variable and level.
-
-    With a `positive` column it is that class's share, with an exact interval. For grouped cases,
-    ``counts.attrs["design_effects"]`` widens each row's, and pooled levels have none.
-    """
-    overall = counts.sum() / counts.to_numpy().sum()
-    effects = counts.attrs.get("design_effects")
-    counts = commonest_levels(counts)
-    rows = _grouped_rows(*(counts.index.get_level_values(part) for part in (0, 1)))
-    if positive is None:
-        return _class_shares(counts, rows, ax)
-    events, cases = counts.iloc[:, positive].to_numpy(), counts.sum(axis=1).to_numpy()
-    effect = np.array([effects.get(row, np.nan) if effects else 1.0 for row in counts.index])
-    bounds = clopper_pearson(events / effect, cases / effect, level)
-    low, high = np.where(np.isnan(effect), np.nan, bounds)
-    shares = pd.DataFrame({"estimate": events / cases, "conf_low": low, "conf_high": high})
-    return _event_shares(
-        shares.assign(cases=cases), rows, counts.columns[positive], overall.iloc[positive], ax
-    )
-
-
-def commonest_levels(counts: pd.DataFrame) -> pd.DataFrame:
-    """`counts`, with each variable's levels beyond the `MOST_LEVELS` commonest pooled."""
-    parts = []
-    for variable, own in counts.groupby(level=0, sort=False):
-        is_rare = own.sum(axis=1).rank(method="first", ascending=False) > MOST_LEVELS
-        if is_rare.sum() > 1:
-            name = pd.MultiIndex.from_tuples([(variable, f"({is_rare.sum():,} other levels)")])
-            own = pd.concat([own[~is_rare], own[is_rare].sum().to_frame().T.set_axis(name)])
-        parts.append(own)
-    return pd.concat(parts)
-
-
 @styled
-def _event_shares(
-    shares: pd.DataFrame, rows: _Rows, positive: object, overall: float, target: Target
-) -> Axes:
+def proportions(table: pd.DataFrame, outcome: Classes, target: Target = None) -> Axes:
+    """A `level_table`: the event's share with its interval, or else the share of each class."""
+    rows = _grouped_rows(*(table.index.get_level_values(part) for part in (0, 1)))
+    if outcome.event is None:
+        return _class_shares(table, rows, target)
     ax = _row_axes(target, rows, margin=0.8)
-    _dots(ax, rows.positions, shares)
-    ax.axvline(overall, color=style.MUTED, linewidth=0.8, linestyle="dashed")
-    top = min(1.0, 1.1 * shares[["estimate", "conf_high"]].max().max())
+    _dots(ax, rows.positions, table)
+    ax.axvline(table.attrs["overall"], color=style.MUTED, linewidth=0.8, linestyle="dashed")
+    top = min(1.0, 1.1 * table["conf_high"].max())
     ax.set_xlim(-0.03 * top, 1.03 * top)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    _margin(ax, rows.positions, (f"n = {n:,}" for n in shares["cases"]))
-    event = wording.quoted(style.label(positive, lines=1))
+    _margin(ax, rows.positions, (f"n = {n:,}" for n in table["n"]))
+    event = wording.quoted(style.label(outcome.event, lines=1))
     ax.set_xlabel(f"Share {event}\n(dashed: among all cases)")
     return ax
 
 
-@styled
 def _class_shares(counts: pd.DataFrame, rows: _Rows, target: Target) -> Axes:
     cell = max(2.8 / len(counts.columns), 0.26)
     across, upright = column_labels(counts.columns, cell)

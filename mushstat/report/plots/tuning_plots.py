@@ -14,29 +14,30 @@ from matplotlib.colors import Normalize
 from matplotlib.patches import Rectangle
 
 from mushstat.report import wording
-from mushstat.report.findings import Search
 from mushstat.report.plots import style
 from mushstat.report.plots.heat_maps import shade
 from mushstat.report.plots.style import Target, canvas, styled
+from mushstat.resampling.study import Tuned
 from mushstat.stats.metrics import METRICS
 
 MOST_TICKS = 15
 
 
 @styled
-def tuning(search: Search, ax: Target = None) -> Axes:
+def tuning(tuned: Tuned, metric: str, ax: Target = None) -> Axes:
     """Each candidate's score, with the chosen one marked.
 
     A grid of penalties by mixtures is a heat map. Any other is a curve over the parameter with
     the most values, for each combination of the rest.
     """
-    steps = {name: _steps([c[name] for c in search.candidates]) for name in search.params}
+    steps = {name: _steps([c[name] for c in tuned.candidates]) for name in tuned.params}
     varied = pd.DataFrame({name: s for name, s in steps.items() if len(s.categories) > 1})
-    name = f"Mean {wording.metric_name(search.metric)}"
+    name = f"Mean {wording.metric_name(metric)}"
+    scores = pd.DataFrame({"mean": tuned.scores.mean, "std_error": tuned.scores.std_error})
     if set(varied) == {"penalty", "mixture"}:
-        rising = METRICS[search.metric].sign > 0
-        return _surface(varied, search.scores["mean"], search.chosen, name, rising, ax)
-    return _curves(varied, search.scores, search.chosen, name, ax)
+        rising = METRICS[metric].sign > 0
+        return _surface(varied, scores["mean"], tuned.best, name, rising, ax)
+    return _curves(varied, scores, tuned.best, name, ax)
 
 
 def _steps(values: list[Any]) -> "pd.Categorical[str]":

@@ -1,37 +1,47 @@
-"""The report's sections, each written from the findings, and the order in which they stand."""
+"""The report's sections by name, each written from the findings, in their usual order."""
 
 import datetime
+from collections.abc import Callable, Iterable
 
 from mushstat.report import wording
-from mushstat.report.document import Document, Facts, Section
+from mushstat.report.document import Block, Document, Section
 from mushstat.report.findings import Findings
-from mushstat.report.sections import data, importance, methods, models, odds, performance
-from mushstat.report.sections.cautions import list_cautions
-from mushstat.report.sections.opening import summary
+from mushstat.report.sections import (
+    cautions,
+    data,
+    importance,
+    methods,
+    models,
+    odds,
+    opening,
+    performance,
+)
+
+SECTIONS: dict[str, tuple[str, Callable[[Findings], list[Block]]]] = {
+    "summary": ("Summary", opening.summary),
+    "data": ("Data", data.cases),
+    "associations": ("Associations", data.associations),
+    "tuning": ("Tuning", models.tuning),
+    "comparison": ("Comparison", models.comparison),
+    "performance": ("Performance", performance.assessment),
+    "importance": ("Importance", importance.rankings),
+    "coefficients": ("Odds ratios", odds.odds_ratios),
+    "cautions": ("Cautions", cautions.explained),
+    "methods": ("Methods", methods.account),
+}
 
 
-def compose(findings: Findings, title: str | None) -> Document:
-    """The whole report."""
-    cautions = list_cautions(findings)
-    explained = [(wording.capital(topic), text) for topic, text in cautions]
+def compose(findings: Findings, title: str | None, names: Iterable[str] = SECTIONS) -> Document:
+    """The report of those sections."""
+    _ = findings.warnings  # Scoring comes first, so that the cautions hear what it warns of.
     sections = [
-        Section("Summary", summary(findings, cautions)),
-        Section("Data", data.cases(findings)),
-        Section("Associations", data.associations(findings)),
-        Section("Tuning", models.tuning(findings)),
-        Section("Comparison", models.comparison(findings)),
-        Section("Performance", performance.assessment(findings)),
-        Section("Importance", importance.rankings(findings)),
-        Section("Odds ratios", odds.odds_ratios(findings)),
-        Section("Cautions", [Facts(explained)] if cautions else []),
-        Section("Methods", methods.account(findings)),
+        Section(heading, write(findings)) for heading, write in map(SECTIONS.__getitem__, names)
     ]
     today = datetime.date.today()
     about = [
-        wording.capital(wording.method_name(findings.selected.method)),
+        wording.capital(findings.title(findings.method)),
         wording.counted(findings.sample.n_cases, "case"),
         f"{today.day}\xa0{today:%B}\xa0{today.year}",
     ]
-    subtitle = " · ".join(about)
     title = title or f"Predicting {wording.quoted(findings.sample.outcome.name)}"
-    return Document(title, subtitle, sections)
+    return Document(title, " · ".join(about), sections)

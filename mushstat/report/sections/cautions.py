@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mushstat.methods.method import Caution
+from mushstat.methods.method import Caution, HasCautions
 from mushstat.report import wording
+from mushstat.report.document import Block, Facts
 from mushstat.report.findings import Findings, Performance
-from mushstat.report.wording import counted, percent, quoted, series, the_method
+from mushstat.report.wording import counted, percent, quoted, series
+from mushstat.resampling.leaderboard import grid_edges
 
 LEAST_EVENTS_PER_PARAMETER = 10
 FEW_CASES_OF_A_CLASS = 20
@@ -36,9 +38,15 @@ def list_cautions(findings: Findings) -> list[Caveat]:
         *dict.fromkeys(_on_models(findings)),
         *_on_scoring(findings),
         *_few_events(findings),
-        *_on_data(findings.quality),
+        *_on_data(findings.sample.quality),
         *_on_grids(findings),
     ]
+
+
+def explained(findings: Findings) -> list[Block]:
+    """Each caution in full."""
+    pairs = [(wording.capital(topic), text) for topic, text in list_cautions(findings)]
+    return [Facts(pairs)] if pairs else []
 
 
 def _on_performance(findings: Findings) -> Iterator[Caveat]:
@@ -57,17 +65,17 @@ def _on_performance(findings: Findings) -> Iterator[Caveat]:
             "The model is not clearly better than guessing: the interval for its AUC reaches "
             f"down to {wording.score(auc['conf_low'])}.",
         )
-    if auc["estimate"] >= NEARLY_PERFECT_AUC and findings.sample.groups is None:
+    if auc["estimate"] >= NEARLY_PERFECT_AUC and findings.sample.blueprint.groups is None:
         yield Caveat(
             "a near-perfect score",
             "The score is nearly perfect, and treats cases as independent. If several come from "
             "one source (a patient, site or species), the model may be recognising the source, "
             "and may do much worse on a new one. Holding out whole sources would show this.",
         )
-    if findings.sample.groups and scored.n_groups is None:
+    if (groups := findings.sample.blueprint.groups) and scored.n_groups is None:
         yield Caveat(
             "a test set without its groups",
-            f"The test set has no column {quoted(findings.sample.groups)}, so its cases were taken "
+            f"The test set has no column {quoted(groups)}, so its cases were taken "
             "as independent. If they are not, the intervals are too narrow.",
         )
     yield from _few_scored(scored)
@@ -143,13 +151,14 @@ def _wrong_slope(bins: pd.DataFrame) -> str:
 
 
 def _on_models(findings: Findings) -> Iterator[Caveat]:
-    for method, cautions in findings.cautions.items():
-        yield from (_for_a_reader(caution, method) for caution in cautions)
+    for tuned in findings.study.tuned:
+        for caution in tuned.model.cautions if isinstance(tuned.model, HasCautions) else ():
+            yield _for_a_reader(findings, caution, tuned.method.name)
     if findings.regression and findings.regression.few_groups:
         yield Caveat("levels in few groups", findings.regression.few_groups)
 
 
-def _for_a_reader(caution: Caution, method: str) -> Caveat:
+def _for_a_reader(findings: Findings, caution: Caution, method: str) -> Caveat:
     """A model's caution, without the arguments and remedies that only its analyst can use."""
     if caution.kind == "aliasing":
         return Caveat(
@@ -160,23 +169,23 @@ def _for_a_reader(caution: Caution, method: str) -> Caveat:
     if caution.kind == "convergence":
         return Caveat(
             "convergence",
-            f"The fit of {the_method(method)} did not converge, so its estimates may be inexact.",
+            f"The fit of {findings.the(method)} did not converge, so its estimates may be inexact.",
         )
     # The report gives levels, not coefficients such as x.Linear, and marks those without a ratio.
     finding = wording.capital(caution.finding.removeprefix("Separation: "))
     text = (
-        f"{finding} In {the_method(method)}, some odds ratios therefore have no finite "
+        f"{finding} In {findings.the(method)}, some odds ratios therefore have no finite "
         "estimate or Wald test. The model still predicts."
     )
     if caution.alternative:
-        text += f" For finite estimates, use {the_method(caution.alternative)}."
+        text += f" For finite estimates, use {findings.the(caution.alternative)}."
     return Caveat("separation", text)
 
 
 def _on_scoring(findings: Findings) -> Iterator[Caveat]:
-    on_test = findings.performance is not None and findings.performance.on_test
     for text in findings.warnings:
-        yield Caveat(f"a problem with {'the test set' if on_test else 'scoring'}", text)
+        topic = "the test set" if findings.scored.on_test else "scoring"
+        yield Caveat(f"a problem with {topic}", text)
 
 
 def _few_events(findings: Findings) -> Iterator[Caveat]:
@@ -215,11 +224,11 @@ def _on_data(quality: pd.DataFrame) -> Iterator[Caveat]:
 
 
 def _on_grids(findings: Findings) -> Iterator[Caveat]:
-    params = {search.method: search.params for search in findings.searches}
+    params = {tuned.method.name: tuned.params for tuned in findings.study.tuned}
     edges = [
-        f"{name} = {wording.setting(params[method][name])} for {the_method(method)} "
+        f"{name} = {wording.setting(params[method][name])} for {findings.the(method)} "
         f"(the {end} tried)"
-        for method, name, end in findings.edges
+        for method, name, end in grid_edges(findings.study)
     ]
     if edges:
         yield Caveat(

@@ -6,12 +6,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from mushstat.descriptive.associations import association_table
+from mushstat.descriptive.table_one import table_one
 from mushstat.design.features import Column
 from mushstat.design.predictors import MISSING_LEVEL
 from mushstat.report import wording
 from mushstat.report.document import Block, Bullets, Gallery, Paragraph, Picture, Row, Table
-from mushstat.report.findings import LEAST_STRENGTH, Findings, Sample
+from mushstat.report.findings import LEAST_STRENGTH, Findings
 from mushstat.report.plots import heat_maps
+from mushstat.report.sample import Sample
 from mushstat.report.wording import counted, percent, quoted, series
 
 MOST_CLASS_COLUMNS = 4
@@ -25,8 +28,8 @@ def cases(findings: Findings) -> list[Block]:
     """The cases used and left out, the classes' balance, Table 1, and how predictors were read."""
     sample = findings.sample
     blocks: list[Block] = [Paragraph(_accounting(findings))]
-    if sample.notes:
-        blocks.append(Bullets(sample.notes))
+    if sample.blueprint.notes:
+        blocks.append(Bullets(sample.blueprint.notes))
     if sample.predictors:
         blocks.append(_table_one(findings))
     if any(column.levels or sample.missing[column.name] for column in sample.predictors):
@@ -58,13 +61,13 @@ def associations(findings: Findings) -> list[Block]:
     )
     if is_number.any():
         scope += " For this, a number is cut into bands of equal size."
-    if any(sample.missing.values()):
+    if sample.missing.any():
         caption += " Each pair uses the cases that have both values."
         scope += " A predictor ranks lower for the cases that lack it."
     if len(strengths) > MOST_IN_MATRIX:
         caption += f" The {MOST_IN_MATRIX} predictors closest to the outcome are shown."
     shown = [sample.outcome.name, *strengths.index[:MOST_IN_MATRIX]]
-    matrix = findings.associations.loc[shown, shown]
+    matrix = association_table(sample.frame[shown], sample.table.cases.count, "theils_u")
     if matrix.isna().any(axis=None):
         caption += " A dash marks a pair that leaves the measure undefined."
     alt = f"Heat map of associations among {len(shown)} variables. {text}"
@@ -104,12 +107,15 @@ def _accounting(findings: Findings) -> str:
         f"The analysis used {counted(sample.n_cases, 'case')} for fitting.",
         _balance(sample),
     ]
-    if not sample.notes:
+    if not sample.blueprint.notes:
         sentences.append("No case was left out, and no value was missing.")
-    if sample.weights:
-        sentences.append(f"Each row counts for as many cases as its value of {sample.weights}.")
-    if sample.groups:
-        sentences.append(f"The cases come from {sample.n_groups:,} groups, by {sample.groups}.")
+    if sample.blueprint.weights:
+        sentences.append(
+            f"Each row counts for as many cases as its value of {sample.blueprint.weights}."
+        )
+    if (group := sample.table.cases.group) is not None:
+        n_groups = len(np.unique(group))
+        sentences.append(f"The cases come from {n_groups:,} groups, by {sample.blueprint.groups}.")
     if scored is not None and scored.on_test:
         n_tested = counted(scored.metrics.attrs["n_cases"], "case")
         sentences.append(f"The test set, of {n_tested}, is not described here.")
@@ -117,13 +123,14 @@ def _accounting(findings: Findings) -> str:
 
 
 def _table_one(findings: Findings) -> Table:
-    table, sample = findings.table_one, findings.sample
+    sample = findings.sample
+    table = table_one(sample.frame, sample.table.cases.count, sample.outcome.name)
     n_classes = len(sample.outcome.classes)
     n_shown = 1 + n_classes if n_classes <= MOST_CLASS_COLUMNS else 1
     names = ["All", *map(str, sample.outcome.classes)]
     header = [f"{name}\nn={n}" for name, n in zip(names, table.iloc[0, :n_shown], strict=False)]
     # Tests that take the cases as independent would overstate the evidence from groups.
-    is_tested = sample.groups is None
+    is_tested = sample.blueprint.groups is None
     tests = list(dict.fromkeys(filter(None, table["test"]))) if is_tested else []
     rows = [] if n_shown > 1 else _class_rows(sample)
     for variable, lines in table.iloc[1:].groupby(level=0, sort=False):
@@ -134,7 +141,7 @@ def _table_one(findings: Findings) -> Table:
             cells.append(f"{wording.p_value(first['p_adjusted'])}\xa0{mark}")
         rows += [Row(cells, "group"), *_level_rows(lines.iloc[:, :n_shown])]
     note = "Counts are cases, with their share of the column."
-    if any(sample.missing.values()):
+    if sample.missing.any():
         note += " A level's share is among the cases that have a value."
     if tests:
         named = "; ".join(f"{mark}\xa0{test}" for mark, test in zip(MARKS, tests, strict=False))
@@ -167,7 +174,7 @@ def _predictors(sample: Sample) -> Table:
         for c in sample.predictors
     ]
     header = ["Predictor", "Read as", "Levels"]
-    if any(sample.missing.values()):
+    if sample.missing.any():
         header.append("Missing")
     return Table("How the predictors were read.", header, rows)
 

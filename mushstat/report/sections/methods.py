@@ -1,11 +1,17 @@
 """The closing section: a methods paragraph for a paper, and what is needed to run it again."""
 
+import platform
+from importlib.metadata import version
+
+from mushstat.evaluation.heldout import describe_folds
 from mushstat.report import wording
 from mushstat.report.document import Block, Facts, Paragraph
-from mushstat.report.findings import Findings, Sample
+from mushstat.report.findings import Findings
+from mushstat.report.sample import Sample
 from mushstat.report.sections.models import SELECTION
-from mushstat.report.wording import counted, metric_name, series, the_method
+from mushstat.report.wording import counted, metric_name, series
 
+LIBRARIES = ("numpy", "pandas", "scipy", "numba", "patsy", "scikit-learn", "pingouin", "matplotlib")
 MISSING_VALUES = {
     "keep": "Missing values formed a level of their own in unordered categorical predictors; in "
     "any others they were replaced by the median and marked by an indicator.",
@@ -18,7 +24,9 @@ MISSING_VALUES = {
 
 def account(findings: Findings) -> list[Block]:
     """The paragraph, then the formula, seed and versions."""
-    sample, versions = findings.sample, findings.versions
+    sample = findings.sample
+    versions = {"mushstat": findings.version, "Python": platform.python_version()}
+    versions |= {name: version(name) for name in LIBRARIES}
     sentences = [
         *_data(sample),
         *_fitting(findings),
@@ -27,8 +35,8 @@ def account(findings: Findings) -> list[Block]:
         f"The analysis used mushstat {versions['mushstat']} in Python {versions['Python']}.",
     ]
     facts = [
-        ("Formula", sample.formula),
-        ("Seed", str(findings.seed)),
+        ("Formula", sample.blueprint.formula.text),
+        ("Seed", str(findings.study.seed)),
         ("Versions", ", ".join(f"{name} {number}" for name, number in versions.items())),
     ]
     return [Paragraph(wording.prose(*sentences)), Facts(facts)]
@@ -41,38 +49,37 @@ def _data(sample: Sample) -> list[str]:
         classes = f"positive class {wording.quoted(outcome.event)}"
     names = [column.name for column in sample.predictors]
     predictors = series(names) if 0 < len(names) <= 8 else counted(len(names), "predictor")
-    had_gaps = any(sample.missing.values()) or any("missing" in note for note in sample.notes)
+    had_gaps = sample.missing.any() or any("missing" in note for note in sample.blueprint.notes)
     interactions = ", with interactions," if sample.has_interactions else ""
     return [
         f"We modelled {wording.quoted(outcome.name)} ({classes}) on {predictors}{interactions} "
         f"in {counted(sample.n_cases, 'case')}.",
-        MISSING_VALUES[sample.na_action] if had_gaps else "",
+        MISSING_VALUES[sample.blueprint.na_action] if had_gaps else "",
     ]
 
 
 def _fitting(findings: Findings) -> list[str]:
-    chosen, names = findings.selected, {s.method: the_method(s.method) for s in findings.searches}
-    if "glm" in names and findings.sample.outcome.positive is None:
-        names["glm"] = f"multinomial {names['glm']}"
-    settings = wording.settings(chosen.params)
-    model = names[chosen.method] + (f" ({settings})" if settings else "")
+    study = findings.study
+    settings = wording.settings(study.selected.params)
+    model = findings.the(findings.method) + (f" ({settings})" if settings else "")
     if findings.n_candidates == 1:
         return [f"We used {model}."]
     metric = (
-        "area under the ROC curve (AUC)" if chosen.metric == "auc" else metric_name(chosen.metric)
+        "area under the ROC curve (AUC)" if study.metric == "auc" else metric_name(study.metric)
     )
+    methods = series(findings.the(tuned.method.name) for tuned in study.tuned)
     return [
-        f"We fitted {series(names.values())}, and compared {findings.n_candidates:,} "
+        f"We fitted {methods}, and compared {findings.n_candidates:,} "
         f"candidate models by their mean {metric} in {_resampling(findings)}.",
-        SELECTION[findings.select],
+        SELECTION[findings.study.select],
         f"The selected model, {model}, was refitted to all of these cases.",
     ]
 
 
 def _resampling(findings: Findings) -> str:
-    groups = findings.sample.groups
+    groups = findings.sample.blueprint.groups
     together = f", with the cases of each {groups} kept together" if groups else ""
-    return findings.resampling + together
+    return describe_folds(findings.study) + together
 
 
 def _assessment(findings: Findings) -> list[str]:
@@ -112,7 +119,7 @@ def _interpretation(findings: Findings) -> list[str]:
         )
     if (regression := findings.regression) is not None:
         kind = "are penalised" if regression.glance is None else "have Wald intervals"
-        sentences.append(f"Odds ratios are from {the_method(regression.method)}, and {kind}.")
+        sentences.append(f"Odds ratios are from {findings.the(regression.method)}, and {kind}.")
         if regression.errors:
             sentences.append(regression.errors)
     return sentences

@@ -5,12 +5,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from mushstat.evaluation.heldout import describe_folds
 from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
-from mushstat.report.findings import Findings, Search
+from mushstat.report.findings import Findings
 from mushstat.report.plots import row_plots, tuning_plots
-from mushstat.report.wording import capital, method_name, metric_name, series, the_method
+from mushstat.report.wording import capital, metric_name, series
 from mushstat.resampling.selection import TIE_FRACTION
+from mushstat.resampling.study import Tuned
 from mushstat.stats.metrics import METRICS
 
 SELECTION = {
@@ -19,56 +21,43 @@ SELECTION = {
     "one_se": "Each method's simplest candidate within one standard error of its best was chosen.",
 }
 NO_VERDICT = "not clearly different from"
-PARAMETERS = {
-    "penalty": "strength of shrinkage",
-    "mixture": "the lasso's share of the penalty",
-    "mtry": "predictors tried at each split",
-    "min_leaf": "fewest cases in a leaf",
-    "ccp_alpha": "strength of pruning",
-    "max_depth": "most splits on the way to a leaf",
-    "laplace": "cases added to every count",
-    "hidden": "units in each hidden layer",
-    "epochs": "passes through the data",
-    "scale": "whether predictors are standardised",
-}
-K_COUNTS = {"knn": "neighbours", "kmeans": "clusters"}
 
 
 def tuning(findings: Findings) -> list[Block]:
     """Each method's chosen settings, and its scores over the grid."""
-    searches, metric = findings.searches, metric_name(findings.selected.metric)
+    study, metric = findings.study, metric_name(findings.study.metric)
     if findings.n_candidates == 1:
         return []
     text = (
         f"A candidate is a method with one choice of settings. All {findings.n_candidates:,} were "
-        f"scored by their {metric} in {findings.resampling}, on the same folds. "
-        f"{SELECTION[findings.select]} These scores chose the model, so they flatter it a little: "
+        f"scored by their {metric} in {describe_folds(findings.study)}, on the same folds. "
+        f"{SELECTION[study.select]} These scores chose the model, so they flatter it a little: "
         "the ones to quote are under Performance."
     )
     table = Table(
         "Each method's chosen settings, with the selected method first.",
         ["Method", f"Mean {metric}", "SE", "Settings tried"],
-        [_standing(search, search is findings.selected) for search in searches],
+        [_standing(findings, tuned) for tuned in study.tuned],
         _glossary(findings),
     )
-    pictures = [_tuning_picture(search) for search in searches if len(search.candidates) > 1]
+    pictures = [_tuning_picture(findings, tuned) for tuned in study.tuned if tuned.candidates[1:]]
     return [Paragraph(text), table, *([Gallery(pictures)] if pictures else [])]
 
 
 def comparison(findings: Findings) -> list[Block]:
     """Each method's score, and the selected one's lead over each of the others."""
     scored, table = findings.performance, _leads(findings)
-    if scored is None or table is None or scored.rivals["estimate"].isna().all():
+    if scored is None or table is None:
         return []
-    metric, name = metric_name(findings.selected.metric), the_method(findings.selected.method)
+    rivals = scored.rivals(findings.study.metric).rename(index=findings.title)
+    if rivals["estimate"].isna().all():
+        return []
+    metric, name = metric_name(findings.study.metric), findings.the(findings.method)
     where = "on the test set" if scored.on_test else "on held-out folds"
     caption = f"Each method's {metric} {where}, with its {wording.interval(findings.level)}."
     if not scored.on_test:
         caption += " Each is corrected for the choice among that method's own settings."
-    listed = (
-        f"{method_name(str(method))} {wording.with_span(row)}"
-        for method, row in scored.rivals.iterrows()
-    )
+    listed = (f"{method} {wording.with_span(row)}" for method, row in rivals.iterrows())
     alt = f"Dots with intervals for {metric}: {'; '.join(listed)}."
     text = wording.prose(verdict(findings), _reading(table["verdict"]))
     note = (
@@ -81,10 +70,10 @@ def comparison(findings: Findings) -> list[Block]:
     differences = Table(
         f"The {metric} of {name}, minus that of each other method.",
         ["Against", "Difference", wording.interval(findings.level), "p"],
-        [_lead_row(row) for _, row in table.iterrows()],
+        [_lead_row(findings, row) for _, row in table.iterrows()],
         note,
     )
-    picture = Picture(caption, alt, partial(row_plots.comparison, scored.rivals))
+    picture = Picture(caption, alt, partial(row_plots.comparison, rivals))
     return [Paragraph(text), Gallery([picture]), differences]
 
 
@@ -94,10 +83,10 @@ def verdict(findings: Findings) -> str:
     if table is None or table["p_adjusted"].isna().all():
         return ""
     phrases = [
-        f"{phrase} {series(map(the_method, others), 4, 'or' if phrase == NO_VERDICT else 'and')}"
+        f"{phrase} {series(map(findings.the, others), 4, 'or' if phrase == NO_VERDICT else 'and')}"
         for phrase, others in table.groupby("verdict")["second"]
     ]
-    metric, name = metric_name(findings.selected.metric), the_method(findings.selected.method)
+    metric, name = metric_name(findings.study.metric), findings.the(findings.method)
     return f"By {metric}, {name} was {', and '.join(phrases)}."
 
 
@@ -105,8 +94,8 @@ def _leads(findings: Findings) -> pd.DataFrame | None:
     """The selected method against each ``second``, with a ``verdict``; None if it is alone."""
     if findings.performance is None or (table := findings.performance.differences) is None:
         return None
-    table = table[table["first"] == findings.selected.method]
-    lead = table["difference"] * METRICS[findings.selected.metric].sign
+    table = table[table["first"] == findings.method]
+    lead = table["difference"] * METRICS[findings.study.metric].sign
     is_clear = table["p_adjusted"] < 1 - findings.level
     phrases = [NO_VERDICT, "clearly better than"]
     return table.assign(verdict=np.select([~is_clear, lead > 0], phrases, "clearly worse than"))
@@ -123,39 +112,38 @@ def _reading(verdicts: pd.Series) -> str:
 
 
 def _glossary(findings: Findings) -> str:
-    used = {
-        name
-        for search in findings.searches
-        for name, value in search.params.items()
-        if value is not None
-    }
-    terms = [f"{name}: {meaning}" for name, meaning in PARAMETERS.items() if name in used]
-    if counts := [K_COUNTS[s.method] for s in findings.searches if s.method in K_COUNTS]:
-        terms.append(f"k: number of {' or '.join(counts)}")
+    meanings: dict[str, dict[str, None]] = {}
+    for tuned in findings.study.tuned:
+        for parameter in tuned.method.parameters:
+            if parameter.meaning and tuned.params.get(parameter.name) is not None:
+                meanings.setdefault(parameter.name, {})[parameter.meaning] = None
+    terms = [f"{name}: {' or '.join(texts)}" for name, texts in meanings.items()]
     return "; ".join(["SE: standard error over the folds", *terms]) + "."
 
 
-def _lead_row(row: pd.Series) -> Row:
+def _lead_row(findings: Findings, row: pd.Series) -> Row:
     number = partial(wording.score, digits=4)
     figures = number(row["difference"]), wording.span(row, number)
-    return Row([capital(method_name(row["second"])), *figures, wording.p_value(row["p_adjusted"])])
-
-
-def _standing(search: Search, is_selected: bool) -> Row:
-    cells = [
-        capital(method_name(search.method)),
-        *(wording.score(value, 4) for value in search.scores.iloc[search.chosen]),
-        f"{len(search.candidates):,}",
-    ]
-    return Row(cells, "chosen" if is_selected else "plain", wording.settings(search.params))
-
-
-def _tuning_picture(search: Search) -> Picture:
-    name, metric = method_name(search.method), metric_name(search.metric)
-    low, high = (wording.score(search.scores["mean"].agg(end)) for end in ("min", "max"))
-    alt = (
-        f"The mean {metric} of {len(search.candidates)} settings of {the_method(search.method)}, "
-        f"from {low} to {high}. Chosen: {wording.settings(search.params)}."
+    return Row(
+        [capital(findings.title(row["second"])), *figures, wording.p_value(row["p_adjusted"])]
     )
-    caption = f"{capital(name)}: {metric} by setting."
-    return Picture(caption, alt, partial(tuning_plots.tuning, search))
+
+
+def _standing(findings: Findings, tuned: Tuned) -> Row:
+    figures = (
+        wording.score(by[tuned.best], 4) for by in (tuned.scores.mean, tuned.scores.std_error)
+    )
+    cells = [capital(findings.title(tuned.method.name)), *figures, f"{len(tuned.candidates):,}"]
+    is_selected = tuned is findings.study.selected
+    return Row(cells, "chosen" if is_selected else "plain", wording.settings(tuned.params))
+
+
+def _tuning_picture(findings: Findings, tuned: Tuned) -> Picture:
+    method, metric = tuned.method.name, metric_name(findings.study.metric)
+    low, high = (wording.score(pd.Series(tuned.scores.mean).agg(end)) for end in ("min", "max"))
+    alt = (
+        f"The mean {metric} of {len(tuned.candidates)} settings of {findings.the(method)}, "
+        f"from {low} to {high}. Chosen: {wording.settings(tuned.params)}."
+    )
+    caption = f"{capital(findings.title(method))}: {metric} by setting."
+    return Picture(caption, alt, partial(tuning_plots.tuning, tuned, findings.study.metric))

@@ -7,9 +7,10 @@ import pandas as pd
 
 from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
-from mushstat.report.findings import Findings, Regression, Sample
+from mushstat.report.findings import Findings, Regression
 from mushstat.report.plots import row_plots
-from mushstat.report.wording import quoted, series, the_method
+from mushstat.report.sample import Sample
+from mushstat.report.wording import quoted, series
 
 # A longer figure would not fit on a printed page.
 MOST_DRAWN = 27
@@ -27,11 +28,11 @@ def odds_ratios(findings: Findings) -> list[Block]:
     ratios, unused = ratios[is_used], ratios["variable"][~is_used].unique()
     if ratios.empty:
         return [
-            Paragraph(f"In {the_method(regression.method)}, the penalty removed every predictor.")
+            Paragraph(f"In {findings.the(regression.method)}, the penalty removed every predictor.")
         ]
     text = " ".join(_reading(findings.sample, regression))
-    if regression.method != findings.selected.method:
-        name = the_method(regression.method)
+    if regression.method != findings.method:
+        name = findings.the(regression.method)
         text = f"These come from {name}, which was not the selected method. {text}"
     if len(unused):
         text += f" The penalty removed {series(unused, 12)} altogether."
@@ -39,7 +40,7 @@ def odds_ratios(findings: Findings) -> list[Block]:
     header = ["Predictor", "Odds ratio"]
     if is_tested:
         header += [wording.interval(findings.level), "p"]
-    caption = f"Odds ratios from {the_method(regression.method)}.{_extent(shown, ratios)}"
+    caption = f"Odds ratios from {findings.the(regression.method)}.{_extent(shown, ratios)}"
     table = Table(caption, header, _rows(shown, findings.sample), _footnote(regression))
     return [Paragraph(text), *_forest_plot(findings, regression, ratios), table]
 

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from mushstat.evaluation.heldout import describe_folds
 from mushstat.report import wording
 from mushstat.report.document import Block, Paragraph
 from mushstat.report.findings import LEAST_STRENGTH, Findings, Performance
-from mushstat.report.sections.cautions import Caveat
+from mushstat.report.sections.cautions import Caveat, list_cautions
 from mushstat.report.sections.models import verdict
-from mushstat.report.wording import counted, percent, quoted, series, the_method
+from mushstat.report.wording import counted, percent, quoted, series
 
 
-def summary(findings: Findings, cautions: Sequence[Caveat]) -> list[Block]:
+def summary(findings: Findings) -> list[Block]:
     """What was done, how well it predicts, on what it rests, and what to beware of."""
     scored = findings.performance
     clearest = _clearest_ratio(findings)
@@ -23,7 +24,7 @@ def summary(findings: Findings, cautions: Sequence[Caveat]) -> list[Block]:
         [_task(findings), _choice(findings)],
         [_discrimination(findings, scored), _errors(findings, scored)] if scored else [],
         [verdict(findings), drivers, clearest],
-        [_beware(cautions)],
+        [_beware(list_cautions(findings))],
     ]
     return [Paragraph(wording.prose(*sentences)) for sentences in paragraphs if any(sentences)]
 
@@ -41,10 +42,11 @@ def _task(findings: Findings) -> str:
 
 
 def _choice(findings: Findings) -> str:
-    name = the_method(findings.selected.method)
-    if len(findings.searches) == 1:
+    name = findings.the(findings.method)
+    if len(findings.study.tuned) == 1:
         return f"We used {name}."
-    return f"Of {len(findings.searches)} methods, {name} was selected by {findings.resampling}."
+    folds = describe_folds(findings.study)
+    return f"Of {len(findings.study.tuned)} methods, {name} was selected by {folds}."
 
 
 def _discrimination(findings: Findings, scored: Performance) -> str:
@@ -54,7 +56,11 @@ def _discrimination(findings: Findings, scored: Performance) -> str:
         where += f" from {counted(scored.n_groups, 'group')}"
     where += scored.overlap
     if not scored.on_test:
-        unit = f"{findings.sample.groups} groups" if findings.sample.groups else "cases"
+        unit = (
+            f"{findings.sample.blueprint.groups} groups"
+            if findings.sample.blueprint.groups
+            else "cases"
+        )
         where = f"On {unit} held out from fitting"
     if np.isnan(auc["estimate"]):
         within = " in each fold" if "note" in scored.metrics.attrs else ""
@@ -112,17 +118,17 @@ def _clearest_ratio(findings: Findings) -> str:
     figure = wording.with_span(row, wording.ratio, f"{wording.interval(findings.level)} ")
     adjusted = ", adjusted for the other predictors" if len(sample.predictors) > 1 else ""
     return (
-        f"The clearest association in {the_method(regression.method)} was an odds ratio of "
-        f"{figure} for {_contrast(row, references, findings.shares)}{adjusted}."
+        f"The clearest association in {findings.the(regression.method)} was an odds ratio of "
+        f"{figure} for {_contrast(row, references, sample.frame)}{adjusted}."
     )
 
 
-def _contrast(row: pd.Series, references: pd.Series, shares: pd.DataFrame) -> str:
+def _contrast(row: pd.Series, references: pd.Series, frame: pd.DataFrame) -> str:
     """What an odds ratio compares."""
     name = row["variable"]
     if row["level"]:
         return f"{name} {quoted(row['level'])} against {quoted(references[name])}"
-    if [level for variable, level in shares.index if variable == name] == ["0", "1"]:
+    if name in frame and set(frame[name]) == {0, 1}:
         return f"{name} 1 against 0"
     return f"a rise of {wording.round_number(row['unit'])} in {name}"
 

@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from mushstat.evaluation.curves import roc_table
 from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings, Performance
 from mushstat.report.plots import curve_plots, heat_maps
-from mushstat.report.wording import capital, counted, score, the_method
+from mushstat.report.wording import capital, counted, score
 
 MEANINGS = {
     "auc": "Chance that a positive case is ranked above a negative one",
@@ -35,11 +36,12 @@ def assessment(findings: Findings) -> list[Block]:
     if scored is None:
         return []
     blocks: list[Block] = [Paragraph(_basis(findings, scored)), _metrics(findings, scored)]
+    areas = scored.areas()
     if findings.sample.outcome.positive is None:
-        blocks.append(_by_class(scored, findings.level))
+        blocks.append(_by_class(scored, areas, findings.level))
     if len(scored.confusion) > MOST_CLASSES_DRAWN:
         return blocks
-    curves = [] if scored.areas["estimate"].isna().all() else [_roc(findings, scored)]
+    curves = [] if areas["estimate"].isna().all() else [_roc(findings, scored, areas)]
     return [
         *blocks,
         Gallery([_confusion(scored)]),
@@ -61,7 +63,7 @@ def _basis(findings: Findings, scored: Performance) -> str:
             f"The positive class is {wording.event(outcome)}, and a case is called positive if "
             f"its probability is at least {facts['threshold']:.3g}."
         )
-    method = the_method(findings.selected.method)
+    method = findings.the(findings.method)
     return f"These results are for {method}, from {basis}{scored.overlap}. {rule}"
 
 
@@ -81,11 +83,11 @@ def _metric_row(metric: str, row: pd.Series) -> Row:
     return Row(cells, hint=MEANINGS[metric])
 
 
-def _by_class(scored: Performance, level: float) -> Table:
+def _by_class(scored: Performance, areas: pd.DataFrame, level: float) -> Table:
     counts = scored.confusion
     hits = pd.Series(np.diag(counts), counts.index)
     sizes, calls = counts.sum(axis=1), counts.sum(axis=0).to_numpy()
-    table = scored.areas.reindex(counts.index).assign(recall=hits / sizes, precision=hits / calls)
+    table = areas.reindex(counts.index).assign(recall=hits / sizes, precision=hits / calls)
     rows = [
         Row(
             [
@@ -116,23 +118,24 @@ def _confusion(scored: Performance) -> Picture:
     return Picture(caption, alt, partial(heat_maps.confusion, scored.confusion))
 
 
-def _roc(findings: Findings, scored: Performance) -> Picture:
+def _roc(findings: Findings, scored: Performance, areas: pd.DataFrame) -> Picture:
+    curves = findings.curves(roc_table)
     is_binary = findings.sample.outcome.positive is not None
-    name = "ROC curves" if len(scored.curves) > 1 else "ROC curve"
+    name = "ROC curves" if len(curves) > 1 else "ROC curve"
     caption = (
         f"{name}{'' if is_binary else ' for each class against the rest'}, with the AUC and its "
         f"{wording.interval(findings.level)}. Nearer the top left is better; the diagonal is "
         "guessing."
     )
-    if scored.areas["estimate"].round(3).duplicated().any():
+    if areas["estimate"].round(3).duplicated().any():
         caption += " Curves that coincide hide each other."
     if not scored.on_test:
         caption += " A curve pools the folds, while its AUC compares cases within each fold."
     if not scored.on_test and scored.differences is not None:
         caption += " These AUCs are not corrected for the choice among methods."
-    areas = zip(scored.curves, scored.areas["estimate"], strict=True)
-    alt = f"{name}. AUC: {'; '.join(f'{label} {score(area)}' for label, area in areas)}."
-    return Picture(caption, alt, partial(curve_plots.roc, scored.curves, scored.areas))
+    listed = zip(curves, areas["estimate"], strict=True)
+    alt = f"{name}. AUC: {'; '.join(f'{label} {score(area)}' for label, area in listed)}."
+    return Picture(caption, alt, partial(curve_plots.roc, curves, areas))
 
 
 def _calibration(findings: Findings, scored: Performance) -> Picture:
