@@ -19,6 +19,8 @@ from mushstat.design.copies import MARGIN, Repeats
 UNLIKELY, VERY_UNLIKELY = np.log(1e-6), np.log(1e-9)
 # An index that runs no further than this multiple of its length only numbers the rows.
 NUMBERED = 1.1
+# Numbers are compared to about ten digits.
+_COMPARED_BITS = 33
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +176,9 @@ def _counts_up(index: pd.Index) -> bool:
 def _stack(first: pd.Series, second: pd.Series) -> Any:
     """One column of both tables. A factor's new levels, if it has any, follow those of training."""
     if not is_factor(first):
-        return np.append(first, second.to_numpy(float))
+        # A number that has been through a CSV or Excel file may differ in its last digits.
+        fraction, exponent = np.frexp(np.append(first, second.to_numpy(float)))
+        return np.ldexp(np.rint(np.ldexp(fraction, _COMPARED_BITS)), exponent - _COMPARED_BITS)
     n_levels = max(len(levels_of(first)), len(levels_of(second)))
     codes = np.append(codes_of(first), codes_of(second))
     return pd.Categorical.from_codes(codes, pd.RangeIndex(n_levels))

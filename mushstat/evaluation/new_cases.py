@@ -19,6 +19,8 @@ from mushstat.methods.method import HasGaps
 from mushstat.resampling.holdout import SPLIT_BY_ROW
 from mushstat.resampling.study import Study
 
+_FEW_ROWS, _SMALL_COUNT = 30, 5
+
 
 @dataclass(frozen=True, eq=False)
 class NewCases:
@@ -135,7 +137,10 @@ def _has_whole_counts(
     if study.blueprint.weights is None or study.table.cases.unit is not None:
         return False
     by_split = isinstance(given, pd.DataFrame) and given.attrs.get(SPLIT_BY_ROW) == len(given)
-    if by_split and overlap.new.n_cases > len(frame):
-        # A table of counts lists each kind of case once.
-        return not frame.drop(columns=counts).astype(str).duplicated().any()
+    n_rows, n_cases = len(frame), overlap.new.n_cases
+    # Many rows with small counts may be subjects, so only their overlap with training can tell.
+    is_table = n_cases > n_rows * (1 if n_rows <= _FEW_ROWS else _SMALL_COUNT)
+    # A table of counts lists each kind of case once.
+    if by_split and is_table and not frame.drop(columns=counts).astype(str).duplicated().any():
+        return True
     return overlap.is_cut_by_row()

@@ -1,5 +1,7 @@
 """Copied rows, test sets that overlap training, and tables of counts."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -133,6 +135,11 @@ class TestSeenRows:
         data.loc[[32, 45], "y"] = [True, False]
         assert not leaks.is_refused(leaks.cheap_fit(data), data[:24].assign(y=dose[:24] > 2))
 
+    def test_numbers_that_a_file_rounded_are_the_same_rows(self, model):
+        saved = pd.read_csv(io.StringIO(TRAIN.to_csv(index=False, float_format="%.15g")))
+        with pytest.raises(ms.MushstatError, match="Training saw 240 of these 240"):
+            model.evaluate(saved)
+
     def test_a_few_are_found_in_another_container(self, model):
         new = pd.concat([TEST, TRAIN[:6]]).to_dict("list")
         with pytest.raises(ms.MushstatError, match="Training saw 6 of these 66"):
@@ -162,7 +169,14 @@ class TestCounts:
         with pytest.raises(ms.MushstatError, match=r"split\(data, weights='n'\)"):
             fit.evaluate(test, unseen="na")
 
-    def test_so_are_other_ways_to_cut_them(self):
+    def test_subjects_with_small_weights_are_no_table_of_counts(self):
+        subjects = DATA.assign(n=np.arange(len(DATA)) % 3 + 1)
+        train, test = ms.split(subjects, "y")
+        fit = ms.fit("y ~ I(x0 > 0)", train.assign(x0=np.sign(train["x0"])), "glm", weights="n")
+        scores = fit.evaluate(test.assign(x0=np.sign(test["x0"])), n_boot=10)
+        assert scores.attrs["n_cases"] == test["n"].sum()
+
+    def test_other_ways_to_cut_counts_are_refused(self):
         fit = ms.fit("y ~ x", COUNTS.drop([1, 6]), "tree", weights="n")
         with pytest.raises(ms.MushstatError, match="row by row"):
             fit.evaluate(COUNTS.loc[[1, 6]].to_dict("list"))
