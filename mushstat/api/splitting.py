@@ -10,7 +10,8 @@ from mushstat.arrays import Ints
 from mushstat.data.columns import codes_of, filled_rows, holds_numbers, read_column, read_labels
 from mushstat.data.frames import as_frame, get_column
 from mushstat.data.labels import FEW_LEVELS
-from mushstat.data.sheets import clear_extras
+from mushstat.data.screening import heed
+from mushstat.data.sheets import without_extras
 from mushstat.data.weights import read_weights
 from mushstat.design.cases import Cases
 from mushstat.design.copies import find_copied_rows
@@ -54,7 +55,8 @@ def split(
         rows that are copies of one another stay on one side.
     """
     share, seed = check_share("test_size", test_size), check_seed(seed)
-    rows = clear_extras(data if isinstance(data, pd.DataFrame) else as_frame(data))
+    rows, findings = without_extras(data if isinstance(data, pd.DataFrame) else as_frame(data))
+    heed(findings)
     frame = as_frame(rows)
     filled = filled_rows(frame)
     count: Ints = filled.astype(np.int64)

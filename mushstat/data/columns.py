@@ -72,10 +72,7 @@ def read_as(values: pd.Series, dtype: pd.CategoricalDtype) -> pd.Series | None:
 def take_rows(columns: Columns, rows: Ints) -> Columns:
     """These rows, which share no memory with the user's."""
     index = pd.RangeIndex(len(rows))
-    return {
-        name: pd.Series(_take(values, rows), index, name=name, copy=False)
-        for name, values in columns.items()
-    }
+    return {n: pd.Series(_take(v, rows), index, name=n, copy=False) for n, v in columns.items()}
 
 
 def take_frame(columns: Columns, rows: Ints) -> pd.DataFrame:

@@ -53,7 +53,7 @@ def ordered(x: Iterable[Any], levels: Sequence[Hashable] | None = None) -> pd.Se
             f"The labels {listing(own)} have no order but the alphabet's. List them from low "
             f"to high, as in ordered({values.name or 'x'}, levels={own[:12]})."
         )
-    return (_with_levels(values, levels)).cat.as_ordered()
+    return _with_levels(values, levels).cat.as_ordered()
 
 
 def own_order(values: pd.Series) -> list[Any] | None:

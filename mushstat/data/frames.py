@@ -1,7 +1,7 @@
 """Users' tables as pandas frames, and their columns by name."""
 
-import re
 from collections.abc import Iterable, Mapping
+from itertools import combinations
 from numbers import Integral
 from typing import Any
 
@@ -12,7 +12,7 @@ from pandas.api import types
 
 from mushstat.data.columns import recode
 from mushstat.data.labels import trim
-from mushstat.data.screening import Finding, heed
+from mushstat.data.screening import UNCUT, Finding, check_separator, heed
 from mushstat.data.sheets import without_extras
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 
@@ -26,8 +26,6 @@ def as_frame(data: Any, argument: str = "data") -> pd.DataFrame:
                 frame.isetitem(position, as_series(frame.iloc[:, position]).array)
     elif isinstance(data, Mapping):
         frame = _from_columns(data, argument)
-    elif isinstance(data, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
-        frame = _from_arrow_table(pa.table(data))
     else:
         frame = _from_other_library(data, argument)
     frame.columns = pd.Index([_as_name(label) for label in frame.columns], dtype=object)
@@ -38,11 +36,7 @@ def read_table(data: Any, argument: str = "data") -> tuple[pd.DataFrame, list[Fi
     """`as_frame` with only what can be cases, and the findings on the table's layout."""
     frame = as_frame(data, argument)
     frame.attrs = {}  # pandas would copy them for every column.
-    separator = (
-        re.search(r"[;\t|]|,\S.*,\S|^sep=", frame.columns[0]) if frame.shape[1] == 1 else None
-    )
-    if separator and len(frame) and re.search(r"[;\t|,]", f"{frame.index[0]}{frame.iloc[0, 0]!s}"):
-        raise MushstatError(f"The table has not been cut into columns.{_uncut(frame.columns[0])}")
+    check_separator(frame)
     return without_extras(frame)
 
 
@@ -75,33 +69,26 @@ def as_series(values: Any) -> pd.Series:
     return pd.Series(cells, dtype=object) if is_rounded else column
 
 
-def _uncut(column: str) -> str:
-    return f" Its only column is {show(column)}: was the file read with the right sep=?"
-
-
 def _from_other_library(data: Any, argument: str) -> pd.DataFrame:
     import narwhals.stable.v2 as nw
 
-    table = None if hasattr(data, "__dask_graph__") else nw.from_native(data, pass_through=True)
-    if isinstance(table, nw.LazyFrame):
-        table = table.collect()
-    if isinstance(table, nw.DataFrame):
+    remedy = "Build one with pandas.DataFrame, pandas.read_csv or mushstat.read."
+    if hasattr(data, "__dask_graph__"):
+        remedy = "This needs the rows in memory: call .compute(), or use map_partitions."
+    elif isinstance(data, pd.Series):
+        remedy = "Select with a list to keep a frame: frame.iloc[[0]], frame[['x']]."
+    elif isinstance(data, pa.Table):  # Narwhals would lose what pandas or R wrote into it.
+        return _from_arrow_table(pa.table(data))
+    elif isinstance(table := nw.from_native(data, pass_through=True), nw.DataFrame | nw.LazyFrame):
+        table = table.collect() if isinstance(table, nw.LazyFrame) else table
         columns = {series.name: as_series(series.to_native()) for series in table.iter_columns()}
         return pd.DataFrame(columns, copy=False)
-    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+    elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
         return _from_arrow_table(pa.table(data))
     raise MushstatError(
         f"{argument} must be a pandas or polars frame, an Arrow table or a dict of columns; "
-        f"got {type(data).__name__}. {_remedy(data)}"
+        f"got {type(data).__name__}. {remedy}"
     )
-
-
-def _remedy(data: object) -> str:
-    if hasattr(data, "__dask_graph__"):
-        return "This needs the rows in memory: call .compute(), or use map_partitions."
-    if isinstance(data, pd.Series):
-        return "Select with a list to keep a frame: frame.iloc[[0]], frame[['x']]."
-    return "Build one with pandas.DataFrame, pandas.read_csv or mushstat.read."
 
 
 def _as_name(label: object) -> str:
@@ -183,22 +170,19 @@ def get_column(frame: pd.DataFrame, name: object, role: str = "Column") -> pd.Se
         raise MushstatError(f"{role} must be given by its name; got {type(name).__name__}.")
     name = _as_name(name)
     if name not in frame.columns:
-        raise MushstatError(no_such_column(name, frame.columns, role) + _index_hint(frame, name))
+        hint = " It is in the index: call reset_index() first." if name in frame.index.names else ""
+        raise MushstatError(no_such_column(name, frame.columns, role) + hint)
     column: pd.Series | pd.DataFrame = frame[name]
     if isinstance(column, pd.DataFrame):
         raise MushstatError(f"The data have {column.shape[1]} columns named {name!r}. Rename them.")
     return column
 
 
-def _index_hint(frame: pd.DataFrame, name: str) -> str:
-    return " It is in the index: call reset_index() first." if name in frame.index.names else ""
-
-
 def no_such_column(name: str, columns: Iterable[str], role: str = "Column") -> str:
     """The message for a name that is not among `columns`."""
     columns = list(columns)
     if len(columns) == 1 and name in columns[0]:
-        hint = _uncut(columns[0])
+        hint = UNCUT.format(show(columns[0]))
     else:
         hint = did_you_mean(name, columns) or f" Its columns are {listing(columns) or 'none'}."
     return f"{role} {name!r} is not in the data.{hint}"
@@ -206,16 +190,9 @@ def no_such_column(name: str, columns: Iterable[str], role: str = "Column") -> s
 
 def check_indexes(**arguments: Any) -> None:
     """Refuse the same rows in another order, which matching by position would scramble."""
-    indexed = [
-        (k, v.index) for k, v in arguments.items() if isinstance(v, pd.Series | pd.DataFrame)
-    ]
-    for name, index in indexed[1:]:
-        first, expected = indexed[0]
-        if (
-            len(index) == len(expected)
-            and not index.equals(expected)
-            and index.isin(expected).all()
-        ):
+    indexes = {k: v.index for k, v in arguments.items() if isinstance(v, pd.Series | pd.DataFrame)}
+    for (first, ahead), (name, index) in combinations(indexes.items(), 2):
+        if len(index) == len(ahead) and not index.equals(ahead) and index.isin(ahead).all():
             raise MushstatError(
                 f"{first} and {name} have the same index in different orders, and rows are matched "
                 f"by position. Use {name}.loc[{first}.index], or {name}.to_numpy() if they match."

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mushstat.arrays import Ints
 from mushstat.data.frames import as_frame, get_column
+from mushstat.data.screening import heed, screen_layout
 from mushstat.data.weights import read_weights
 from mushstat.errors import MushstatError
 
@@ -37,7 +38,8 @@ def collect_counts(
     wanted = [str(get_column(header, name).name) for name in [*names, *filter(None, [weights])]]
     as_given = dict(zip(header.columns, data.columns, strict=True))
     selected = data[[as_given[name] for name in dict.fromkeys(wanted)]]
-    parts = [delayed(_count_partition)(part, names, weights) for part in selected.to_delayed()]
+    count = delayed(_count_partition)
+    parts = [count(part, names, weights, at == 0) for at, part in enumerate(selected.to_delayed())]
     while len(parts) > 1:
         parts = [delayed(_merge)(parts[at : at + 8]) for at in range(0, len(parts), 8)]
     reduced: pd.DataFrame = parts[0].compute()
@@ -48,9 +50,11 @@ def collect_counts(
 
 
 def _count_partition(
-    partition: pd.DataFrame, names: list[str], weights: str | None
+    partition: pd.DataFrame, names: list[str], weights: str | None, is_first: bool
 ) -> pd.DataFrame:
     frame = as_frame(partition)
+    if is_first:
+        heed(finding for finding in screen_layout(frame) if finding.refuses)
     if weights is None:
         counts: Ints = np.ones(len(frame), dtype=np.int64)
     else:

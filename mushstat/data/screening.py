@@ -21,6 +21,7 @@ from mushstat.errors import MushstatError, listing, show, warn
 
 # What pandas and polars call a column that has no header.
 NO_HEADER = re.compile(r"(Unnamed: \d+|_duplicated_\d+|__UNNAMED__\d+)?")
+UNCUT = " Its only column is {}: was the file read with the right sep=?"
 # Fewer rows than this may all differ, or look unlike the first, by chance.
 _ROWS_TO_TELL = 12
 _MOST_HEADER_ROWS = 3
@@ -81,14 +82,21 @@ class Finding(NamedTuple):
 
 def heed(findings: Iterable[Finding]) -> list[str]:
     """Raise the first finding that refuses. If none does, warn of each and give the messages."""
-    findings = list(findings)
-    for finding in findings:
+    gravest_first = sorted(findings, key=lambda finding: not finding.refuses)
+    for finding in gravest_first:
         if finding.refuses:
             raise MushstatError(finding.detail)
-    messages = [finding.detail for finding in findings]
-    for message in messages:
-        warn(message)
-    return messages
+        warn(finding.detail)
+    return [finding.detail for finding in gravest_first]
+
+
+def check_separator(frame: pd.DataFrame) -> None:
+    """Refuse a table whose only column holds a file's whole lines."""
+    if frame.shape[1] == 1 and len(frame):
+        name, line = frame.columns[0], f"{frame.index[0]}{frame.iloc[0, 0]!s}"
+        if re.search(r"[;\t|]|,\S.*,\S|^sep=", name) and re.search(r"[;\t|,]", line):
+            hint = UNCUT.format(show(name))
+            raise MushstatError(f"The table has not been cut into columns.{hint}")
 
 
 def screen_layout(frame: pd.DataFrame) -> Iterator[Finding]:
@@ -99,26 +107,26 @@ def screen_layout(frame: pd.DataFrame) -> Iterator[Finding]:
     has_spilt = frame.index.nlevels > 1 and not any(frame.index.names)
     is_unnamed = 2 * sum(bool(NO_HEADER.fullmatch(name)) for name in names) > len(names) > 2
     n_headers = _count_header_rows(frame)
+    detail = ""
     if is_unnamed or (has_spilt and n_headers):
         detail = (
             f"The columns are {listing(names, 3)}: is there a title above the file's header? "
             "Pass over it with skiprows=."
         )
-        yield Finding("layout", "", "", n_headers, detail, refuses=bool(n_headers))
     elif n_headers > 0 and len(names) > 1:
         detail = (
             f"The table has {n_headers} more header row{'s' * (n_headers > 1)} under its names, "
             f"with {listing(filter(None, as_texts(frame.iloc[0])), 3)}. Read the file with "
             f"skiprows={list(range(1, n_headers + 1))}, so that its numbers are numbers."
         )
-        yield Finding("layout", "", "", n_headers, detail, refuses=True)
     elif has_text_index and frame.size and frame.iloc[:, -1].isna().all():
         detail = (
             f"The last column, {show(names[-1])}, is empty, and the index holds "
             f"{show(frame.index[0])}. If the file's rows end in a separator, every column has "
             "the wrong name: read it with index_col=False."
         )
-        yield Finding("layout", "", "", len(frame), detail)
+    if detail:
+        yield Finding("layout", "", "", n_headers or len(frame), detail, refuses=n_headers > 0)
 
 
 def _count_header_rows(frame: pd.DataFrame) -> int:
@@ -157,16 +165,18 @@ def screen_column(
     n_cases = int(counts[~where_missing(read)].sum())
     if not declared:
         many = are_many(levels, int(counts.sum()))
-        screen = _screen_categories if is_factor(given) else _screen_text
-        if detail := screen(name, levels, many, given):
+        if detail := (
+            _screen_categories(name, levels)
+            if is_factor(given)
+            else _screen_text(name, levels, many, given)
+        ):
             refuses = many or isinstance(levels[0], _TIMES)
             yield Finding("unreadable", name, "", n_cases, detail, refuses)
-    yield from screen_spellings(
-        name, levels, n_cases, classes and not (declared or is_factor(given))
-    )
+    is_undeclared_response = classes and not (declared or is_factor(given))
+    yield from screen_spellings(name, levels, n_cases, refuses=is_undeclared_response)
 
 
-def _screen_categories(name: str, levels: list[Any], many: bool, given: pd.Series) -> str:
+def _screen_categories(name: str, levels: list[Any]) -> str:
     """Pandas gives a measurement with a labelled code as a categorical of numbers and text."""
     labels = [level for level in levels if isinstance(level, str)]
     if not labels or not any(isinstance(level, Real) for level in levels):
@@ -196,7 +206,9 @@ def _screen_text(name: str, levels: list[Any], many: bool, given: pd.Series) -> 
         found, remedy = f"{listing(strays, 3)} cannot be read as a number", number_remedy(strays)
     elif not strays and (many or _has_blanks(given, texts)):
         found = listing(texts, 3) if many else f"{listing(texts, 3)}, beside a blank cell"
-        remedy = f"Use pandas.to_numeric(mushstat.factor(data[{name!r}]).astype(object))"
+        remedy = (
+            f"For numbers, use pandas.to_numeric(mushstat.factor(data[{name!r}]).astype(object))"
+        )
     else:
         return ""
     return (

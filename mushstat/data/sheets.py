@@ -9,7 +9,7 @@ import pandas as pd
 from mushstat.arrays import Ints
 from mushstat.data.columns import filled_rows, holds_numbers, is_factor
 from mushstat.data.labels import FEW_LEVELS, NUMBER, as_texts
-from mushstat.data.screening import NO_HEADER, Finding, heed, screen_layout
+from mushstat.data.screening import NO_HEADER, Finding, screen_layout
 
 _TOTAL = re.compile(r"(?i:(grand )?total[se]?|sum|summe|gesamt|totaal|somme|итого|合計|合计):?")
 _FIGURE = re.compile(r"-?\d[\d,]*(\.\d*)?(e[+-]?\d+)?")
@@ -21,13 +21,6 @@ _ROWS_TO_TELL_BARE_SUMS = 10
 _SUM_TOLERANCE = 1e-3
 # The largest share of the rows that can be repeated headers.
 _MOST_HEADERS = 0.1
-
-
-def clear_extras(frame: pd.DataFrame) -> pd.DataFrame:
-    """`without_extras`, with its findings heeded."""
-    frame, findings = without_extras(frame)
-    heed(findings)
-    return frame
 
 
 def without_extras(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:

@@ -133,24 +133,38 @@ def test_more_header_rows_are_named(n_rows):
     for verb in (glm, ms.describe, ms.associations, ms.split, glm(CLEAN).evaluate):
         with pytest.raises(ms.MushstatError, match=f"{n_rows} more header row"):
             verb(read(lines))
+    with pytest.raises(ms.MushstatError, match=f"{n_rows} more header row"):
+        ms.describe(dd.from_pandas(read(lines), npartitions=2))
     assert_same(read(lines, **options(detail)), CLEAN)
 
 
 @pytest.mark.parametrize(
-    ("lines", "cause"),
+    ("lines", "cause", "remedy"),
     [
-        ([LINES[0], "-,years,-,EUR", *LINES[1:]], r"skiprows=\[1\]"),
-        (["Our survey", *LINES], "title above"),
-        (["Our survey,,,", *LINES], "title above"),
-        (["sep=,", *LINES], "title above"),
-        ([f'"{line}"' for line in LINES], "not been cut"),
-        ([line.replace(",", ";").replace(".", ",") for line in LINES], "sep="),
+        ([LINES[0], "-,years,-,EUR", *LINES[1:]], r"skiprows=\[1\]", {"skiprows": [1]}),
+        (["Our survey", *LINES], "title above.*skiprows=", {"skiprows": 1}),
+        (["Our survey,,,", *LINES], "title above.*skiprows=", {"skiprows": 1}),
+        (["sep=,", *LINES], "title above.*skiprows=", {"skiprows": 1}),
+        ([line.replace(",", "\t") for line in LINES], "sep=", {"sep": "\t"}),
+        (
+            [line.replace(",", ";").replace(".", ",") for line in LINES],
+            "sep=",
+            {"sep": ";", "decimal": ","},
+        ),
+        ([LINES[0], *(f"{line}," for line in LINES[1:])], "index_col=False", {"index_col": False}),
     ],
 )
+def test_a_misread_layout_is_named_and_its_remedy_works(lines, cause, remedy):
+    for verb in (glm, ms.describe, ms.associations):
+        with pytest.raises((ms.MushstatError, ms.MushstatWarning), match=cause):
+            verb(read(lines))
+    assert_same(read(lines, **remedy), CLEAN)
+
+
 @pytest.mark.parametrize("verb", [glm, ms.describe, ms.associations])
-def test_a_misread_layout_is_named(lines, cause, verb):
-    with pytest.raises(ms.MushstatError, match=cause):
-        verb(read(lines))
+def test_lines_that_are_quoted_whole_are_named(verb):
+    with pytest.raises(ms.MushstatError, match="not been cut"):
+        verb(read([f'"{line}"' for line in LINES]))
 
 
 @pytest.mark.parametrize("verb", [glm, classify])

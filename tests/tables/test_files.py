@@ -103,3 +103,20 @@ def test_what_cannot_be_read_is_explained(tmp_path, name, message):
     (tmp_path / "a.sas7bdat").write_text("y,x\n1,2\n")
     with pytest.raises(ms.MushstatError, match=message):
         ms.read(tmp_path / name)
+
+
+def test_a_sas_catalog_gives_the_labels_of_its_formats(tmp_path, monkeypatch):
+    # No free program writes a catalog, so an SPSS file supplies what pyreadstat would parse.
+    pyreadstat.write_sav(SURVEY[["country"]], tmp_path / "a.sav", variable_value_labels=LABELS)
+    (codes, about), catalog = (pyreadstat.read_sav(tmp_path / "a.sav") for _ in range(2))
+    about.value_labels, about.variable_value_labels = {}, {}
+    monkeypatch.setattr(pyreadstat, "read_sas7bdat", lambda path, **_: (codes, about))
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", {"formats.sas7bcat": catalog}.get)
+
+    assert ms.read("a.sas7bdat")["country"].tolist() == SURVEY["country"].tolist()
+    expected, _ = pyreadstat.set_catalog_to_sas(codes, about, catalog[1])
+    country = ms.read("a.sas7bdat", catalog="formats.sas7bcat")["country"]
+    assert country.tolist() == expected["country"].tolist()
+    assert country.cat.categories.tolist() == list(COUNTRIES.values())
+    with pytest.raises(ms.MushstatError, match=r"Only a \.sas7bdat"):
+        ms.read(tmp_path / "a.sav", catalog="formats.sas7bcat")
