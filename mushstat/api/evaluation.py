@@ -6,16 +6,15 @@ import pandas as pd
 
 from mushstat.api.base import Verbs
 from mushstat.errors import MushstatError, check_seed, check_share, check_whole
+from mushstat.evaluation.bootstrap import Bootstrap
 from mushstat.evaluation.calibration import calibration_table
 from mushstat.evaluation.comparison import Question, compare_methods
-from mushstat.evaluation.curves import precision_recall_table, roc_table
-from mushstat.evaluation.evaluation import confusion_matrix, evaluate_study, metric_table
+from mushstat.evaluation.curves import choose_threshold, precision_recall_table, roc_table
 from mushstat.evaluation.given_predictions import read_predictions
-from mushstat.evaluation.heldout import HeldOut, held_out
 from mushstat.evaluation.new_cases import read_new
-from mushstat.evaluation.pairing import compare_fits
-from mushstat.evaluation.thresholds import choose_threshold
-from mushstat.stats.bootstrap import Bootstrap
+from mushstat.evaluation.performance import confusion_matrix, evaluate_study, metric_table
+from mushstat.evaluation.predictions import Predictions, held_out
+from mushstat.evaluation.two_fits import compare_fits
 from mushstat.stats.metrics import check_metric
 
 LEAST_REPLICATES, MOST_REPLICATES = 10, 1_000_000
@@ -216,7 +215,7 @@ class EvaluationVerbs(Verbs):
         cases = read_new(study, new, unseen, seen, weights)
         return self._signed(compare_methods(study, cases, question))
 
-    def _held_out(self, new: Any, unseen: str, seen: str, weights: Any) -> HeldOut:
+    def _held_out(self, new: Any, unseen: str, seen: str, weights: Any) -> Predictions:
         return held_out(self._study, read_new(self._study, new, unseen, seen, weights))
 
     def _question(
@@ -310,7 +309,6 @@ def compare(
     question = a._question(metric, threshold, n_boot, level)
     read = (read_new(fit._study, new, unseen, seen, weights) for fit in (a, b))
     table = compare_fits(a._study, b._study, [cases for cases in read if cases], question)
-    table.attrs["positive"] = a._study.table.outcome.event
     table.attrs["method"] = (a._study.selected.method.name, b._study.selected.method.name)
     return table
 

@@ -9,8 +9,7 @@ from mushstat.data.columns import is_factor
 from mushstat.descriptive.breakdown import MISSING
 from mushstat.design.cases import Cases
 from mushstat.outcomes.classes import Classes
-from mushstat.stats.bootstrap import degrees_of_freedom
-from mushstat.stats.intervals import clopper_pearson, clump_size
+from mushstat.stats.intervals import clopper_pearson, clump_size, degrees_of_freedom
 from mushstat.stats.weighted import weighted_quantile
 
 MOST_LEVELS = 20

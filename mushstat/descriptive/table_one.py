@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pingouin import multicomp
 
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.descriptive.breakdown import MISSING, Breakdown, break_down, grouping
 from mushstat.stats.differences import Difference, compare_levels, compare_numbers, compare_ranks
-from mushstat.stats.multiplicity import holm
 from mushstat.stats.weighted import weighted_mean, weighted_quantile, weighted_sd
 
 _TEST_COLUMNS = ["test", "statistic", "df", "p_value", "p_adjusted", "effect", "effect_size"]
@@ -159,7 +159,7 @@ def _stacked(names: Sequence[str], blocks: list[list[_Row]], headings: list[str]
 def _test_columns(differences: Sequence[Difference], n_rows: list[int]) -> dict[str, Array]:
     """Each variable's test on its first row, and blanks below it."""
     tests = pd.DataFrame([asdict(difference) for difference in differences])
-    tests["p_adjusted"] = holm(tests["p_value"].to_numpy())
+    tests["p_adjusted"] = multicomp(tests["p_value"].to_numpy(float), method="holm")[1]
     tests.index = pd.Index(np.cumsum([0, *n_rows[:-1]]))
     spread = tests.reindex(range(sum(n_rows))).fillna({"test": "", "effect": ""})
     return {name: spread[name].to_numpy() for name in _TEST_COLUMNS}

@@ -8,7 +8,7 @@ from scipy import special
 
 from mushstat.arrays import Bools, Floats, Ints
 from mushstat.evaluation.curves import by_class
-from mushstat.evaluation.heldout import HeldOut, resampled
+from mushstat.evaluation.predictions import Predictions
 from mushstat.methods.linear.newton import maximise
 from mushstat.methods.linear.objectives import STRIDE
 from mushstat.stats.intervals import clopper_pearson, clump_size, widened_level
@@ -27,16 +27,14 @@ class _Risks:
     group: Ints | None
 
 
-def calibration_table(held: HeldOut, bins: int, level: float) -> pd.DataFrame:
+def calibration_table(held: Predictions, bins: int, level: float) -> pd.DataFrame:
     """Observed against predicted risk by bin, with the slope and intercept in ``attrs``."""
-    predictions = resampled(held.predictions)
-    cell, probability = predictions.entries()
-    count, label = predictions.count[cell], predictions.y[cell]
-    cases = count / np.bincount(cell)[cell]
-    group = None if predictions.group is None else predictions.group[cell]
+    drawn, made = held.resampled().cases, held.pooled
+    cases = made.count / np.bincount(made.case)[made.case]
+    group = None if drawn.unit is None else drawn.unit[made.case]
 
     def tabulate(event: int) -> pd.DataFrame:
-        risks = _Risks(probability[:, event], label == event, count, cases, group)
+        risks = _Risks(made.values[:, event], made.y == event, made.count, cases, group)
         place = _bin(risks, bins)
         table = pd.DataFrame([_summarise(risks, place == b, level) for b in np.unique(place)])
         table["n"] = whole_cases(table["n"].to_numpy())

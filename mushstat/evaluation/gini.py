@@ -15,6 +15,7 @@ from scipy import special
 from mushstat.arrays import Floats, Ints
 from mushstat.design.cases import Cases
 from mushstat.errors import MushstatError
+from mushstat.evaluation.bootstrap import fold_inflation
 from mushstat.evaluation.permutation import count_units, ranked
 from mushstat.kernels import crediting
 from mushstat.kernels.walking import Trees
@@ -24,7 +25,6 @@ from mushstat.methods.trees.forest import Bagging, ForestModel, forest_limits
 from mushstat.methods.trees.tree import fit_tree
 from mushstat.resampling.study import Study, Tuned
 from mushstat.resampling.workload import Workload
-from mushstat.stats.bootstrap import fold_inflation
 
 NO_SPLIT_NOTE = "The model has no split to credit."
 TRAINING_NOTE = (

@@ -14,11 +14,11 @@ from mushstat.data.frames import as_frame, as_series, check_indexes
 from mushstat.data.labels import find_levels
 from mushstat.data.screening import heed, screen_spellings
 from mushstat.data.weights import read_weights
+from mushstat.design.cases import Cases
 from mushstat.design.tabulating import read_groups
 from mushstat.errors import MushstatError, listing, show, warn
-from mushstat.evaluation.heldout import HeldOut, merge
+from mushstat.evaluation.predictions import Predictions
 from mushstat.outcomes.classes import Classes, learn_classes
-from mushstat.stats.predictions import Predictions
 
 # Probabilities that were rounded to two places for a file still sum to about 1.
 ROUNDING_PER_CLASS = 0.005
@@ -27,7 +27,7 @@ _NAME_THEM = "Name them, as in pandas.DataFrame(probability, columns=model.class
 
 def read_predictions(
     truth: Any, probability: Any, positive: object, groups: Any, weights: Any
-) -> HeldOut:
+) -> Predictions:
     """Match the arguments of `mushstat.evaluate` row by row, and merge the rows that are alike."""
     check_indexes(truth=truth, probability=probability, groups=groups, weights=weights)
     truth = _as_series("truth", truth)
@@ -44,8 +44,8 @@ def read_predictions(
         group, _ = read_groups(_as_series("groups", groups, len(labels)).to_frame(), "groups", used)
     if not count.any():
         raise MushstatError("No case has both a truth and a probability. Give at least one.")
-    predictions = Predictions(by_class[None], label, count, group, outcome.positive)
-    return HeldOut(merge(predictions), outcome, "given predictions")
+    cases = Cases(np.arange(len(label)), label, count, group, np.empty((0, len(label)), dtype=int))
+    return Predictions(by_class[None], cases, outcome, "given predictions").merged()
 
 
 def _as_series(argument: str, values: Any, n_rows: int | None = None) -> pd.Series:

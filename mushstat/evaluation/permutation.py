@@ -15,15 +15,15 @@ from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import Cases, CaseTable
 from mushstat.design.features import Features
 from mushstat.errors import MushstatError
-from mushstat.evaluation.heldout import describe_folds
+from mushstat.evaluation.bootstrap import fold_inflation
 from mushstat.evaluation.new_cases import NewCases
-from mushstat.evaluation.shuffling import Swaps, shuffle
+from mushstat.evaluation.predictions import describe_folds
 from mushstat.methods.method import Method, Model
 from mushstat.resampling.folds import Fold
 from mushstat.resampling.study import Study, Tuned
 from mushstat.resampling.workload import refit_folds
-from mushstat.stats.bootstrap import degrees_of_freedom, fold_inflation
-from mushstat.stats.metrics import squared_errors
+from mushstat.stats.intervals import degrees_of_freedom
+from mushstat.stats.metrics import brier_losses
 
 PERMUTATION_NOTE = (
     "Permutation importance is the rise in the held-out Brier score when a predictor is shuffled. "
@@ -33,6 +33,10 @@ PERMUTATION_NOTE = (
 FEWEST_DONORS = 5
 # Shuffled rows are predicted in batches, which bounds the memory.
 ROWS_AT_ONCE, VALUES_AT_ONCE = 2**16, 2**21
+# Shuffles are repeated until about this many cases have moved, or up to a limit.
+WANTED_MOVES, MAX_SHUFFLES = 4_000, 20
+# Past this many cases, and as many as the table has lines, a sample of them stands for the rest.
+MAX_CASES = 20_000
 
 
 def permutation_table(study: Study, new: NewCases | None, level: float) -> pd.DataFrame:
@@ -90,8 +94,62 @@ def _linked_predictors(blueprint: Blueprint) -> list[list[int]]:
     return [members for _, members in blocks]
 
 
+@dataclass(frozen=True, eq=False)
+class Swaps:
+    """So many `cases` of each `line` of a table take each `value`. They add up to its count.
+
+    Attributes
+    ----------
+    skipped
+        The share of the cases that a sample stands in for.
+    """
+
+    line: Ints
+    value: Ints
+    cases: Floats
+    skipped: float = 0
+
+    def summarise(self, effect: Floats, own: Ints) -> tuple[Floats, Floats, float]:
+        """Average an effect of each swap, given each line's `own` value.
+
+        Gives, by line, the mean over the values that it takes and the centred mean over the lines
+        that take its value; and a bound on the variance that sampling adds to the total.
+        """
+        taken = np.bincount(self.line, self.cases * effect) / np.bincount(self.line, self.cases)
+        excess = self.cases * (effect - np.average(effect, weights=self.cases))
+        takers = np.bincount(self.value, self.cases, own.max() + 1)[own]
+        given = np.bincount(self.value, excess, own.max() + 1)[own] / np.where(takers, takers, 1)
+        return taken, given, self.skipped * float(excess @ excess)
+
+
+def shuffle(count: Ints, values: Ints, value_count: Ints, random: np.random.Generator) -> Swaps:
+    """Deal `values`, each held by `value_count` cases, at random to lines of `count` cases.
+
+    Where it is no more work, the result is the exact average over every possible shuffle.
+    """
+    distinct, place = np.unique(values, return_inverse=True)
+    holders = np.bincount(place, value_count).astype(float)
+    rate = min(max(MAX_CASES, len(count)) / count.sum(), 1)
+    pieces = np.ceil(count * rate).astype(np.int64)
+    n_shuffles = min(-(-WANTED_MOVES // pieces.sum()), MAX_SHUFFLES)
+    if len(count) * (len(distinct) - 1) <= n_shuffles * pieces.sum():
+        line, which = np.divmod(np.arange(len(count) * len(distinct)), len(distinct))
+        return Swaps(line, distinct[which], count[line] * holders[which] / holders.sum())
+    line = np.tile(np.repeat(np.arange(len(count)), pieces), n_shuffles)
+    dealt = [_deal(holders, pieces.sum(), random) for _ in range(n_shuffles)]
+    cases = count[line] / (pieces[line] * n_shuffles)
+    return Swaps(line, distinct[np.concatenate(dealt)], cases, skipped=1 - rate)
+
+
+def _deal(holders: Floats, size: int, random: np.random.Generator) -> Ints:
+    """The values of `size` evenly spaced cases, in a random order: of all, if there are so many."""
+    ends = holders.cumsum()
+    cases = (np.arange(size) + random.random()) * (ends[-1] / size)
+    return random.permutation(np.searchsorted(ends[:-1], cases, side="right"))
+
+
 class _Rises(NamedTuple):
-    """What shuffling one block does to the loss of a case in each of the held-out `cells`.
+    """What shuffling one block does to the loss of each of the held-out `cases`.
 
     `taken` is the mean rise when it takes another's value, and `given` the mean rise, less the
     overall one, when others take its value. `noise` is the variance that subsampling adds to the
@@ -105,7 +163,7 @@ class _Rises(NamedTuple):
 
 
 class _Moves(NamedTuple):
-    """One block's swaps, each cell's `own` value, and a `donor` row for each `changed` swap."""
+    """One block's swaps, each line's `own` value, and a `donor` row for each `changed` swap."""
 
     swaps: Swaps
     own: Ints
@@ -113,11 +171,11 @@ class _Moves(NamedTuple):
     donor: Ints
 
     @property
-    def cell(self) -> Ints:
-        return self.swaps.cell[self.changed]
+    def line(self) -> Ints:
+        return self.swaps.line[self.changed]
 
     def summarise(self, rise: Floats) -> tuple[Floats, Floats, float]:
-        effect = np.zeros(len(self.swaps.cell))
+        effect = np.zeros(len(self.swaps.line))
         effect[self.changed] = rise
         return self.swaps.summarise(effect, self.own)
 
@@ -133,21 +191,21 @@ class _Task:
     seed: int
 
     def rises(self, model: Model[Any], held: Ints, stream: tuple[int, ...]) -> list[_Rises]:
-        """For each block, the rises in the loss of the `held` cells."""
-        cells, random = self.cases.take(held), np.random.default_rng([self.seed, *stream])
-        donors = cells if count_units(cells) >= FEWEST_DONORS else self.cases
-        before = self._losses(model, cells.row, cells.y, cells.row, np.zeros_like(held))
+        """For each block, the rises in the loss of the `held` lines."""
+        cases, random = self.cases.take(held), np.random.default_rng([self.seed, *stream])
+        donors = cases if count_units(cases) >= FEWEST_DONORS else self.cases
+        before = self._losses(model, cases.row, cases.y, cases.row, np.zeros_like(held))
         # Encoding has a cost for each column however few the rows, so blocks share a prediction.
         blocks, together = np.unique(self.block_of), 1 + self._rows_at_once // len(held)
         found = []
         for start in range(0, len(blocks), together):
             batch = blocks[start : start + together]
-            moves = [self._moves(block, cells, donors, random) for block in batch]
+            moves = [self._moves(block, cases, donors, random) for block in batch]
             sizes = [len(each.changed) for each in moves]
-            cell = np.concatenate([each.cell for each in moves])
+            line = np.concatenate([each.line for each in moves])
             donor = np.concatenate([each.donor for each in moves])
-            after = self._losses(model, cells.row[cell], cells.y[cell], donor, batch.repeat(sizes))
-            rises = np.split(after - before[cell], np.cumsum(sizes)[:-1])
+            after = self._losses(model, cases.row[line], cases.y[line], donor, batch.repeat(sizes))
+            rises = np.split(after - before[line], np.cumsum(sizes)[:-1])
             found += [_Rises(held, *m.summarise(r)) for m, r in zip(moves, rises, strict=True)]
         return found
 
@@ -156,13 +214,13 @@ class _Task:
         return min(ROWS_AT_ONCE, 1 + VALUES_AT_ONCE // max(len(self.block_of), 1))
 
     def _moves(
-        self, block: int, cells: Cases, donors: Cases, random: np.random.Generator
+        self, block: int, cases: Cases, donors: Cases, random: np.random.Generator
     ) -> _Moves:
         columns = (self.features.values[i] for i in np.flatnonzero(self.block_of == block))
         values = distinct_rows(columns, self.features.n_rows)
-        own = values.position[cells.row]
-        swaps = shuffle(cells.count, values.position[donors.row], donors.count, random)
-        changed = np.flatnonzero(swaps.value != own[swaps.cell])
+        own = values.position[cases.row]
+        swaps = shuffle(cases.count, values.position[donors.row], donors.count, random)
+        changed = np.flatnonzero(swaps.value != own[swaps.line])
         return _Moves(swaps, own, changed, values.example[swaps.value[changed]])
 
     def _losses(
@@ -176,7 +234,7 @@ class _Task:
             distinct = distinct_rows(keys, len(keys[0]))
             x = self._mix(*(key[distinct.example] for key in keys))
             probability = model.predict(self.method.encode(x))[0]
-            losses[part] = squared_errors(probability)[distinct.position, labels[part]]
+            losses[part] = brier_losses(probability, distinct.position, labels[part])
         return losses
 
     def _mix(self, blocks: Ints, rows: Ints, donors: Ints) -> Features:
@@ -187,33 +245,33 @@ class _Task:
         return x
 
 
-def count_units(cells: Cases) -> int:
+def count_units(cases: Cases) -> int:
     """The groups, or the cases if there are none."""
-    return int(cells.count.sum()) if cells.unit is None else len(np.unique(cells.unit))
+    return int(cases.count.sum()) if cases.unit is None else len(np.unique(cases.unit))
 
 
 def _on_fold(task: _Task, model: Model[Any], fold: Fold) -> list[_Rises]:
     return task.rises(model, np.flatnonzero(fold.held_out(task.cases)), fold)
 
 
-def _pool(parts: Sequence[_Rises], cells: Cases, level: float) -> tuple[float, float, float]:
+def _pool(parts: Sequence[_Rises], cases: Cases, level: float) -> tuple[float, float, float]:
     """The mean rise over the cases and repeats, and the ends of its interval.
 
     The mean is over pairs of cases, so each one sways it both as a taker and as a giver.
     """
     used, place = np.unique(np.concatenate([part.cases for part in parts]), return_inverse=True)
-    times, cells = np.bincount(place), cells.take(used)
+    times, cases = np.bincount(place), cases.take(used)
     taken = np.bincount(place, np.concatenate([part.taken for part in parts])) / times
     given = np.bincount(place, np.concatenate([part.given for part in parts])) / times
-    n_cases, n_units = cells.count.sum(), count_units(cells)
-    estimate = taken @ cells.count / n_cases
+    n_cases, n_units = cases.count.sum(), count_units(cases)
+    estimate = taken @ cases.count / n_cases
     if n_units < 2:
         return estimate, np.nan, np.nan
-    sway, copies, rises = _by_unit(cells, taken + given - estimate, taken)
+    sway, copies, rises = _by_unit(cases, taken + given - estimate, taken)
     squares, noise = sway**2 @ copies, sum(part.noise for part in parts) / times.mean() ** 2
     variance = fold_inflation(len(parts)) * squares * n_units / (n_units - 1)
     std_error = np.sqrt(variance + noise) / n_cases
-    freedom = min(degrees_of_freedom(cells.count, cells.unit), n_units - 1)
+    freedom = min(degrees_of_freedom(cases.count, cases.unit), n_units - 1)
     quantile = special.stdtrit(freedom, (1 + level) / 2)
     # A few units, such as rare events, may carry the mean: Johnson's term lengthens their side.
     lean = (sway**3 @ copies) / (squares**1.5 or 1) * (2 * quantile**2 + 1) / 6
@@ -223,10 +281,10 @@ def _pool(parts: Sequence[_Rises], cells: Cases, level: float) -> tuple[float, f
     return estimate, estimate - below, estimate + above
 
 
-def _by_unit(cells: Cases, sway: Floats, rise: Floats) -> tuple[Array, Array, Array]:
+def _by_unit(cases: Cases, sway: Floats, rise: Floats) -> tuple[Array, Array, Array]:
     """For each kind of unit: its total sway, how many are alike, and its mean rise."""
-    if cells.unit is None:
-        return sway, cells.count, rise
-    group = np.unique(cells.unit, return_inverse=True)[1]
-    sways, rises, sizes = (np.bincount(group, each * cells.count) for each in (sway, rise, 1))
+    if cases.unit is None:
+        return sway, cases.count, rise
+    group = np.unique(cases.unit, return_inverse=True)[1]
+    sways, rises, sizes = (np.bincount(group, each * cases.count) for each in (sway, rise, 1))
     return sways, np.ones(len(sizes)), rises / sizes

@@ -25,12 +25,16 @@ class Classes:
         The user's own labels, in level order. Every array by class follows this order.
     positive
         The event's position in `classes`; None where there are more than two.
+    tie_loss
+        The loss that decides among candidates whose scores are tied.
     """
 
     name: str
     classes: tuple[Hashable, ...]
     positive: int | None
     ordered: bool = False
+
+    tie_loss = "log_loss"
 
     @property
     def event(self) -> Hashable | None:

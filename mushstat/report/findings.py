@@ -10,14 +10,14 @@ import pandas as pd
 
 from mushstat.descriptive.associations import explained_shares
 from mushstat.errors import MushstatWarning, check_choice, check_share, held_warnings, warn
+from mushstat.evaluation.bootstrap import Bootstrap
 from mushstat.evaluation.calibration import calibration_table
-from mushstat.evaluation.classes import class_areas
 from mushstat.evaluation.comparison import Question, compare_methods
-from mushstat.evaluation.evaluation import confusion_matrix, evaluate_study
 from mushstat.evaluation.gini import gini_source, gini_table
-from mushstat.evaluation.heldout import HeldOut, held_out
 from mushstat.evaluation.new_cases import NewCases, read_new
+from mushstat.evaluation.performance import class_areas, confusion_matrix, evaluate_study
 from mushstat.evaluation.permutation import permutation_table
+from mushstat.evaluation.predictions import Predictions, held_out
 from mushstat.inference.diagnostics import fit_statistics
 from mushstat.inference.odds import odds_ratios
 from mushstat.inference.sampling import describe_covariance, few_groups_caution, likelihood_model
@@ -26,8 +26,7 @@ from mushstat.methods.registry import find_method
 from mushstat.report.sample import Sample
 from mushstat.resampling.study import Study, Tuned
 from mushstat.stats.agreement import youden_from
-from mushstat.stats.bootstrap import Bootstrap
-from mushstat.stats.metrics import squared_errors
+from mushstat.stats.metrics import brier_losses
 
 N_BOOT = 2000
 # A rise in the Brier score is trivial below this share of the score of guessing.
@@ -51,7 +50,7 @@ class Performance:
         return self.cases is not None
 
     @cached_property
-    def held(self) -> HeldOut:
+    def held(self) -> Predictions:
         """The predictions."""
         return held_out(self.study, self.cases)
 
@@ -193,7 +192,7 @@ class Findings:
         """`scored`, if there are folds or a test set."""
         return self.scored if self.scored.on_test or self.study.folds else None
 
-    def curves(self, tabulate: Callable[[HeldOut], pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    def curves(self, tabulate: Callable[[Predictions], pd.DataFrame]) -> dict[str, pd.DataFrame]:
         """A curve for each method, by its title; with more classes, for each class."""
         if self.sample.outcome.positive is not None:
             return {self.title(m): tabulate(each.held) for m, each in self.scored.alone.items()}
@@ -229,7 +228,7 @@ class Findings:
         if self.permutation is None:
             return []
         shares = np.array(self.sample.class_sizes) / self.sample.n_cases
-        guessing = squared_errors(shares[None])[0] @ shares
+        guessing = brier_losses(shares[None], np.array(0), np.arange(len(shares))) @ shares
         matters = self.permutation["importance"] >= LEAST_HARM * guessing
         return list(self.permutation.index[matters & (self.permutation["conf_low"] > 0)])
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from mushstat.evaluation.heldout import describe_folds
+from mushstat.evaluation.predictions import describe_folds
 from mushstat.inference.sampling import few_groups_caution
 from mushstat.methods.method import HasCautions
 from mushstat.report import wording

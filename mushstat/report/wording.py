@@ -5,28 +5,15 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from mushstat.outcomes.classes import Classes
-from mushstat.stats import metrics
+from mushstat.stats.metrics import METRICS
 
 UNDEFINED = "\N{EN DASH}"
 MINUS = "\N{MINUS SIGN}"
 
-METRICS = {
-    "auc": "AUC",
-    "balanced_accuracy": "balanced accuracy",
-    "npv": "negative predictive value",
-    "f1": "F1",
-    "f2": "F2",
-    "mcc": "Matthews correlation",
-    "kappa": "Cohen's kappa",
-    "log_loss": "log loss",
-    "brier": "Brier score",
-    "youden": "Youden's J",
-}
-
 
 def metric_name(metric: str) -> str:
     """A metric as it is written inside a sentence."""
-    return METRICS.get(metric, metric)
+    return METRICS[metric].title
 
 
 def test_name(test: str) -> str:
@@ -71,7 +58,7 @@ def interval(level: float) -> str:
 
 def worsening(metric: str) -> str:
     """``Fall in AUC``, ``Rise in log loss``."""
-    return f"{'Fall' if metrics.METRICS[metric].sign > 0 else 'Rise'} in {metric_name(metric)}"
+    return f"{'Fall' if METRICS[metric].sign > 0 else 'Rise'} in {metric_name(metric)}"
 
 
 def term(row: Mapping[Any, Any]) -> str:

@@ -19,7 +19,7 @@ from mushstat.resampling.study import Tuned
 from mushstat.resampling.workload import Trial, Workload
 from mushstat.stats.metrics import METRICS
 
-# Out-of-fold probabilities kept for each method (16 MB), beyond those of its chosen candidate.
+# Out-of-fold predictions kept for each method (16 MB), beyond those of its chosen candidate.
 # They serve to correct for the choice, which flatters only small data, and small data fit.
 OUT_OF_FOLD_BUDGET = 2_000_000
 
@@ -122,11 +122,11 @@ def _fit_all(workloads: Sequence[Workload], owner: int, *arguments: Any) -> Mode
 def _judge(
     workload: Workload, plan: Plan, trials: _Trials, folds: tuple[Fold, ...], rules: Rules
 ) -> _Verdict:
-    by_fold, log_loss = np.empty((2, len(plan.candidates), len(folds)))
+    by_fold, loss = np.empty((2, len(plan.candidates), len(folds)))
     for path, members in enumerate(plan.paths):
         by_fold[list(members)] = np.transpose([trials[path, fold].scores for fold in folds])
-        log_loss[list(members)] = np.transpose([trials[path, fold].log_loss for fold in folds])
-    scores, sign = Scores(by_fold, log_loss.mean(axis=1)), METRICS[rules.metric].sign
+        loss[list(members)] = np.transpose([trials[path, fold].loss for fold in folds])
+    scores, sign = Scores(by_fold, loss.mean(axis=1)), METRICS[rules.metric].sign
     if np.isnan(scores.mean).all():
         raise MushstatError(
             f"No candidate of {workload.method.name!r} has a defined {rules.metric} in every fold: "
@@ -143,11 +143,11 @@ def _judge(
 def _out_of_fold(
     workload: Workload, plan: Plan, trials: _Trials, kept: Sequence[int]
 ) -> dict[int, Floats]:
-    cases, n_classes = workload.training.cases, workload.training.outcome.width
-    stacks = {candidate: np.full((*cases.fold.shape, n_classes), np.nan) for candidate in kept}
+    cases, width = workload.training.cases, workload.training.outcome.width
+    stacks = {candidate: np.full((*cases.fold.shape, width), np.nan) for candidate in kept}
     for (path, fold), trial in trials.items():
         held_out = np.flatnonzero(fold.held_out(cases))
-        for candidate, probability in zip(plan.paths[path], trial.probability, strict=True):
+        for candidate, predicted in zip(plan.paths[path], trial.predicted, strict=True):
             if candidate in stacks:
-                stacks[candidate][fold.repeat, held_out] = probability[trial.row]
+                stacks[candidate][fold.repeat, held_out] = predicted[trial.row]
     return stacks

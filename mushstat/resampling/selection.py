@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from mushstat.arrays import Floats
+from mushstat.arrays import Floats, Ints
 
 SELECTION_RULES = ("best", "one_se")
 # Candidates this many standard errors from the top score count as tied with it.
@@ -14,19 +14,25 @@ TIE_FRACTION = 0.25
 _ROUNDING = 1e-12
 
 
+def break_tie(merit: Floats, loss: Floats, margin: float) -> Ints:
+    """Along the first axis: the first with the least loss, of those within `margin` of the top."""
+    loss = np.where(merit >= np.fmax.reduce(merit) - margin - _ROUNDING, loss, np.inf)
+    return np.asarray(np.argmax(loss <= loss.min(axis=0) + _ROUNDING, axis=0))
+
+
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """The metric by candidate and fold, and each candidate's mean log loss; simplest first."""
+    """The metric by candidate and fold, and each one's mean tie-break loss; simplest first."""
 
     by_fold: Floats
-    log_loss: Floats
+    loss: Floats
 
     @classmethod
     def gather(cls, picks: Sequence[tuple[Self, int]]) -> Self:
         """One candidate from each of several sets of scores on the same folds."""
         return cls(
             np.array([scores.by_fold[candidate] for scores, candidate in picks]),
-            np.array([scores.log_loss[candidate] for scores, candidate in picks]),
+            np.array([scores.loss[candidate] for scores, candidate in picks]),
         )
 
     @property
@@ -43,19 +49,22 @@ class Scores:
             return np.full(n_candidates, np.nan)
         return np.asarray(self.by_fold.std(axis=1, ddof=1) / np.sqrt(n_folds))
 
+    def tie_margin(self, candidate: int) -> float:
+        """How far from this candidate's score another counts as tied with it."""
+        return TIE_FRACTION * float(np.nan_to_num(self.std_error[candidate]))
+
     def choose(self, sign: int, select: str = "best") -> int:
         """The chosen candidate. `sign` is 1 if a larger score is better, else -1."""
         merit = sign * self.mean
         top = int(np.nanargmax(merit))
-        error = np.nan_to_num(self.std_error[top])
         if select == "one_se":
+            error = np.nan_to_num(self.std_error[top])
             return int(np.argmax(merit >= merit[top] - error - _ROUNDING))
-        tied = merit >= merit[top] - TIE_FRACTION * error - _ROUNDING
-        return int(np.argmax(tied & (self.log_loss <= self.log_loss[tied].min() + _ROUNDING)))
+        return int(break_tie(merit, self.loss, self.tie_margin(top)))
 
     def rank(self, sign: int) -> list[int]:
         """Every candidate, each the choice among those that follow it."""
-        left, ranked = list(range(len(self.log_loss))), []
+        left, ranked = list(range(len(self.loss))), []
         while len(left) > 1:
-            ranked.append(left.pop(Scores(self.by_fold[left], self.log_loss[left]).choose(sign)))
+            ranked.append(left.pop(Scores(self.by_fold[left], self.loss[left]).choose(sign)))
         return ranked + left

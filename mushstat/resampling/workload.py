@@ -12,18 +12,18 @@ from mushstat.methods.method import Method, Model, Params, Training
 from mushstat.resampling.folds import Fold
 from mushstat.resampling.parallel import fitting_conditions, run_tasks, share
 from mushstat.resampling.study import Study, Tuned
-from mushstat.stats.metrics import score_each
+from mushstat.stats.metrics import Scorer
 
 R = TypeVar("R")
 
 
 class Trial(NamedTuple):
-    """How one fit's candidates did on a fold. Each held-out case has its `row` of `probability`."""
+    """How one fit's candidates did on a fold. Each held-out case has its `row` of `predicted`."""
 
     scores: Floats
-    log_loss: Floats
+    loss: Floats
     row: Ints
-    probability: Floats
+    predicted: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +54,12 @@ class Workload:
         """Fit on a fold, and score the cases that it holds out. The model is not kept."""
         whole = self.training
         held = whole.only(whole.cases.take(fold.held_out(whole.cases)))
-        probability = self.fit_fold(candidates, fold).predict(held.x)
-        scores, log_loss = (
-            score_each(name, probability, held.counts, held.outcome.positive)
-            for name in (metric, "log_loss")
-        )
-        return Trial(scores, log_loss, held.cases.row, probability)
+        predicted, cases = self.fit_fold(candidates, fold).predict(held.x), held.cases.pooled()
+        metrics, positive = [metric, whole.outcome.tie_loss], whole.outcome.positive
+        scores, loss = Scorer(
+            metrics, predicted, cases.row, cases.y, cases.count, positive
+        ).estimates
+        return Trial(scores, loss, held.cases.row, predicted)
 
 
 def refit_folds(study: Study, tuned: Tuned, job: Callable[[Model[Any], Fold], R]) -> list[R]:

@@ -1,12 +1,13 @@
 """Metrics of predicted classes. Each takes one confusion table, or a stack of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
-from mushstat.arrays import Array, Floats
+from mushstat.arrays import Array, Floats, Ints
 
 
 def ratio(top: Array | float, bottom: Array | float) -> Floats:
@@ -50,6 +51,23 @@ class Agreement:
         diagonal = np.arange(len(table))
         return cls(table[diagonal, diagonal], table.sum(axis=1), table.sum(axis=0), positive)
 
+    @classmethod
+    def of_tally(cls, sums: Floats, n_candidates: int, positive: int | None) -> Self:
+        """Tables by candidate and weighting, from the product of `tally` and the weights."""
+        hits, missed, predicted = sums.reshape(3, -1, n_candidates, sums.shape[1])
+        return cls(hits, hits + missed, predicted, positive)
+
+    def with_more(self, classes: Ints, cases: Floats) -> Self:
+        """Four tables from one, with more cases: each of two classes mistaken, then each right."""
+        one_more, cases = np.eye(len(self.hits))[:, None, classes], np.tile(cases, 2)
+        actual, predicted = one_more[..., [0, 1, 0, 1]], one_more[..., [1, 0, 0, 1]]
+        return replace(
+            self,
+            hits=self.hits + cases * actual * predicted,
+            actual=self.actual + cases * actual,
+            predicted=self.predicted + cases * predicted,
+        )
+
     @cached_property
     def total(self) -> Floats:
         """The number of cases."""
@@ -65,6 +83,17 @@ class Agreement:
         if self.positive is not None:
             return ratio(top[self.positive], bottom[self.positive])
         return mean_defined(ratio(top, bottom * (self.actual > 0)))
+
+
+def tally(y: Ints, called: Ints, n_classes: int) -> sparse.csc_array:
+    """The matrix that adds cases into each class's hits, misses and calls, for each candidate."""
+    n_candidates, n = called.shape
+    places, candidate = np.empty((n, n_candidates, 2), np.int32), np.arange(n_candidates)[:, None]
+    places.T[0] = (y + n_classes * (called != y)) * n_candidates + candidate
+    places.T[1] = called * n_candidates + (2 * n_classes * n_candidates + candidate)
+    starts = np.arange(0, places.size + 1, 2 * n_candidates, dtype=np.int32)
+    entries = np.ones(places.size), places.ravel(), starts
+    return sparse.csc_array(entries, (3 * n_classes * n_candidates, n))
 
 
 def accuracy(table: Agreement) -> Floats:

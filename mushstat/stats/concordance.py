@@ -6,7 +6,7 @@ categorical data that lowers the AUC by several hundredths, and in tiny folds by
 of one class adds nothing, and leave-one-out has no AUC.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
@@ -15,42 +15,28 @@ from mushstat.kernels.pairs import count_pairs
 from mushstat.stats.agreement import ratio
 
 
-@dataclass(frozen=True, eq=False)
-class Ranking:
-    """Predictions sorted by fold and score, as `count_pairs` takes them.
+def concordance(
+    score: Floats, is_event: Bools, case: Ints, fold: Ints | None, count: Ints
+) -> Callable[[Floats], Floats]:
+    """The AUC by candidate and weighting, as a function of weights by case and weighting.
 
-    Attributes
-    ----------
-    starts
-        Where each fold begins, and where the last one ends.
-    pair_weights
-        One over each fold's pairs, so that the cases as they are give the mean of the folds' AUCs.
+    `score` is by candidate and prediction, and `count` by case. The other arrays are by
+    prediction. With `count` as the weights, the result is the mean of the folds' AUCs.
     """
+    order, starts, fold_weights = np.argsort(score), np.array([0, len(case)]), np.ones(1)
+    if fold is not None:
+        order = np.take_along_axis(order, np.argsort(fold[order], kind="stable"), axis=1)
+        starts = np.append(0, np.bincount(fold).cumsum())
+        events, others = (np.bincount(fold, count[case] * side) for side in (is_event, ~is_event))
+        fold_weights = np.nan_to_num(ratio(1, events * others))
+    ranked, ends_tie = np.take_along_axis(score, order, axis=1), np.empty(score.shape, dtype=bool)
+    ends_tie[:, :-1] = ranked[:, 1:] != ranked[:, :-1]
+    ends_tie[:, starts[1:] - 1] = True
+    in_order = case.astype(np.int32).take(order), is_event.take(order), ends_tie
 
-    cell: Ints
-    is_event: Bools
-    ends_tie: Bools
-    starts: Ints
-    pair_weights: Floats
+    def areas(weights: Floats) -> Floats:
+        totals = np.zeros((len(order), 6, weights.shape[1]))
+        count_pairs(weights, *in_order, starts, fold_weights, totals)
+        return ratio(totals[:, 0], totals[:, 1])
 
-    def areas(self, weights: Floats) -> Floats:
-        """The AUC for each column of `weights`, which has a row for each cell."""
-        totals = np.zeros((len(self.pair_weights), 4, weights.shape[1]))
-        for number in np.flatnonzero(self.pair_weights):
-            fold, total = slice(*self.starts[number : number + 2]), totals[number]
-            count_pairs(weights, self.cell[fold], self.is_event[fold], self.ends_tie[fold], total)
-        ordered, events, others, _ = totals.transpose(1, 2, 0)
-        return ratio(*((pairs * self.pair_weights).sum(1) for pairs in (ordered, events * others)))
-
-
-def rank(score: Floats, is_event: Bools, cell: Ints, fold: Ints, count: Ints) -> Ranking:
-    """Sort predictions, given each one's cell and fold and the cases in each cell."""
-    events, others = (np.bincount(fold, count[cell] * side) for side in (is_event, ~is_event))
-    present = events + others > 0
-    pairs = (events * others)[present]
-    order = np.lexsort((is_event, score, fold))
-    starts = np.append(0, np.bincount(fold)[present].cumsum())
-    ends_tie = np.append(np.diff(score[order]) != 0, True)
-    ends_tie[starts[1:] - 1] = True
-    pair_weights = np.nan_to_num(ratio(1, pairs))
-    return Ranking(cell[order].astype(np.int32), is_event[order], ends_tie, starts, pair_weights)
+    return areas

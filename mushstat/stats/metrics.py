@@ -1,79 +1,272 @@
-"""The table of metrics, and their values for probabilities given to counted cases."""
+"""The metrics. Each is a function of weighted sums over cases, so any weights can be scored."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from types import MappingProxyType
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 from mushstat.stats import agreement
 from mushstat.stats.agreement import Agreement, mean_defined, ratio
-from mushstat.stats.ranking import areas
+from mushstat.stats.concordance import concordance
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
-# Candidates are scored together in blocks of about this many probabilities, which stay in cache.
-BLOCK_CELLS = 2**15
+# Candidates are scored together in blocks of about this many predictions, which stay in cache.
+BLOCK_SIZE = 2**15
+
+# From predictions by row and output, and each case's row and response, to each case's loss.
+Loss: TypeAlias = Callable[[Floats, Ints, Array], Floats]
+# From weights by case and weighting, to what a metric needs, by candidate and weighting.
+Summary: TypeAlias = Callable[[Floats], Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """Scores candidates' predictions under any weights, preparing what it can only once.
+
+    Attributes
+    ----------
+    predicted
+        By candidate, row and output.
+    row, y, case
+        For each time that a case was predicted: its row of `predicted`, its response, and its
+        place in `count`. The last is None if each case was predicted once, in order.
+    fold
+        For each of those times, the model that made the prediction; None if there was one model.
+    positive, threshold
+        The event's position, or None for macro averages; and the cut-off on its probability.
+    """
+
+    metrics: Sequence[str]
+    predicted: Floats
+    row: Ints
+    y: Array
+    count: Ints
+    positive: int | None
+    threshold: float = 0.5
+    case: Ints | None = None
+    fold: Ints | None = None
+
+    def __call__(self, weights: Floats) -> Floats:
+        """Values by metric, candidate and weighting, from weights by case and weighting."""
+        found = {key: summary(weights) for key, summary in self.summaries.items()}
+        return np.array([metric.value(found[metric.summarise]) for metric in self.definitions])
+
+    @cached_property
+    def estimates(self) -> Floats:
+        """Values by metric and candidate, for the cases as they are."""
+        n_candidates, size = len(self.predicted), 1 + BLOCK_SIZE // len(self.y)
+        if n_candidates <= size:
+            return self(self.weights)[..., 0]
+        blocks = np.split(self.predicted, range(size, n_candidates, size))
+        return np.hstack([replace(self, predicted=block).estimates for block in blocks])
+
+    @property
+    def definitions(self) -> list["Metric"]:
+        """The metrics that `metrics` names."""
+        return [METRICS[name] for name in self.metrics]
+
+    @cached_property
+    def summaries(self) -> dict[object, Summary]:
+        """What each `Metric.summarise` gives. Metrics of predicted classes share one."""
+        return {key: key(self) for key in dict.fromkeys(m.summarise for m in self.definitions)}
+
+    @property
+    def weights(self) -> Floats:
+        """The cases as they are, as one weighting."""
+        return self.count[:, None].astype(float)
+
+    @property
+    def owner(self) -> Ints:
+        """The case of each prediction."""
+        return np.arange(len(self.y)) if self.case is None else self.case
+
+    def by_case(self, values: Any) -> Any:
+        """A matrix with a column for each prediction, summed into a column for each case."""
+        if self.case is None:
+            return values
+        n = len(self.case)
+        owners = (np.ones(n), self.case, np.arange(n + 1))
+        return values @ sparse.csr_array(owners, (n, len(self.count)))
+
+
+class Addition(NamedTuple):
+    """So many more `cases` of two `classes`, in a sample whose classes have these `sizes`."""
+
+    classes: Ints
+    cases: Floats
+    sizes: Floats
 
 
 @dataclass(frozen=True)
-class RankMetric:
-    """A metric of the order in which probabilities put the cases, from `worst` to 1."""
+class Metric(ABC):
+    """A measure of predictions. `title` is its name inside a sentence, and `meaning` a gloss."""
 
-    worst: float = 0
-    sign: int = 1
+    title: str
+    meaning: str
+
+    @property
+    def sign(self) -> int:
+        """1 if a larger value is better, else -1."""
+        return 1
+
+    @abstractmethod
+    def summarise(self, scorer: Scorer, /) -> Summary:
+        """The weighted sums that it needs."""
+
+    def value(self, sums: Any) -> Floats:
+        """Its value by candidate and weighting; NaN where it is undefined."""
+        return np.asarray(sums)
+
+    def limits(self, n_outputs: int) -> tuple[float, float]:
+        """Its worst value and its best."""
+        return 0, 1
+
+    @abstractmethod
+    def steps(self, scorer: Scorer, estimate: float, added: Addition) -> tuple[float, float]:
+        """How far one more wrong case would move it, and how far one more right one."""
+
+
+class _Auc(Metric):
+    """The chance that an event outscores another case, a tie counting half."""
+
+    def summarise(self, scorer: Scorer, /) -> Summary:
+        cases = scorer.owner, scorer.fold, scorer.count
+        by_class = [
+            concordance(scorer.predicted[..., e].take(scorer.row, axis=1), scorer.y == e, *cases)
+            for e in events_of(scorer.positive, scorer.predicted.shape[2])
+        ]
+        return lambda weights: mean_defined(np.array([areas(weights) for areas in by_class]))
+
+    def steps(self, scorer: Scorer, estimate: float, added: Addition) -> tuple[float, float]:
+        # A case that looks like another class is misordered in half of its pairs.
+        classes, cases, sizes = added
+        averaged = np.count_nonzero(sizes[events_of(scorer.positive, len(sizes))])
+        weight = (cases / (2 * averaged * sizes[classes] + cases)).max()
+        return weight * estimate, weight * (1 - estimate)
 
 
 @dataclass(frozen=True)
-class ClassMetric:
-    """A metric of predicted classes, from `worst` to 1."""
+class _ClassMetric(Metric):
+    """A function `of` the confusion table, from `worst` to 1."""
 
     of: Callable[[Agreement], Floats]
     worst: float = 0
-    sign: int = 1
+
+    @staticmethod
+    def summarise(scorer: Scorer, /) -> Summary:
+        called = classify(scorer.predicted, scorer.positive, scorer.threshold).take(scorer.row, 1)
+        tally = scorer.by_case(agreement.tally(scorer.y, called, scorer.predicted.shape[2]))
+        return lambda weights: Agreement.of_tally(tally @ weights, len(called), scorer.positive)
+
+    def value(self, sums: Agreement) -> Floats:
+        return self.of(sums)
+
+    def limits(self, n_outputs: int) -> tuple[float, float]:
+        return self.worst, 1
+
+    def steps(self, scorer: Scorer, estimate: float, added: Addition) -> tuple[float, float]:
+        table = scorer.summaries[self.summarise](scorer.weights)
+        repeats = table.total.item() / added.sizes.sum()
+        values = self.of(table.with_more(added.classes, added.cases * repeats))[0]
+        moved = np.fmax(np.array([-1, -1, 1, 1]) * (values - estimate), 0)
+        return moved[:2].max(), moved[2:].max()
 
 
 @dataclass(frozen=True)
-class LossMetric:
-    """A mean over cases. `of` gives the loss by row and true class, from probabilities."""
+class _MeanLoss(Metric):
+    """The mean of a `loss` over the cases."""
 
-    of: Callable[[Floats], Floats]
-    sign: int = -1
+    loss: Loss
+    sign = -1
+
+    def summarise(self, scorer: Scorer, /) -> Summary:
+        losses = scorer.by_case(self.loss(scorer.predicted, scorer.row, scorer.y))
+        # A product for each candidate, so that equal candidates get exactly equal scores.
+        losses = np.ascontiguousarray(losses)[:, None]
+        times = np.bincount(scorer.owner, minlength=len(scorer.count)).astype(float)
+        return lambda weights: ratio((losses @ weights)[:, 0], times @ weights)
+
+    def limits(self, n_outputs: int) -> tuple[float, float]:
+        return float(self.loss(np.eye(1, n_outputs), np.array(0), np.array(1))), 0
+
+    def steps(self, scorer: Scorer, estimate: float, added: Addition) -> tuple[float, float]:
+        classes = np.arange(len(added.sizes))
+        others = scorer.count[scorer.owner, None] * (scorer.y[:, None] != classes)
+        losses = self.loss(scorer.predicted[0], scorer.row[:, None], classes)
+        weight = added.cases.max() / (added.sizes.sum() + added.cases.max())
+        return weight * max(np.average(losses, weights=others), estimate), weight * estimate
 
 
-def log_losses(probability: Floats) -> Floats:
+def log_losses(probability: Floats, row: Ints, y: Array) -> Floats:
     """Minus the log probability. As in scikit-learn, a sure miss costs 36 and not infinity."""
-    return np.asarray(0 - np.log(np.clip(probability, SMALLEST_PROBABILITY, 1), dtype=float))
+    given = np.clip(_of_class(probability, row, y), SMALLEST_PROBABILITY, 1)
+    return np.asarray(0 - np.log(given, dtype=float))
 
 
-def squared_errors(probability: Floats) -> Floats:
+def brier_losses(probability: Floats, row: Ints, y: Array) -> Floats:
     """Brier's loss: (1 - p)^2 for two classes, and the sum over classes for more."""
-    missed = (1 - probability) ** 2
+    given = _of_class(probability, row, y)
     if probability.shape[-1] == 2:
-        return missed
-    squares = probability**2
-    return np.asarray(missed + (squares.sum(axis=-1, keepdims=True) - squares))
+        return (1 - given) ** 2
+    return np.asarray((1 - given) ** 2 + ((probability**2).sum(axis=-1)[..., row] - given**2))
 
 
-METRICS: Mapping[str, RankMetric | ClassMetric | LossMetric] = MappingProxyType(
+def _of_class(probability: Floats, row: Ints, y: Array) -> Floats:
+    flat = probability.reshape(*probability.shape[:-2], -1)
+    return np.asarray(flat.take(row.astype(np.intp) * probability.shape[-1] + y, axis=-1))
+
+
+METRICS: Mapping[str, Metric] = MappingProxyType(
     {
-        "auc": RankMetric(),
-        "accuracy": ClassMetric(agreement.accuracy),
-        "balanced_accuracy": ClassMetric(agreement.balanced_accuracy),
-        "precision": ClassMetric(agreement.precision),
-        "recall": ClassMetric(agreement.recall),
-        "specificity": ClassMetric(agreement.specificity),
-        "npv": ClassMetric(agreement.npv),
-        "f1": ClassMetric(agreement.f1),
-        "f2": ClassMetric(agreement.f2),
-        "mcc": ClassMetric(agreement.mcc, worst=-1),
-        "kappa": ClassMetric(agreement.kappa, worst=-1),
-        "log_loss": LossMetric(log_losses),
-        "brier": LossMetric(squared_errors),
-        "youden": ClassMetric(agreement.youden, worst=-1),
+        "auc": _Auc("AUC", "Chance that a positive case is ranked above a negative one"),
+        "accuracy": _ClassMetric(
+            "accuracy", "Share of cases classified correctly", agreement.accuracy
+        ),
+        "balanced_accuracy": _ClassMetric(
+            "balanced accuracy",
+            "Accuracy if the classes were equally common",
+            agreement.balanced_accuracy,
+        ),
+        "precision": _ClassMetric(
+            "precision", "Share of positive calls that are right", agreement.precision
+        ),
+        "recall": _ClassMetric(
+            "recall", "Share of positive cases found (sensitivity)", agreement.recall
+        ),
+        "specificity": _ClassMetric(
+            "specificity", "Share of negative cases cleared", agreement.specificity
+        ),
+        "npv": _ClassMetric(
+            "negative predictive value", "Share of negative calls that are right", agreement.npv
+        ),
+        "f1": _ClassMetric("F1", "Harmonic mean of precision and recall", agreement.f1),
+        "f2": _ClassMetric("F2", "As F1, with more weight on recall", agreement.f2),
+        "mcc": _ClassMetric(
+            "Matthews correlation", "Correlation of prediction with truth", agreement.mcc, worst=-1
+        ),
+        "kappa": _ClassMetric(
+            "Cohen's kappa", "Agreement beyond chance", agreement.kappa, worst=-1
+        ),
+        "log_loss": _MeanLoss(
+            "log loss", "Error of the probabilities; lower is better", log_losses
+        ),
+        "brier": _MeanLoss(
+            "Brier score", "Squared error of the probabilities; lower is better", brier_losses
+        ),
+        "youden": _ClassMetric(
+            "Youden's J", "Recall plus specificity, less 1", agreement.youden, worst=-1
+        ),
     }
 )
+# Those that depend on a cut-off, by name.
+OF_CALLS = {name: m for name, m in METRICS.items() if isinstance(m, _ClassMetric)}
 # The rows of a table of metrics. Youden's J would only restate balanced accuracy.
 TABULATED = tuple(name for name in METRICS if name != "youden")
 _SYNONYMS = {
@@ -122,48 +315,6 @@ def classify(probability: Floats, positive: int | None, threshold: float = 0.5) 
     return np.where(np.isnan(probability[..., 0]), -1, chosen)
 
 
-def confusion_table(predicted: Ints, counts: Array) -> Floats:
-    """The cases by true class and predicted class."""
-    return np.array([np.bincount(predicted, cases, counts.shape[1]) for cases in counts.T])
-
-
 def events_of(positive: int | None, n_classes: int) -> range:
     """The classes that are set against the rest: the positive one, or each of more than two."""
     return range(n_classes) if positive is None else range(positive, positive + 1)
-
-
-def score(
-    metric: str, probability: Floats, counts: Ints, positive: int | None, threshold: float = 0.5
-) -> float:
-    """One metric, or NaN where it is undefined.
-
-    Parameters
-    ----------
-    probability, counts
-        By row and class: what was predicted, and how many cases there are.
-    positive
-        The event's position. None gives the macro average over the classes that are present.
-    """
-    return float(score_each(metric, probability[None], counts, positive, threshold)[0])
-
-
-def score_each(
-    metric: str, stack: Floats, counts: Ints, positive: int | None, threshold: float = 0.5
-) -> Floats:
-    """`score` for each candidate in a stack of probabilities by candidate, row and class."""
-    if not len(counts):
-        return np.full(len(stack), np.nan)
-    definition, size = METRICS[metric], 1 + BLOCK_CELLS // counts.size
-    if isinstance(definition, ClassMetric):
-        tables = [confusion_table(classify(each, positive, threshold), counts) for each in stack]
-        return np.array([definition.of(Agreement.of(table, positive)) for table in tables])
-    blocks = [stack[first : first + size] for first in range(0, len(stack), size)]
-    if isinstance(definition, LossMetric):
-        losses = [(definition.of(block) * counts).sum(axis=(1, 2)) for block in blocks]
-        return ratio(np.concatenate(losses), counts.sum())
-    totals = np.einsum("rc->r", counts)
-    by_class = [
-        np.concatenate([areas(b[..., e], counts[:, e], totals - counts[:, e]) for b in blocks])
-        for e in events_of(positive, counts.shape[1])
-    ]
-    return mean_defined(np.array(by_class))

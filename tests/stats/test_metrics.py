@@ -5,7 +5,17 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from mushstat.stats import metrics
-from mushstat.stats.metrics import METRICS, classify, score
+from mushstat.stats.metrics import METRICS, Scorer, classify
+
+
+def score_each(metric, stack, counts, positive, threshold=0.5):
+    """From cases by row and class."""
+    row, y = np.indices(counts.shape).reshape(2, -1)
+    return Scorer([metric], stack, row, y, counts.ravel(), positive, threshold).estimates[0]
+
+
+def score(metric, probability, *arguments):
+    return score_each(metric, probability[None], *arguments)[0]
 
 
 def counted(seed, n_classes, n_rows=60):
@@ -98,11 +108,11 @@ def test_a_probability_at_the_threshold_is_positive():
 
 
 @pytest.mark.parametrize(("n_classes", "positive"), [(2, 0), (3, None)])
-@pytest.mark.parametrize("block_cells", [1, 300, 10_000])
-def test_a_stack_scores_as_its_candidates_do_alone(n_classes, positive, block_cells, monkeypatch):
+@pytest.mark.parametrize("block_size", [1, 300, 10_000])
+def test_a_stack_scores_as_its_candidates_do_alone(n_classes, positive, block_size, monkeypatch):
     stack = np.array([counted(seed, n_classes)[0] for seed in range(5)])
     stack[1], counts = 1 / n_classes, counted(0, n_classes)[1]
-    monkeypatch.setattr(metrics, "BLOCK_CELLS", block_cells)
+    monkeypatch.setattr(metrics, "BLOCK_SIZE", block_size)
     for name in METRICS:
         alone = [score(name, each, counts, positive) for each in stack]
-        np.testing.assert_array_equal(metrics.score_each(name, stack, counts, positive), alone)
+        np.testing.assert_array_equal(score_each(name, stack, counts, positive), alone)

@@ -3,7 +3,7 @@
 import platform
 from importlib.metadata import version
 
-from mushstat.evaluation.heldout import describe_folds
+from mushstat.evaluation.predictions import describe_folds
 from mushstat.report import wording
 from mushstat.report.document import Block, Facts, Paragraph
 from mushstat.report.findings import Findings

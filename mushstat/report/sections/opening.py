@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mushstat.evaluation.heldout import describe_folds
+from mushstat.evaluation.predictions import describe_folds
 from mushstat.report import wording
 from mushstat.report.document import Block, Paragraph
 from mushstat.report.findings import LEAST_STRENGTH, Findings, Performance

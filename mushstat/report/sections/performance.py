@@ -11,22 +11,8 @@ from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Ta
 from mushstat.report.findings import Findings, Performance
 from mushstat.report.plots import curve_plots, heat_maps
 from mushstat.report.wording import capital, counted, score
+from mushstat.stats.metrics import METRICS
 
-MEANINGS = {
-    "auc": "Chance that a positive case is ranked above a negative one",
-    "accuracy": "Share of cases classified correctly",
-    "balanced_accuracy": "Accuracy if the classes were equally common",
-    "precision": "Share of positive calls that are right",
-    "recall": "Share of positive cases found (sensitivity)",
-    "specificity": "Share of negative cases cleared",
-    "npv": "Share of negative calls that are right",
-    "f1": "Harmonic mean of precision and recall",
-    "f2": "As F1, with more weight on recall",
-    "mcc": "Correlation of prediction with truth",
-    "kappa": "Agreement beyond chance",
-    "log_loss": "Error of the probabilities; lower is better",
-    "brier": "Squared error of the probabilities; lower is better",
-}
 MOST_CLASSES_DRAWN = 28
 
 
@@ -80,7 +66,7 @@ def _metrics(findings: Findings, scored: Performance) -> Table:
 
 def _metric_row(metric: str, row: pd.Series) -> Row:
     cells = [capital(wording.metric_name(metric)), score(row["estimate"]), wording.span(row)]
-    return Row(cells, hint=MEANINGS[metric])
+    return Row(cells, hint=METRICS[metric].meaning)
 
 
 def _by_class(scored: Performance, areas: pd.DataFrame, level: float) -> Table:

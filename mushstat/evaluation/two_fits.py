@@ -17,13 +17,12 @@ from mushstat.design.cases import Cases, CaseTable, Origins
 from mushstat.design.copies import join_units
 from mushstat.errors import MushstatError, listing
 from mushstat.evaluation.comparison import Question, comparison_table
-from mushstat.evaluation.heldout import describe_folds, on_new_rows, out_of_fold
 from mushstat.evaluation.new_cases import NewCases
+from mushstat.evaluation.predictions import Predictions, describe_folds, on_new_rows, out_of_fold
 from mushstat.methods.method import Model, Rows
 from mushstat.resampling.folds import Fold, draw_folds, join_copies, list_folds
 from mushstat.resampling.study import Study
 from mushstat.resampling.workload import refit_folds
-from mushstat.stats.predictions import Predictions
 
 
 def compare_fits(a: Study, b: Study, new: Sequence[NewCases], question: Question) -> pd.DataFrame:
@@ -31,16 +30,14 @@ def compare_fits(a: Study, b: Study, new: Sequence[NewCases], question: Question
     _check_alike(a, b)
     traced = _trace_same_cases(a, b)
     if new:
-        basis = max(new, key=lambda cases: cases.n_seen).basis
-        return comparison_table(_names(a, b), _on_new_rows(a, b, new), question, basis)
+        return comparison_table(_names(a, b), _on_new_rows(a, b, new), question)
     if traced is None:
         raise MushstatError(
             "Fits to a Dask frame keep no record of single rows, so their folds cannot be paired. "
             "Pass new rows to compare them on."
         )
     studies = _on_common_folds(a, b, *traced)
-    basis = describe_folds(studies[0])
-    return comparison_table(_names(a, b), [_refitted(s) for s in studies], question, basis)
+    return comparison_table(_names(a, b), [_refitted(s) for s in studies], question)
 
 
 def _names(a: Study, b: Study) -> list[str]:
@@ -116,8 +113,9 @@ def _on_new_rows(a: Study, b: Study, new: Sequence[NewCases]) -> list[Prediction
     first, second = first.take(places[0]), second.take(places[1])
     cases, rows = _joint_cases(first, second, first.fold)
     cases = _with_copies_of(tables, cases, rows)
+    basis = max(new, key=lambda each: each.n_seen).basis
     return [
-        on_new_rows(study.selected, replace(table, cases=replace(cases, row=row)))
+        on_new_rows(study.selected, replace(table, cases=replace(cases, row=row)), basis)
         for study, table, row in zip((a, b), tables, rows, strict=True)
     ]
 
@@ -147,12 +145,12 @@ def _on_common_folds(a: Study, b: Study, first: Origins, second: Origins) -> lis
 
 
 def _refitted(study: Study) -> Predictions:
-    table, tuned = study.table, study.selected
+    table, tuned, basis = study.table, study.selected, describe_folds(study)
     job = partial(_predict_held_out, tuned.method.encode(table.features), table.cases)
-    probability = np.full((*table.cases.fold.shape, len(table.outcome.classes)), np.nan)
+    values = np.full((*table.cases.fold.shape, table.outcome.width), np.nan)
     for fold, predicted in zip(study.folds, refit_folds(study, tuned, job), strict=True):
-        probability[fold.repeat, fold.held_out(table.cases)] = predicted
-    return out_of_fold(study, probability)
+        values[fold.repeat, fold.held_out(table.cases)] = predicted
+    return out_of_fold(study, values, basis)
 
 
 def _predict_held_out(x: Rows, cases: Cases, model: Model[Any], fold: Fold) -> Floats:

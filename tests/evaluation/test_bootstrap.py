@@ -4,21 +4,35 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance, degrees_of_freedom
-from mushstat.stats.metrics import METRICS, score
-from mushstat.stats.optimism import carry_bias, selection_bias
-from mushstat.stats.predictions import Predictions
+from mushstat.design.cases import Cases
+from mushstat.evaluation.bootstrap import Bootstrap, covariance
+from mushstat.evaluation.optimism import carry_bias, selection_bias
+from mushstat.evaluation.predictions import Predictions
+from mushstat.outcomes.classes import Classes
+from mushstat.stats.intervals import degrees_of_freedom
+from mushstat.stats.metrics import METRICS
+from tests.stats.test_metrics import score
+
+
+def beside(values, y, count, positive, fold=None):
+    fold = np.empty((0, len(y)), dtype=int) if fold is None else fold
+    outcome = Classes("y", tuple(range(values.shape[2])), positive)
+    return Predictions(values, Cases(np.arange(len(y)), y, count, None, fold), outcome, "")
+
+
+def estimate(predictions, metric):
+    return predictions.scorer([metric]).estimates.item()
 
 
 def drawn(count, group=None, n_boot=4000):
     return np.hstack(list(Bootstrap(n_boot, 0.95, seed=0).draws(np.array(count), group)))
 
 
-def tied_predictions(rng, n_classes, repeats=1, n_cells=60, fold=None):
-    raw = rng.integers(1, 5, (repeats, n_cells, n_classes))
-    label, count = np.arange(n_cells) % n_classes, rng.integers(1, 4, n_cells)
+def tied_predictions(rng, n_classes, repeats=1, n_lines=60, fold=None):
+    raw = rng.integers(1, 5, (repeats, n_lines, n_classes))
+    label, count = np.arange(n_lines) % n_classes, rng.integers(1, 4, n_lines)
     positive = int(rng.integers(2)) if n_classes == 2 else None
-    return Predictions(raw / raw.sum(axis=2, keepdims=True), label, count, None, positive, fold)
+    return beside(raw / raw.sum(axis=2, keepdims=True), label, count, positive, fold)
 
 
 def test_each_case_is_drawn_on_the_toss_of_a_coin():
@@ -46,12 +60,12 @@ def test_batches_are_bounded_and_hold_every_replicate():
 
 @given(st.integers(0, 10_000), st.integers(2, 4), st.sampled_from([0.3, 0.5]))
 def test_a_replicate_scores_as_its_cases_would(seed, n_classes, threshold):
-    predictions = tied_predictions(np.random.default_rng(seed), n_classes, n_cells=12)
-    weights = drawn(predictions.count, n_boot=3)
-    values = Scorer(predictions, list(METRICS), threshold)(weights)
+    predictions = tied_predictions(np.random.default_rng(seed), n_classes, n_lines=12)
+    weights = drawn(predictions.cases.count, n_boot=3)
+    values = predictions.scorer(list(METRICS), threshold)(weights)[:, 0]
     for cases, found in zip(weights.T, values.T, strict=True):
-        counts = np.eye(n_classes)[predictions.y] * cases[:, None]
-        arguments = predictions.probability[0], counts, predictions.positive, threshold
+        counts = np.eye(n_classes)[predictions.cases.y] * cases[:, None]
+        arguments = predictions.values[0], counts, predictions.outcome.positive, threshold
         assert found == pytest.approx([score(m, *arguments) for m in METRICS], nan_ok=True)
 
 
@@ -59,21 +73,21 @@ def test_a_replicate_scores_as_its_cases_would(seed, n_classes, threshold):
 def test_the_out_of_fold_auc_is_the_mean_over_folds(n_classes):
     rng = np.random.default_rng(0)
     fold = rng.integers(-1, 3, (2, 90))
-    predictions = tied_predictions(rng, n_classes, repeats=2, n_cells=90, fold=fold)
-    predictions.probability[fold < 0] = np.nan
-    counts = np.eye(n_classes)[predictions.y] * predictions.count[:, None]
+    predictions = tied_predictions(rng, n_classes, repeats=2, n_lines=90, fold=fold)
+    predictions.values[fold < 0] = np.nan
+    counts = np.eye(n_classes)[predictions.cases.y] * predictions.cases.count[:, None]
     by_fold = [
-        score("auc", probability[folds == f], counts[folds == f], predictions.positive)
-        for probability, folds in zip(predictions.probability, fold, strict=True)
+        score("auc", probability[folds == f], counts[folds == f], predictions.outcome.positive)
+        for probability, folds in zip(predictions.values, fold, strict=True)
         for f in range(3)
     ]
-    assert Scorer(predictions, ["auc"]).estimates[0] == pytest.approx(np.mean(by_fold))
+    assert estimate(predictions, "auc") == pytest.approx(np.mean(by_fold))
 
 
 def test_folds_of_one_case_have_no_auc():
     predictions = tied_predictions(np.random.default_rng(0), 2, fold=np.arange(60)[None])
     assert predictions.lack_pairs
-    assert np.isnan(Scorer(predictions, ["auc"]).estimates[0])
+    assert np.isnan(estimate(predictions, "auc"))
 
 
 def test_covariance_skips_undefined_replicates():
@@ -88,7 +102,7 @@ def test_one_large_group_leaves_few_degrees_of_freedom():
 
 def candidates_on(risks, label):
     count = np.ones(len(label), dtype=int)
-    return [Predictions(np.column_stack([1 - r, r])[None], label, count, None, 1) for r in risks]
+    return [beside(np.column_stack([1 - r, r])[None], label, count, 1) for r in risks]
 
 
 @pytest.mark.parametrize(("metric", "chance"), [("auc", 0.5), ("brier", 1 / 3)])
@@ -97,8 +111,8 @@ def test_the_best_of_many_guesses_is_corrected_to_chance(metric, chance):
     plain, corrected = [], []
     for seed in range(60):
         candidates = candidates_on(rng.random((20, 100)), label)
-        candidates.sort(key=lambda c: -sign * Scorer(c, [metric]).estimates[0])
-        plain.append(Scorer(candidates[0], [metric]).estimates[0])
+        candidates.sort(key=lambda c: -sign * estimate(c, metric))
+        plain.append(estimate(candidates[0], metric))
         bias = selection_bias(candidates, metric, 0, Bootstrap(64, 0.95, seed))
         corrected.append(plain[-1] - bias)
     assert sign * (np.mean(plain) - chance) > 0.04

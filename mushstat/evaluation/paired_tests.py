@@ -6,8 +6,8 @@ import numpy as np
 from scipy import special
 
 from mushstat.arrays import Bools, Floats, Ints
+from mushstat.evaluation.bootstrap import covariance
 from mushstat.stats.agreement import ratio
-from mushstat.stats.bootstrap import covariance
 from mushstat.stats.weighted import weighted_mean, weighted_sd
 
 # Scores that agree this closely differ by rounding alone.

@@ -2,8 +2,8 @@
 
 Tsamardinos, Greasidou and Borboudakis (2018) choose on the drawn cases, score on the rest, and
 refit nothing. But a choice on half of the cases is worse than the real one, so that overcorrects.
-A score on a half is the whole score plus a swing, and on the other half it is the whole less the
-swing. Shrinking the swing on the choosing side, and stretching it as much on the scoring side,
+A score on a half is the whole score plus a deviation, and on the other half it is the whole less
+that deviation. Shrinking it on the choosing side, and stretching it as much on the scoring side,
 leaves the two uncorrelated and makes the choice as good as one on more cases.
 """
 
@@ -12,11 +12,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from mushstat.arrays import Floats, Ints
+from mushstat.arrays import Floats
+from mushstat.evaluation.bootstrap import Bootstrap, covariance
+from mushstat.evaluation.predictions import Predictions
+from mushstat.resampling.selection import break_tie
 from mushstat.stats.agreement import mean_defined, ratio
-from mushstat.stats.bootstrap import Bootstrap, Scorer, covariance
 from mushstat.stats.metrics import METRICS
-from mushstat.stats.predictions import Predictions
 
 # A mean settles long before an interval does: these leave an error of 5% of a standard error.
 MOST_DRAWS = 250
@@ -35,28 +36,23 @@ def selection_bias(
 
     It is the first candidate's mean lead, on the scoring side, over the winner on the choosing
     side. So it is 0 where the first always wins; it is never a gain. As in tuning, the winner has
-    the lowest log loss among those within `tie` of the best.
+    the lowest tie-break loss among those within `tie` of the best.
     """
-    sign, cells = METRICS[metric].sign, candidates[0]
-    scorers = [Scorer(candidate, [metric, "log_loss"]) for candidate in candidates]
-    if sign > 0 and scorers[0].estimates[0] == 1:
-        return 0  # No half can beat a perfect score, though a rival's swing can overshoot it.
-    whole, leads = np.array([scorer.estimates for scorer in scorers])[..., None], []
+    sign, first = METRICS[metric].sign, candidates[0]
+    scorer = first.scorer([metric, first.outcome.tie_loss], rivals=candidates[1:])
+    # No half can beat a perfect score, though a rival's stretched deviation can overshoot it.
+    if len(candidates) == 1 or (sign > 0 and scorer.estimates[0, 0] == 1):
+        return 0
+    whole, leads = scorer.estimates[..., None], []
     draws = replace(bootstrap, n_boot=min(bootstrap.n_boot, MOST_DRAWS))
-    for drawn in draws.draws(cells.count, cells.group):
-        rest = cells.count[:, None] - drawn
-        swing = np.array([scorer(drawn) - scorer(rest) for scorer in scorers]) / 2
-        for side in (swing, -swing):
-            choosing, scoring = whole + side * SHRINKAGE, whole - side / SHRINKAGE
-            winner = _winner(sign * choosing[:, 0], choosing[:, 1], tie)
-            leads.append(scoring[0, 0] - scoring[winner, 0, np.arange(len(winner))])
+    for drawn in draws.draws(first.cases.count, first.cases.unit):
+        deviation = (scorer(drawn) - scorer(scorer.weights - drawn)) / 2
+        for side in (deviation, -deviation):
+            choosing, scoring = whole + side * SHRINKAGE, whole[0] - side[0] / SHRINKAGE
+            winner = break_tie(sign * choosing[0], choosing[1], tie)
+            leads.append(scoring[0] - scoring[winner, np.arange(len(winner))])
     lead = float(np.fmax(sign * mean_defined(np.concatenate(leads)), 0))
-    return sign * lead * (FOLD_LUCK if cells.n_folds > 1 else 1)
-
-
-def _winner(merit: Floats, log_loss: Floats, tie: float) -> Ints:
-    is_tied = merit >= np.fmax.reduce(merit) - tie
-    return np.asarray(np.where(is_tied, log_loss, np.inf).argmin(axis=0))
+    return sign * lead * (FOLD_LUCK if first.n_folds > 1 else 1)
 
 
 def carry_bias(bias: float, chosen_on: Floats, replicates: Floats, n_candidates: int) -> Floats:

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
 
-from mushstat.stats.multiplicity import holm
-from mushstat.stats.paired import corrected_t, delong, mcnemar
+from mushstat.evaluation.paired_tests import corrected_t, delong, mcnemar
 from tests.data import frozen, public
 
 R = frozen("evaluation")
@@ -48,10 +46,3 @@ def test_differences_of_rounding_alone_are_no_evidence():
 @pytest.mark.parametrize("differences", [[], [0.1]])
 def test_one_fold_gives_no_test(differences):
     assert np.isnan(corrected_t(np.array(differences), 1 / 4, 0.95)[1:]).all()
-
-
-def test_holm_equals_statsmodels_and_skips_nan():
-    p_values = np.array([0.04, np.nan, 0.001, 0.6, 0.03, 0.03, 0.7])
-    tested = ~np.isnan(p_values)
-    assert holm(p_values)[tested] == pytest.approx(multipletests(p_values[tested], method="h")[1])
-    assert np.isnan(holm(p_values)[1])

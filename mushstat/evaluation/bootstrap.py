@@ -1,0 +1,142 @@
+"""The double-or-nothing bootstrap of counted cases, and the intervals made from it.
+
+A replicate takes each case, or each group, twice or not at all, on the toss of a coin. Weights
+then have the classical bootstrap's mean and variance, a case costs one random bit, and the cases
+left out are a second replicate. Metrics ignore the scale of the weights, so nothing is doubled.
+
+A bootstrap cannot draw an error that the sample lacks. Clopper and Pearson's exact bound on a
+proportion allows for that: it is a quantile of the beta distribution of the sample plus one more
+error. Here every metric gets such a bound. Its beta distribution takes its variance from the
+bootstrap, and adds the step by which one more case would move the metric.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from mushstat.arrays import Floats, Ints
+from mushstat.design.cases import Cases
+from mushstat.evaluation.predictions import Predictions
+from mushstat.stats.agreement import mean_defined, ratio
+from mushstat.stats.intervals import clump_size, widened_level
+from mushstat.stats.metrics import Addition, Scorer, classify
+
+FEW_ERRORS = 5
+WORD_BITS = 64
+# A batch of replicates fits the processor's cache if it can, and stays in bounded memory.
+CACHED_WEIGHTS, MOST_WEIGHTS, VECTOR_WIDTH = 2**18, 2**23, 32
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """How many replicates to draw, and the level of the intervals that they are for."""
+
+    n_boot: int
+    level: float
+    seed: int
+
+    def draws(self, count: Ints, group: Ints | None) -> Iterator[Floats]:
+        """Batches of replicates: the cases drawn, by case and replicate."""
+        rng = np.random.default_rng(self.seed)
+        group = None if group is None else np.unique(group, return_inverse=True)[1]
+        width = max(CACHED_WEIGHTS // len(count), VECTOR_WIDTH)
+        width = max(min(width, MOST_WEIGHTS // len(count)), 1)
+        for start in range(0, self.n_boot, width):
+            size = min(width, self.n_boot - start)
+            if group is None:
+                yield _count_heads(rng, count, size)
+            else:
+                yield _toss(rng, group.max() + 1, size)[group] * count[:, None].astype(float)
+
+    def replicate(self, scorers: Sequence[Scorer], cases: Cases) -> Floats:
+        """Each scorer's values under the same draws: a row for each metric and candidate."""
+        batches = self.draws(cases.count, cases.unit)
+        return np.hstack([np.vstack([row for s in scorers for row in s(w)]) for w in batches])
+
+
+def _toss(rng: np.random.Generator, n_coins: int, size: int) -> Ints:
+    octets = rng.integers(256, size=(n_coins, -(-size // 8)), dtype=np.uint8)
+    return np.unpackbits(octets, axis=1, count=size)
+
+
+def _count_heads(rng: np.random.Generator, count: Ints, size: int) -> Floats:
+    """Binomial(count, 1/2). Counting random bits is many times quicker where a word holds them."""
+    heads = _toss(rng, len(count), size).astype(float)
+    few, many = (count > 1) & (count <= WORD_BITS), count > WORD_BITS
+    words = rng.bit_generator.random_raw((few.sum(), size))
+    heads[few] = np.bitwise_count(words >> (WORD_BITS - count[few, None]).astype(np.uint64))
+    heads[many] = rng.binomial(count[many, None], 0.5, (many.sum(), size))
+    return heads
+
+
+def covariance(first: Floats, second: Floats) -> Floats:
+    """The covariance along the last axis, over the replicates in which both are defined."""
+    undefined = 0 * (first + second)
+    left, right = ((side + undefined).T for side in (first, second))
+    return mean_defined((left - mean_defined(left)) * (right - mean_defined(right)))
+
+
+def fold_inflation(n_folds: int) -> int:
+    """How many times more a mean over folds can vary than one over as many new cases.
+
+    Each fold's model has learnt from the cases that the others are scored on. Such errors are
+    correlated in pairs, which can double the variance.
+    """
+    return 2 if n_folds > 1 else 1
+
+
+def intervals(
+    predictions: Predictions, scorer: Scorer, estimate: Floats, variance: Floats, level: float
+) -> Floats:
+    """By metric: the estimate and its two bounds, all within the metric's range."""
+    limits = np.transpose([m.limits(predictions.outcome.width) for m in scorer.definitions])
+    estimate, span = np.clip(estimate, *np.sort(limits, axis=0)), limits[1] - limits[0]
+    merit, spread = (estimate - limits[0]) / span, np.nan_to_num(variance) / span**2
+    loss, gain = np.minimum(np.abs(one_case_steps(predictions, scorer) / span), [merit, 1 - merit])
+    tail = (1 - widened_level(level, predictions.cases.count, predictions.cases.unit)) / 2
+    bounds = [
+        estimate - span * _reach(merit, spread, loss, gain, tail),
+        estimate + span * _reach(1 - merit, spread, gain, loss, tail),
+    ]
+    return np.column_stack([estimate, *np.clip(np.sort(bounds, axis=0), *np.sort(limits, axis=0))])
+
+
+def _reach(share: Floats, variance: Floats, down: Floats, up: Floats, tail: float) -> Floats:
+    """How far below `share` its bound lies, where one more case moves it `down` or `up`.
+
+    With few errors the added case is wholly adverse, as in Clopper and Pearson's bound. With many
+    that would be too wide, and it tends to half of each kind, as in Jeffreys' interval.
+    """
+    errors = ratio(variance, np.maximum(down, up) ** 2)
+    adverse = 0.5 + 0.5 * (FEW_ERRORS / np.fmax(errors, FEW_ERRORS)) ** 2
+    weight = np.minimum(down + up, 0.5)  # For a proportion of n cases, 1 / (n + 1).
+    mean = share - adverse * down + (1 - adverse) * up
+    # Halves of n cases vary as if there were n - 3, and a beta distribution as if n + 1.
+    spread = variance / (1 + 4 * weight) + adverse * down**2 + (1 - adverse) * up**2
+    size = np.maximum(ratio(mean * (1 - mean), spread * (1 - weight) / (1 + weight)) - 1, 1)
+    bound = special.betaincinv(mean * size, (1 - mean) * size, tail)
+    return np.asarray(np.fmax(share - bound, 0))
+
+
+def one_case_steps(predictions: Predictions, scorer: Scorer) -> Floats:
+    """How far one more wrong case of a rare class, and one more right one, move each metric."""
+    sizes = predictions.class_sizes
+    rarest = np.argsort(np.where(sizes > 0, sizes, np.inf), kind="stable")[:2]
+    added = Addition(rarest, _clump_sizes(predictions, scorer)[rarest], sizes)
+    pairs = zip(scorer.definitions, scorer.estimates[:, 0], strict=True)
+    return np.transpose([metric.steps(scorer, estimate, added) for metric, estimate in pairs])
+
+
+def _clump_sizes(predictions: Predictions, scorer: Scorer) -> Floats:
+    """For each class, how many errors come together: one, unless there are groups."""
+    cases, n_classes = predictions.cases, predictions.outcome.width
+    if cases.unit is None:
+        return np.ones(n_classes)
+    wrong = classify(scorer.predicted[0], scorer.positive, scorer.threshold)[scorer.row] != scorer.y
+    errors = np.bincount(scorer.owner, wrong) / np.bincount(scorer.owner) * cases.count
+    kind = np.unique(cases.unit.astype(np.int64) * n_classes + cases.y, return_inverse=True)[1]
+    squares = np.bincount(cases.y, np.bincount(kind, cases.count)[kind] * cases.count, n_classes)
+    whole = np.fmax(ratio(squares, predictions.class_sizes), 1)
+    return clump_size(np.bincount(cases.unit, errors), np.bincount(cases.unit, cases.count), whole)

@@ -1,0 +1,184 @@
+"""Predictions for cases that the model did not learn from: new rows, or the held-out folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from mushstat.arrays import Array, Floats, Ints
+from mushstat.data.distinct import distinct_rows
+from mushstat.design.cases import Cases, CaseTable
+from mushstat.errors import MushstatError, warn
+from mushstat.evaluation.new_cases import NewCases
+from mushstat.outcomes.classes import Classes
+from mushstat.resampling.study import Study, Tuned
+from mushstat.stats.metrics import Scorer
+
+NO_PAIRS = (
+    "The AUC is undefined, since no fold holds out cases of two classes. Pairs across folds would "
+    "bias it: each model lacks its own fold's class. Use folds that mix the classes, such as cv=5."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    """An entry for each prediction that was made. `fold` numbers the models of all repeats."""
+
+    repeat: Ints
+    case: Ints
+    fold: Ints
+    values: Floats
+    y: Array
+    count: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One model's predictions beside the truth: what every evaluation starts from.
+
+    Metrics pool the repeats. A bootstrap draws a case once, with all its repeats.
+
+    Attributes
+    ----------
+    values
+        By repeat, case and output. New data are one repeat. NaN where a repeat never held the
+        case out.
+    basis
+        Where they come from, in words.
+    """
+
+    values: Floats
+    cases: Cases
+    outcome: Classes
+    basis: str
+
+    @cached_property
+    def pooled(self) -> Pooled:
+        """The repeats, end to end."""
+        cases, (repeat, case) = self.cases, np.nonzero(~np.isnan(self.values[:, :, 0]))
+        fold = repeat
+        if len(cases.fold):
+            fold = repeat * (int(cases.fold.max()) + 1) + cases.fold[repeat, case]
+        values = self.values[repeat, case].astype(float, copy=False)
+        return Pooled(repeat, case, fold, values, cases.y[case], cases.count[case])
+
+    @property
+    def n_folds(self) -> int:
+        """The number of models that made the predictions."""
+        return int(np.count_nonzero(np.bincount(self.pooled.fold)))
+
+    @property
+    def units(self) -> str:
+        """What a bootstrap draws, in words."""
+        if self.cases.group is not None:
+            return "groups"
+        return "cases" if self.cases.copies is None else "distinct rows"
+
+    @property
+    def class_sizes(self) -> Floats:
+        """The cases of each class."""
+        return np.bincount(self.cases.y, self.cases.count, self.outcome.width).astype(float)
+
+    @property
+    def lack_pairs(self) -> bool:
+        """Whether there are several classes, but no fold holds out two, as in leave-one-out."""
+        n_classes = self.outcome.width
+        kinds = np.unique(self.pooled.fold * n_classes + self.pooled.y)
+        return len(kinds) == self.n_folds and len(np.unique(kinds % n_classes)) > 1
+
+    def facts(self) -> dict[str, Any]:
+        """What a table made from these predictions says of itself in its ``attrs``."""
+        cases = self.made().cases
+        facts = {
+            "positive": self.outcome.event,
+            "basis": self.basis,
+            "n_cases": int(cases.count.sum()),
+            "n_groups": None if cases.group is None else len(np.unique(np.asarray(cases.unit))),
+        }
+        return facts | {"note": NO_PAIRS} if len(cases.fold) and self.lack_pairs else facts
+
+    def scorer(
+        self, metrics: Sequence[str], threshold: float = 0.5, rivals: Sequence[Self] = ()
+    ) -> Scorer:
+        """A scorer whose candidates are these predictions, and `rivals` for the same cases."""
+        made, n_cases, positive = self.pooled, len(self.cases), self.outcome.positive
+        stack = np.array([each.values for each in (self, *rivals)], dtype=float)
+        return Scorer(
+            metrics,
+            stack.reshape(len(stack), -1, stack.shape[-1]),
+            made.repeat * n_cases + made.case,
+            made.y,
+            self.cases.count,
+            positive,
+            threshold,
+            None if len(self.values) == 1 and len(made.case) == n_cases else made.case,
+            made.fold if len(self.cases.fold) else None,
+        )
+
+    def made(self) -> Self:
+        """Only the cases that count and have a prediction."""
+        kept = ~np.isnan(self.values[:, :, 0]).all(axis=0) & (self.cases.count > 0)
+        if kept.all():
+            return self
+        return replace(self, values=self.values[:, kept], cases=self.cases.take(kept))
+
+    def merged(self) -> Self:
+        """With alike cases merged, in an order that their contents decide.
+
+        So the same predictions draw the same bootstrap, whichever rows they came from.
+        """
+        made, positive = self.made(), self.outcome.positive
+        cases, outputs = made.cases, slice(None) if positive is None else [positive]
+        keys = [
+            *(column for repeat in made.values for column in repeat.T[outputs]),
+            cases.y if positive is None else cases.y == positive,
+            *([] if cases.unit is None else [cases.unit]),
+            *cases.fold,
+        ]
+        sets = distinct_rows(keys, len(cases))
+        return replace(self, values=made.values[:, sets.example], cases=cases.merge(sets))
+
+    def resampled(self) -> Self:
+        """As a bootstrap can draw them: by group, unless there is only one."""
+        if self.cases.unit is None or np.ptp(self.cases.unit) > 0:
+            return self
+        warn(
+            "These rows are all of one group, so their intervals hold for that group alone. "
+            "Give rows of several groups to learn how the model does on others."
+        )
+        return replace(self, cases=replace(self.cases, group=None, copies=None))
+
+
+def held_out(study: Study, new: NewCases | None) -> Predictions:
+    """The selected method's predictions for `new`, or without it out of fold."""
+    if new is not None:
+        return on_new_rows(study.selected, new.table, new.basis).merged()
+    basis, selected = describe_folds(study), study.selected
+    return out_of_fold(study, selected.out_of_fold[selected.best], basis).merged()
+
+
+def on_new_rows(tuned: Tuned, new: CaseTable, basis: str) -> Predictions:
+    """The final model's predictions for the cases of `new`."""
+    values = tuned.predict(new.features)[new.cases.row][None]
+    return Predictions(values, new.cases, new.outcome, basis)
+
+
+def out_of_fold(study: Study, values: Floats, basis: str) -> Predictions:
+    """One of `Tuned.out_of_fold`, beside the training cases."""
+    return Predictions(values, study.table.cases, study.table.outcome, basis)
+
+
+def describe_folds(study: Study) -> str:
+    """The resampling in words; an error if there was none."""
+    if not study.folds:
+        raise MushstatError(
+            "This fit has no held-out predictions, since it was made with cv=None, and the "
+            "training rows would flatter it. Pass new rows, or fit again with cv=5."
+        )
+    repeats = len(study.table.cases.fold)
+    if (study.table.cases.fold < 0).any():
+        return f"{len(study.folds)} held-out split{'s' * (len(study.folds) > 1)}"
+    repeated = f", repeated {repeats} times" if repeats > 1 else ""
+    return f"{len(study.folds) // repeats}-fold cross-validation{repeated}"
