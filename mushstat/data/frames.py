@@ -72,19 +72,22 @@ def as_series(values: Any) -> pd.Series:
 def _from_other_library(data: Any, argument: str) -> pd.DataFrame:
     import narwhals.stable.v2 as nw
 
+    is_dask = hasattr(data, "__dask_graph__")
+    # Narwhals would compute a Dask frame, and drop what pandas or R wrote into an Arrow table.
+    is_own = is_dask or isinstance(data, pa.Table)
+    table = data if is_own else nw.from_native(data, pass_through=True)
+    if isinstance(table, nw.LazyFrame):
+        table = table.collect()
+    if isinstance(table, nw.DataFrame):
+        columns = {series.name: as_series(series.to_native()) for series in table.iter_columns()}
+        return pd.DataFrame(columns, copy=False)
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        return _from_arrow_table(pa.table(data))
     remedy = "Build one with pandas.DataFrame, pandas.read_csv or mushstat.read."
-    if hasattr(data, "__dask_graph__"):
+    if is_dask:
         remedy = "This needs the rows in memory: call .compute(), or use map_partitions."
     elif isinstance(data, pd.Series):
         remedy = "Select with a list to keep a frame: frame.iloc[[0]], frame[['x']]."
-    elif isinstance(data, pa.Table):  # Narwhals would lose what pandas or R wrote into it.
-        return _from_arrow_table(pa.table(data))
-    elif isinstance(table := nw.from_native(data, pass_through=True), nw.DataFrame | nw.LazyFrame):
-        table = table.collect() if isinstance(table, nw.LazyFrame) else table
-        columns = {series.name: as_series(series.to_native()) for series in table.iter_columns()}
-        return pd.DataFrame(columns, copy=False)
-    elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
-        return _from_arrow_table(pa.table(data))
     raise MushstatError(
         f"{argument} must be a pandas or polars frame, an Arrow table or a dict of columns; "
         f"got {type(data).__name__}. {remedy}"
