@@ -9,10 +9,9 @@ from mushstat.data.frames import as_frame
 from mushstat.design.new_rows import read_rows
 from mushstat.errors import MushstatError, check_choice, check_flag, check_share
 from mushstat.inference import augmenting, coefficients, diagnostics
-from mushstat.inference.anova import term_tests
+from mushstat.inference.anova import compare_formulas, term_tests
 from mushstat.inference.effects import effect_table
 from mushstat.inference.exporting import statsmodels_results
-from mushstat.inference.nesting import compare_formulas
 from mushstat.inference.sampling import likelihood_model
 from mushstat.methods.method import HasCoefficients, HasDummyCoefficients
 from mushstat.report.regression import likelihood_text, penalised_text
@@ -35,7 +34,7 @@ class CoefficientVerbs(Verbs):
             separated one is infinite, or NaN if its sign is not established. The linear
             methods that take a dummy for each level, such as ``lda``, have a coefficient for each.
         """
-        values = coefficients.estimates(self._study, self._with_coefficients())
+        values = coefficients.coefficient_values(self._study, self._with_coefficients())
         self._signed(values)  # type: ignore[type-var]
         return values
 
@@ -204,7 +203,7 @@ class CoefficientVerbs(Verbs):
         table, scale = self.tidy(), coefficients.describe_scale(study, tuned)
         if not tuned.method.likelihood:
             return penalised_text(table, scale)
-        aliased = table.index[likelihood_model(tuned).fit.aliased].tolist()
+        aliased = table.index[likelihood_model(tuned).fit.estimates.aliased].tolist()
         notes = coefficients.describe_errors(study, tuned)
         return likelihood_text(table, self.glance().iloc[0], scale, aliased, notes)
 

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.design.features import Column, Features, Layout
+from mushstat.design.gram import BLOCK_VALUES, weighted_gram
 from mushstat.errors import MushstatError
 from mushstat.formula.contrasts import Coded, Contrast
 
@@ -37,6 +38,7 @@ class MatrixColumn(NamedTuple):
 
 
 INTERCEPT = MatrixColumn("Intercept", "Intercept", "", ())
+_NO_LAYOUT = Layout((), ())
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +48,23 @@ class ModelMatrix:
     The first column of `basis` is all ones. The others say how a row differs from each
     predictor's commonest level or median, so most of a row is zero under any contrast, and a
     number far from zero loses no precision. The small `coding` turns these into `columns`.
+    Matrices that are derived from it, such as each case's gradient, have no `columns`.
     """
 
     basis: sparse.csr_array
     coding: sparse.csr_array
-    columns: tuple[MatrixColumn, ...]
-    layout: Layout
+    columns: tuple[MatrixColumn, ...] = ()
+    layout: Layout = _NO_LAYOUT
 
     @property
     def n_rows(self) -> int:
         """The number of rows."""
         return int(self.basis.shape[0])
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return int(self.coding.shape[1])
 
     @property
     def intercept(self) -> bool:
@@ -73,6 +81,39 @@ class ModelMatrix:
 
     def __matmul__(self, coefficients: Floats) -> Floats:
         return np.asarray(self.basis @ (self.coding @ coefficients))
+
+    def select(self, columns: Ints, *, or_intercept: bool = False) -> Self:
+        """The given columns, in the given order. With `or_intercept`, ones if none is given."""
+        if or_intercept and not len(columns):
+            ones = sparse.eye_array(self.basis.shape[1], 1, format="csr")
+            return replace(self, coding=ones, columns=(INTERCEPT,))
+        named = tuple(self.columns[column] for column in columns)
+        return replace(self, coding=self.coding[:, columns], columns=named)
+
+    def recode(self, change: Floats) -> Self:
+        """``self @ change``: each new column is a weighted sum of columns."""
+        return replace(self, coding=self.coding @ sparse.csr_array(change), columns=())
+
+    def mix(self, mixer: sparse.csr_array) -> "ModelMatrix":
+        """``mixer @ self``: each new row is a weighted sum of rows."""
+        return ModelMatrix(mixer @ self.basis, self.coding)
+
+    def total(self, weights: Floats) -> Floats:
+        """The weighted sum of the rows."""
+        return np.asarray(self.coding.T @ (self.basis.T @ weights))
+
+    def gram(self, weights: Floats) -> Floats:
+        """The weighted sum of each row's outer product with itself."""
+        return np.asarray(self.coding.T @ (self.coding.T @ weighted_gram(self.basis, weights)).T)
+
+    def lengths(self, root: Floats) -> Floats:
+        """The length of each row of ``self @ root``."""
+        squares = np.zeros(self.n_rows)
+        coded, size = self.coding @ root, 1 + BLOCK_VALUES // max(root.shape[1], 1)
+        for first in range(0, self.n_rows if root.size else 0, size):
+            block = self.basis[first : first + size] @ coded
+            squares[first : first + size] = np.einsum("ij,ij->i", block, block)
+        return np.sqrt(squares)
 
 
 def model_matrix(features: Features) -> ModelMatrix:

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import sparse, special
 
 from mushstat.arrays import Bools, Floats, Ints
+from mushstat.design.matrix import ModelMatrix
 from mushstat.evaluation.curves import by_class
 from mushstat.evaluation.predictions import Predictions
+from mushstat.families.family import FAMILIES
+from mushstat.methods.linear.likelihood import likelihood_of
 from mushstat.methods.linear.newton import maximise
-from mushstat.methods.linear.objectives import STRIDE
 from mushstat.stats.intervals import clopper_pearson, clump_size, widened_level
 from mushstat.stats.metrics import SMALLEST_PROBABILITY
 from mushstat.stats.weighted import weighted_quantile, whole_cases
@@ -73,27 +75,6 @@ def _summarise(risks: _Risks, inside: Bools, level: float) -> dict[str, float]:
     }
 
 
-@dataclass(frozen=True, eq=False)
-class _Line:
-    """The log likelihood of a logistic regression on an intercept and the predicted log odds."""
-
-    design: Floats
-    risks: _Risks
-
-    def value(self, theta: Floats) -> float:
-        signs = np.where(self.risks.is_event, 1, -1)
-        return float(self.risks.cases @ special.log_expit(signs * (self.design @ theta)))
-
-    def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
-        fitted = special.expit(self.design @ theta)
-        weighted = self.design.T * self.risks.cases
-        gradient = weighted @ (self.risks.is_event - fitted)
-        return gradient, (weighted * fitted * (1 - fitted)) @ self.design
-
-    def safe_share(self, theta: Floats, step: Floats) -> float:
-        return 1 / max(1, float(np.abs(step).max()) / STRIDE)
-
-
 def _recalibrate(risks: _Risks) -> tuple[float, float]:
     """The intercept with the slope held at 1, and the slope with the intercept free."""
     # Risks of 0 and 1 have no log odds; they are taken as half a case from certain.
@@ -105,7 +86,9 @@ def _recalibrate(risks: _Risks) -> tuple[float, float]:
         return np.nan, np.nan
     if np.array_equal(risks.risk, risks.is_event):
         return 0, np.nan
-    line = _Line(np.column_stack([np.ones_like(log_odds), log_odds]), risks)
+    basis = sparse.csr_array(np.column_stack([np.ones_like(log_odds), log_odds]))
+    x = ModelMatrix(basis, sparse.eye_array(2, format="csr"))
+    line = likelihood_of(x, FAMILIES["binomial"], 1.0 * risks.is_event, risks.cases)
     intercept = maximise(line, np.array([0.0, 1.0]), held=np.array([[0.0, 1.0]])).theta[0]
     overlap = events.min() < others.max() and others.min() < events.max()
     return float(intercept), float(maximise(line, np.zeros(2)).theta[1]) if overlap else np.nan

@@ -106,7 +106,7 @@ class Binomial(Family):
 
     def loss(self, y: Floats, eta: Floats) -> Floats:
         if self.link.name == "logit":
-            return (1 - y) * eta - self.link.log_inverse(eta)
+            return np.asarray(((eta > 0) - y) * eta + np.log1p(np.exp(-np.abs(eta))))
         return -y * self.link.log_inverse(eta) - (1 - y) * self.link.log_complement(eta)
 
     def derivatives(self, y: Floats, eta: Floats) -> Derivatives:

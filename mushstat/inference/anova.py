@@ -1,22 +1,38 @@
 """Tests of terms, and of one formula against another."""
 
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+
 import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
 
 from mushstat.arrays import Bools
-from mushstat.design.matrix import ModelMatrix
-from mushstat.inference.covariance import Test, chi_squared
-from mushstat.inference.sampling import Sampling, find_sampling, likelihood_model
+from mushstat.data.distinct import distinct_rows
+from mushstat.design.cases import CaseTable
+from mushstat.design.features import Features
+from mushstat.design.matrix import ModelMatrix, model_matrix
+from mushstat.design.new_rows import read_rows
+from mushstat.errors import MushstatError, listing, show
+from mushstat.inference.sampling import likelihood_model, with_covariance
 from mushstat.methods.linear.aliasing import reduce_model_matrix
-from mushstat.methods.linear.model import Regression, regress, select_columns
+from mushstat.methods.linear.covariance import Test, chi_squared
+from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.linear.newton import maximise_near
+from mushstat.methods.linear.regression import Regression
 from mushstat.resampling.study import Study, Tuned
 
 TOLERANCE = 1e-10
+# Gives a regression's estimates with the covariance on which its Wald tests rest.
+Robust = Callable[[Regression], Estimates]
 
 
-def tabulate_tests(tests: list[Test], index: pd.Index, study: Study) -> pd.DataFrame:
+def _robust(study: Study) -> Robust | None:
+    is_robust = study.covariance != "model"
+    return cache(partial(with_covariance, kind=study.covariance)) if is_robust else None
+
+
+def _tabulate(tests: list[Test], index: pd.Index, study: Study) -> pd.DataFrame:
     """The selected model's tests, named in ``attrs["test"]``. Only F tests have a denominator."""
     table = pd.DataFrame(tests, index, list(Test._fields))
     is_grouped = study.blueprint.groups is not None
@@ -32,8 +48,7 @@ def tabulate_tests(tests: list[Test], index: pd.Index, study: Study) -> pd.DataF
 
 def term_tests(study: Study, tuned: Tuned) -> pd.DataFrame:
     """Type II tests: each term after all those that do not contain it, as ``car::Anova``."""
-    model = likelihood_model(tuned)
-    fit, sampling = model.fit, find_sampling(study, model)
+    fit, robust = likelihood_model(tuned).fit, _robust(study)
     # By predictor, so that a missing indicator is tested with the predictor that it marks.
     terms = [{fit.x.layout.columns[s].predictor for s in c.sources} for c in fit.x.columns]
     named = {column.term: term for column, term in zip(fit.x.columns, terms, strict=True) if term}
@@ -43,14 +58,14 @@ def term_tests(study: Study, tuned: Tuned) -> pd.DataFrame:
         is_other = np.array([not term <= other for other in terms])
         # The fit itself is the larger model, unless the term is inside another or in an aliasing.
         if (is_own | is_other).all() and not fit.reduction.null[is_own].any():
-            tests.append(_test_columns(fit, is_own, sampling))
+            tests.append(_test_columns(fit, is_own, robust))
         else:
             order = np.concatenate([np.flatnonzero(is_other), np.flatnonzero(is_own)])
-            tests.append(_test_last(fit, select_columns(fit.x, order), int(is_own.sum()), sampling))
-    return tabulate_tests(tests, pd.Index(list(named), name="term"), study)
+            tests.append(_test_last(fit, fit.x.select(order), int(is_own.sum()), robust))
+    return _tabulate(tests, pd.Index(list(named), name="term"), study)
 
 
-def nested_test(study: Study, tuned: Tuned, small: ModelMatrix) -> Test | None:
+def _nested_test(study: Study, tuned: Tuned, small: ModelMatrix) -> Test | None:
     """The test of `tuned` against `small`, on the same rows; None if that is not nested in it."""
     model = likelihood_model(tuned)
     big = model.fit.x
@@ -62,35 +77,32 @@ def nested_test(study: Study, tuned: Tuned, small: ModelMatrix) -> Test | None:
     joint = ModelMatrix(basis, merge.tocsr() @ coding, small.columns + big.columns, big.layout)
     if reduce_model_matrix(joint)[0].kept.sum() > model.fit.reduction.kept.sum():
         return None
-    return _test_last(model.fit, joint, len(big.columns), find_sampling(study, model))
+    return _test_last(model.fit, joint, len(big.columns), _robust(study))
 
 
-def _test_last(like: Regression, x: ModelMatrix, n_tested: int, sampling: Sampling) -> Test:
+def _test_last(like: Regression, x: ModelMatrix, n_tested: int, robust: Robust | None) -> Test:
     """Test that the last `n_tested` columns of `x` add nothing, in a model of `like`'s kind."""
-    is_tested = np.arange(len(x.columns)) >= len(x.columns) - n_tested
-    if sampling.kind == "model" and not like.firth and set(x.columns) >= set(like.x.columns):
-        return _against_refit(like, select_columns(x, np.flatnonzero(~is_tested)))
-    return _test_columns(
-        regress(x, like.counts, like.family, firth=like.firth), is_tested, sampling
-    )
+    is_tested = np.arange(x.width) >= x.width - n_tested
+    if not robust and not like.firth and set(x.columns) >= set(like.x.columns):
+        return _against_refit(like, x.select(np.flatnonzero(~is_tested)))
+    return _test_columns(like.refit(x), is_tested, robust)
 
 
-def _test_columns(big: Regression, is_tested: Bools, sampling: Sampling) -> Test:
+def _test_columns(big: Regression, is_tested: Bools, robust: Robust | None) -> Test:
     """Test that the flagged columns add nothing. They must not be what aliases any other."""
-    tested = big.from_columns(is_tested) & ~big.aliased
+    tested = big.estimates.from_columns(is_tested) & ~big.estimates.aliased
     if not tested.any():
         return chi_squared(np.nan, 0)
-    if sampling.kind != "model":
-        covariance = sampling.covariance(big)
-        return covariance.wald_test(big.to_coefficients[tested], big.estimates[tested])
-    if big.limit.separated.any():
-        return _against_refit(big, select_columns(big.x, np.flatnonzero(~is_tested)))
+    if robust:
+        return robust(big).wald_test(np.eye(len(tested))[tested])
+    if big.estimates.separation:
+        return _against_refit(big, big.x.select(np.flatnonzero(~is_tested)))
     return chi_squared(_likelihood_ratio(big, tested), int(tested.sum()))
 
 
 def _against_refit(big: Regression, x: ModelMatrix) -> Test:
     """The likelihood-ratio test against a fit to `x`, with its own aliasing and separation."""
-    small = regress(x, big.counts, big.family)
+    small = big.refit(x)
     return chi_squared(small.deviance - big.deviance, big.rank - small.rank)
 
 
@@ -99,10 +111,76 @@ def _likelihood_ratio(big: Regression, tested: Bools) -> float:
 
     Firth's fits then both carry the larger model's penalty, or the ratio would depend on units.
     """
-    best, root, held = big.limit.maximum, big.covariance_root, big.to_coefficients[tested]
+    best, root, held = big.limit.maximum, big.covariance_root, big.estimates.to_coefficients[tested]
     # The maximum, if the objective were quadratic; or where the fit began, if that is higher.
     axes = np.linalg.qr((held @ root).T).Q
     surplus = linalg.solve_triangular(root, best.theta - big.start) @ axes
     start = max(big.start, best.theta - root @ (axes @ surplus), key=big.objective.value)
     found = maximise_near(big.objective, start, TOLERANCE, held, root)
     return 2 * (best.value - big.highest(found, TOLERANCE, held).value)
+
+
+def compare_formulas(first: Study, second: Study) -> pd.DataFrame:
+    """The test of the selected model with fewer parameters against the one with more."""
+    _check_alike(first, second)
+    small, big = sorted((first, second), key=lambda s: likelihood_model(s.selected).fit.rank)
+    on_big_rows = (x for x in _translations(small, big) if _same_cases(small.table, big.table, x))
+    features = next(on_big_rows, None)
+    test = None if features is None else _nested_test(big, big.selected, model_matrix(features))
+    if test is None:
+        raise MushstatError(
+            f"{show(small.blueprint.formula.text)} is not nested in "
+            f"{show(big.blueprint.formula.text)}, or they were fitted to different cases. Fit "
+            "both to one frame. Formulas that are not nested can be compared by glance()'s aic, "
+            "or by compare()."
+        )
+    fits = [likelihood_model(study.selected).fit for study in (small, big)]
+    table = _tabulate([test], pd.Index([big.blueprint.formula.text], name="formula"), big)
+    return table.assign(deviance_small=fits[0].deviance, deviance_big=fits[1].deviance)
+
+
+def _check_alike(first: Study, second: Study) -> None:
+    both = (first, second)
+    settings: dict[str, list[str | None]] = {
+        "methods": [study.selected.method.name for study in both],
+        "responses": [study.table.outcome.name for study in both],
+        "groups": [study.blueprint.groups for study in both],
+        "covariances": [study.covariance for study in both],
+    }
+    for what, (one, other) in settings.items():
+        if one != other:
+            raise MushstatError(
+                f"The fits have different {what}, {listing([one, other])}. Fit both alike, "
+                "changing only the predictors."
+            )
+    if first.table.n_cases != second.table.n_cases:
+        raise MushstatError(
+            f"The fits used different cases: {first.table.n_cases:,} and "
+            f"{second.table.n_cases:,}. If missing values are the cause, drop the incomplete rows "
+            "first, and fit both to the rest."
+        )
+
+
+def _translations(small: Study, big: Study) -> Iterator[Features]:
+    """`small`'s features for `big`'s distinct rows: by the user's rows, or else by their values."""
+    ours, theirs = small.table.origins, big.table.origins
+    if ours and theirs and ours.index.equals(theirs.index):
+        row = np.zeros(big.table.features.n_rows, dtype=int)
+        row[theirs.row] = ours.row
+        if np.array_equal(row[theirs.row], ours.row):
+            yield small.table.features.take(row)
+    if set(small.blueprint.inputs) <= set(big.table.frame.columns):
+        rows = read_rows(small.blueprint, big.table.frame, unseen="na")
+        if (rows.position >= 0).all():
+            yield rows.features.take(rows.position)
+
+
+def _same_cases(small: CaseTable, big: CaseTable, translated: Features) -> bool:
+    """Whether `big`'s cases, seen through `translated` features, are exactly `small`'s."""
+    if small.outcome.classes != big.outcome.classes:
+        return False
+    pairs = zip(small.features.values, translated.values, strict=True)
+    columns = [np.concatenate(pair) for pair in pairs]
+    row = distinct_rows(columns, small.features.n_rows + translated.n_rows).position
+    surplus = np.concatenate([small.counts, -big.counts])
+    return not any(np.bincount(row, by_class).any() for by_class in surplus.T)

@@ -6,11 +6,11 @@ import pandas as pd
 from mushstat.arrays import Floats
 from mushstat.design.cases import Origins
 from mushstat.design.features import Features
+from mushstat.design.matrix import model_matrix
 from mushstat.design.new_rows import NewRows
 from mushstat.errors import MushstatError
 from mushstat.inference.diagnostics import case_diagnostics
-from mushstat.inference.predictions import risk_intervals
-from mushstat.inference.sampling import likelihood_model
+from mushstat.inference.sampling import find_estimates, likelihood_model
 from mushstat.resampling.study import Study
 from mushstat.stats.metrics import classify, events_of
 
@@ -33,8 +33,8 @@ def augment_training(study: Study, threshold: float, level: float) -> pd.DataFra
     rows = NewRows(table.features, origins.row, origins.index)
     added = _predictions(study, rows, threshold, level)
     if study.selected.method.likelihood and table.outcome.positive is not None:
-        model = likelihood_model(study.selected)
-        added = added.assign(**case_diagnostics(model, origins.row, origins.y))
+        fit, y = likelihood_model(study.selected).fit, 1.0 * (origins.y == table.outcome.positive)
+        added = added.assign(**case_diagnostics(fit, origins.row, y))
     return _beside(_training_rows(study, origins), added)
 
 
@@ -56,8 +56,10 @@ def _risks(
     suffixes = [f"_{outcome.classes[label]}" * (len(labels) > 1) for label in labels]
     risks = {f"probability{s}": probabilities[:, c] for c, s in zip(labels, suffixes, strict=True)}
     if study.selected.method.likelihood:
-        intervals = risk_intervals(study, study.selected, features, labels, level)
-        for suffix, (low, high) in zip(suffixes, intervals, strict=True):
+        estimates, x = find_estimates(study, study.selected), model_matrix(features)
+        for suffix, label in zip(suffixes, labels, strict=True):
+            eta, errors = estimates.predictor_errors(x, label if len(labels) > 1 else 1)
+            low, high = map(estimates.link.inverse, errors.limits(eta, level))
             risks |= {f"conf_low{suffix}": low, f"conf_high{suffix}": high}
     return risks
 

@@ -6,20 +6,20 @@ import pandas as pd
 from mushstat.arrays import Floats
 from mushstat.design.matrix import MatrixColumn
 from mushstat.errors import MushstatError, show
-from mushstat.inference.covariance import Covariance
 from mushstat.inference.profiles import profile_intervals
 from mushstat.inference.sampling import (
     describe_covariance,
+    find_estimates,
     likelihood_model,
-    model_covariance,
 )
+from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.method import HasCoefficients, HasDummyCoefficients
 from mushstat.resampling.study import Study, Tuned
 
 TESTS = ["std_error", "statistic", "p_value", "conf_low", "conf_high"]
 
 
-def estimates(study: Study, tuned: Tuned) -> pd.Series | pd.DataFrame:
+def coefficient_values(study: Study, tuned: Tuned) -> pd.Series | pd.DataFrame:
     """The coefficients by term, with a column for each class if the model is multinomial."""
     columns, values = _read(tuned)
     terms = pd.Index([column.name for column in columns], name="term")
@@ -36,28 +36,24 @@ def coefficient_table(
     table = _labelled_estimates(study, tuned)
     if not tuned.method.likelihood:
         return table.assign(**dict.fromkeys(TESTS, np.nan))
-    model = likelihood_model(tuned)
     if interval == "profile" and study.covariance != "model":
         raise MushstatError(
             "Profile intervals take the cases as independent and the model as right, and this "
             "fit's errors are robust. Use interval='wald', or fit with covariance='model'."
         )
-    fit = model.fit
-    tests = wald_tests(model_covariance(study, model), fit.to_coefficients, fit.estimates, level)
+    tests = wald_tests(find_estimates(study, tuned), np.eye(len(table)), level)
     if interval == "profile":
-        tests[["conf_low", "conf_high"]] = profile_intervals(fit, level)
+        tests[["conf_low", "conf_high"]] = profile_intervals(likelihood_model(tuned).fit, level)
     return pd.concat([table, tests.set_axis(table.index)], axis=1)
 
 
-def wald_tests(
-    covariance: Covariance, gradients: Floats, values: Floats, level: float
-) -> pd.DataFrame:
-    """The `TESTS` of `values`, which have these gradients, with ``df`` if they are Student's."""
-    errors = covariance.errors(gradients).where(np.isfinite(values))
+def wald_tests(estimates: Estimates, combinations: Floats, level: float) -> pd.DataFrame:
+    """The `TESTS` of combinations of the coefficients, with ``df`` if they are Student's."""
+    values, errors = estimates.combine(combinations), estimates.errors(combinations)
     statistic = values / errors.std_error
     columns = errors.std_error, statistic, errors.p_values(statistic), *errors.limits(values, level)
     table = pd.DataFrame(dict(zip(TESTS, columns, strict=True)))
-    if covariance.is_student:
+    if estimates.covariance.is_student:
         table.insert(2, "df", errors.df)
     return table
 
@@ -70,12 +66,8 @@ def exponentiated(table: pd.DataFrame) -> pd.DataFrame:
 
 def covariance_table(study: Study, tuned: Tuned) -> pd.DataFrame:
     """The coefficients' covariance matrix, NaN for those that have no standard error."""
-    index, model = _labelled_estimates(study, tuned).index, likelihood_model(tuned)
-    covariance, gradients = model_covariance(study, model), model.fit.to_coefficients
-    root = gradients @ covariance.root
-    has_error = np.isfinite(covariance.errors(gradients).std_error + model.fit.estimates)
-    matrix = np.where(np.outer(has_error, has_error), root @ root.T, np.nan)
-    return pd.DataFrame(matrix, index, index)
+    index = _labelled_estimates(study, tuned).index
+    return pd.DataFrame(find_estimates(study, tuned).vcov(), index, index)
 
 
 def _read(tuned: Tuned) -> tuple[tuple[MatrixColumn, ...], Floats]:
@@ -87,7 +79,7 @@ def _read(tuned: Tuned) -> tuple[tuple[MatrixColumn, ...], Floats]:
 
 def _labelled_estimates(study: Study, tuned: Tuned) -> pd.DataFrame:
     columns, _ = _read(tuned)
-    values = estimates(study, tuned)
+    values = coefficient_values(study, tuned)
     labels = pd.DataFrame(
         {"variable": [c.term for c in columns], "level": [c.level for c in columns]}, values.index
     )
@@ -99,7 +91,7 @@ def _labelled_estimates(study: Study, tuned: Tuned) -> pd.DataFrame:
 
 def describe_scale(study: Study, tuned: Tuned) -> str:
     """What the coefficients measure, as a phrase."""
-    outcome, values = study.table.outcome, estimates(study, tuned)
+    outcome, values = study.table.outcome, coefficient_values(study, tuned)
     if outcome.positive is not None:
         return f"log odds of {outcome.name} = {show(outcome.event)}"
     if isinstance(values, pd.Series):

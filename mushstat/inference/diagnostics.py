@@ -5,12 +5,17 @@ import pandas as pd
 from scipy import special
 
 from mushstat.arrays import Floats, Ints
+from mushstat.families.family import FAMILIES
+from mushstat.families.links import LARGEST_EXPONENT
+from mushstat.inference.sampling import with_covariance
 from mushstat.methods.linear.glm import LikelihoodModel
+from mushstat.methods.linear.likelihood import n_blocks
+from mushstat.methods.linear.regression import Regression
 
 
 def fit_statistics(model: LikelihoodModel) -> pd.DataFrame:
     """One row of statistics on the cases, each counted once as in a table with a row for each."""
-    fit, totals = model.fit, model.fit.counts.sum(axis=0)
+    fit, totals = model.fit, np.bincount(model.fit.cases.y, model.fit.cases.count)
     n_cases, n_classes = int(totals.sum()), len(totals)
     n_intercepts = (n_classes - 1) * fit.x.intercept
     null_shares = totals / n_cases if fit.x.intercept else 1 / n_classes
@@ -35,10 +40,10 @@ def variance_inflation(model: LikelihoodModel) -> pd.DataFrame:
 
     With R the correlation matrix of the slopes, it is ``det(R[term]) * det(R[others]) / det(R)``.
     """
-    fit = model.fit
-    terms = np.tile([c.term if c.sources else "" for c in model.columns], fit.family.n_blocks)
-    is_used = (terms != "") & np.isfinite(fit.estimates)
-    root = fit.to_coefficients[is_used] @ fit.limit.expand(fit.covariance_root)
+    fit = with_covariance(model.fit, "model")
+    terms = np.tile([c.term if c.sources else "" for c in model.columns], n_blocks(fit.family))
+    is_used = (terms != "") & np.isfinite(fit.values)
+    root = fit.to_coefficients[is_used] @ fit.covariance.root
     rows = {}
     for term in dict.fromkeys(column.term for column in model.columns if column.sources):
         is_own = terms[is_used] == term
@@ -56,29 +61,24 @@ def _log_det(root: Floats) -> float:
     return float(2 * np.log(np.abs(np.linalg.qr(root.T).R.diagonal())).sum())
 
 
-def case_diagnostics(model: LikelihoodModel, rows: Ints, labels: Ints) -> dict[str, Floats]:
+def case_diagnostics(fit: Regression, rows: Ints, y: Floats) -> dict[str, Floats]:
     """Residuals and influence in a binary model, for one case of each given row and class.
 
     They are R's ``residuals``, ``rstandard``, ``hatvalues`` and ``cooks.distance``. A separated
     case is fitted exactly, and its influence is undefined.
     """
-    fit = model.fit
-    rest, theta = fit.limit.rest, fit.limit.maximum.theta
-    # An ordinal model of two classes has a second slot, whose margin is always infinite.
-    margins = rest.margins(theta).min(axis=1)
-    spread = fit.limit.whole.matrix.squared_lengths(fit.limit.expand(fit.covariance_root))
-    by_slot = rest.slopes(theta).bend * spread.reshape(rest.finite.shape)
-    leverage = np.where(np.isinf(margins), np.nan, by_slot.sum(axis=1))
-    signs = 2.0 * np.nonzero(fit.counts)[1] - 1
-    residual = signs * np.sqrt(np.abs(2 * rest.log_probabilities(theta)))
+    estimates, family = with_covariance(fit, "model"), FAMILIES["binomial"]
+    eta, errors = estimates.predictor_errors(fit.x)
+    eta, signs = eta[rows], 2 * y - 1
+    leverage = family.derivatives(y, eta).information * errors.std_error[rows] ** 2
+    eta = np.where(np.isnan(leverage), signs * 2 * LARGEST_EXPONENT, eta)
+    residual = signs * np.sqrt(2 * family.loss(y, eta))
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-        pearson = signs * np.exp(-margins / 2)
-        by_cell = {
+        pearson = signs * np.exp(-signs * eta / 2)
+        return {
             "residual": residual,
             "pearson_residual": pearson,
             "std_residual": residual / np.sqrt(1 - leverage),
             "leverage": leverage,
             "cooks_distance": (pearson / (1 - leverage)) ** 2 * leverage / fit.rank,
         }
-    cells = model.find_cells(rows, labels)
-    return {name: values[cells] for name, values in by_cell.items()}

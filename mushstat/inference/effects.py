@@ -14,10 +14,9 @@ from mushstat.design.features import Column, Features
 from mushstat.design.matrix import model_matrix
 from mushstat.design.predictors import MISSING_LEVEL
 from mushstat.errors import MushstatError, did_you_mean, listing, show, warn
-from mushstat.inference.covariance import Covariance
-from mushstat.inference.level_contrasts import reference_level
-from mushstat.inference.predictions import MeanRisk, mean_risk
-from mushstat.inference.sampling import likelihood_model, model_covariance
+from mushstat.inference.odds import reference_level
+from mushstat.inference.sampling import find_estimates
+from mushstat.methods.linear.estimates import Average, Estimates
 from mushstat.resampling.study import Study, Tuned
 from mushstat.stats.metrics import events_of
 from mushstat.stats.weighted import weighted_quantile
@@ -25,8 +24,6 @@ from mushstat.stats.weighted import weighted_quantile
 # A number with more values than this is shown at its quartiles.
 MOST_VALUES = 10
 CERTAIN = 1e-10
-# A mean over all the cases may owe this share of its variance to what single groups decide.
-DECIDED = 0.1
 COLUMNS = [
     *("risk", "conf_low", "conf_high"),
     *("difference", "difference_low", "difference_high"),
@@ -44,11 +41,9 @@ def effect_table(
     labels = events_of(outcome.positive, len(outcome.classes))
     worlds = (_set_to(study, name, value) for value in values)
     if tuned.method.likelihood:
-        risks = list(_likelihood_risks(tuned, worlds, labels))
-        covariance = model_covariance(study, likelihood_model(tuned))
-        blocks = [
-            _with_intervals(column, base, covariance, level) for column in zip(*risks, strict=True)
-        ]
+        estimates = find_estimates(study, tuned)
+        by_label = zip(*_averages(estimates, worlds, labels), strict=True)
+        blocks = [_with_intervals(averages, base, estimates, level) for averages in by_label]
         _warn_of_gaps(name, values, blocks[0]["risk"])
     else:
         means = np.array([counts @ tuned.predict(x) / counts.sum() for x, counts in worlds])
@@ -127,15 +122,15 @@ def _set_to(study: Study, name: str, value: Hashable) -> tuple[Features, Ints]:
     return features, study.table.counts.sum(axis=1)[scorable]
 
 
-def _likelihood_risks(
-    tuned: Tuned, worlds: Iterable[tuple[Features, Ints]], labels: Iterable[int]
-) -> Iterator[list[MeanRisk]]:
-    model = likelihood_model(tuned)
-    unknown = MeanRisk(np.nan, np.nan, np.full(model.fit.rank, np.nan))
+def _averages(
+    estimates: Estimates, worlds: Iterable[tuple[Features, Ints]], labels: range
+) -> Iterator[list[Average]]:
+    unknown = Average(np.nan, np.nan, np.full(len(estimates.theta), np.nan))
+    labels = labels if len(labels) > 1 else range(1, 2)  # Of two classes, the event is the second.
     for features, counts in worlds:
-        x = model_matrix(features)
-        is_arbitrary = model.fit.depends_on_aliased(x).any()
-        yield [unknown if is_arbitrary else mean_risk(model, x, counts, label) for label in labels]
+        x, shares = model_matrix(features), counts / counts.sum()
+        is_arbitrary = estimates.depends_on_aliased(x).any()
+        yield [unknown if is_arbitrary else estimates.average(x, shares, label) for label in labels]
 
 
 def _warn_of_gaps(name: str, values: list[Hashable], risks: Floats) -> None:
@@ -153,20 +148,21 @@ def _against(risks: Floats, base: int) -> dict[str, Floats]:
 
 
 def _with_intervals(
-    means: Iterable[MeanRisk], base: int, covariance: Covariance, level: float
+    means: Iterable[Average], base: int, estimates: Estimates, level: float
 ) -> dict[str, Floats]:
     """Delta-method intervals: on the logit scale for a risk, and the log scale for a ratio."""
     risks, complements, gradients = map(np.array, zip(*means, strict=True))
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         of_log = gradients / risks[:, None]
         of_logit = of_log / complements[:, None]
-        is_open = covariance.is_open(of_logit) | ~np.isfinite(of_logit).all(axis=1)
+        is_open = estimates.is_open(of_logit) | ~np.isfinite(of_logit).all(axis=1)
         # Where separation alone decides a risk, it is the 0 or 1 that predictions only approach.
         is_certain = is_open & (np.minimum(risks, complements) < CERTAIN)
         table = _against(np.where(is_certain, np.round(risks), risks), base)
 
         def limits(centre: Floats, slopes: Floats, is_known: Bools) -> tuple[Floats, Floats]:
-            return covariance.errors(slopes, DECIDED).where(is_known).limits(centre, level)
+            errors = estimates.covariance.errors(slopes, of_averages=True)
+            return errors.where(is_known).limits(centre, level)
 
         are_known = ~is_open & ~is_open[base]
         differences = limits(table["difference"], gradients - gradients[base], are_known)

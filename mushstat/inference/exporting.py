@@ -22,13 +22,13 @@ def statsmodels_results(study: Study, tuned: Tuned) -> Any:
     from statsmodels.genmod.generalized_linear_model import GLM
 
     model, outcome = likelihood_model(tuned), study.table.outcome
-    if model.fit.limit.separated.any():
+    if model.fit.estimates.separation:
         raise MushstatError(
             "These data are separated, and statsmodels would print finite estimates and tests "
             "where none exist. Drop or merge the levels that summary() names, or use "
             "method='firth' and tidy()."
         )
-    kept = ~model.fit.aliased
+    kept = ~model.fit.estimates.aliased
     rows, labels, index = _cases(study.table, len(kept))
     names = [column.name for column, is_kept in zip(model.columns, kept, strict=True) if is_kept]
     x = pd.DataFrame(model.fit.x.take(rows).dense()[:, kept], index, names)
@@ -38,7 +38,7 @@ def statsmodels_results(study: Study, tuned: Tuned) -> Any:
             "aliased. Wrap very large or very small numbers in scale()."
         )
     y = pd.Series(1.0 * (labels == outcome.positive), x.index, name=outcome.name)
-    results = GLM(y, x, family=Binomial()).fit(start_params=model.fit.estimates[kept])
+    results = GLM(y, x, family=Binomial()).fit(start_params=model.fit.estimates.values[kept])
     if study.covariance != "model":
         _give_covariance(results._results, study, tuned)
     return results
@@ -64,7 +64,7 @@ def _cases(table: CaseTable, width: int) -> tuple[Ints, Ints, pd.Index | None]:
 
 def _give_covariance(results: Any, study: Study, tuned: Tuned) -> None:
     """Set what statsmodels' own robust covariances set. It has one ``df``: ours at their least."""
-    kept = ~likelihood_model(tuned).fit.aliased
+    kept = ~likelihood_model(tuned).fit.estimates.aliased
     table = coefficient_table(study, tuned)
     if table["std_error"].isna().all():
         raise MushstatError(

@@ -1,16 +1,21 @@
 """Odds ratios as a paper prints them: each level against its factor's reference."""
 
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from functools import reduce
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from mushstat.arrays import Bools, Floats
-from mushstat.inference.coefficients import TESTS, estimates, exponentiated, wald_tests
-from mushstat.inference.level_contrasts import level_contrasts
-from mushstat.inference.sampling import likelihood_model, model_covariance, thin_levels
-from mushstat.methods.linear.glm import LikelihoodModel
+from mushstat.design.features import Column, Layout
+from mushstat.design.matrix import MatrixColumn, ModelMatrix, needs_all_levels
+from mushstat.formula.contrasts import Contrast
+from mushstat.inference.coefficients import TESTS, coefficient_values, exponentiated, wald_tests
+from mushstat.inference.sampling import find_estimates, thin_levels
+from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.method import HasCoefficients
 from mushstat.resampling.study import Study, Tuned
 
@@ -33,29 +38,27 @@ def odds_ratios(study: Study, tuned: Tuned, level: float = 0.95) -> pd.DataFrame
     lines = list(level_contrasts(study.table.features.layout, columns))
     n_blocks = 1 if values.ndim == 1 else values.shape[1]
     weights = np.reshape([line.weights for line in lines], (len(lines), len(columns)))
-    if isinstance(tuned.model, LikelihoodModel) and tuned.model.fit.aliased.any():
-        weights = _without_aliased(tuned.model, weights)
+    estimates = find_estimates(study, tuned) if tuned.method.likelihood else None
+    if estimates:
+        weights = _without_aliased(estimates, columns, weights)
     combinations = np.kron(np.eye(n_blocks), weights)
     table = pd.DataFrame([line[:3] for line in lines] * n_blocks, columns=COLUMNS[:3])
-    if tuned.method.likelihood:
-        table = table.join(_tested(study, tuned, combinations, level))
+    if estimates:
+        table = table.join(_tested(estimates, combinations, level))
         table.loc[_is_thin(study, table) & (table["note"] == ""), "note"] = "few groups"
     else:
         untested = dict.fromkeys(TESTS, np.nan)
         table = table.assign(estimate=combinations @ values.T.ravel(), note="", **untested)
     table = exponentiated(table).rename(columns={"estimate": "odds_ratio"})[[*COLUMNS, "note"]]
-    by_class = estimates(study, tuned)
+    by_class = coefficient_values(study, tuned)
     if isinstance(by_class, pd.DataFrame):
         table.insert(0, "class", by_class.columns.repeat(len(lines)))
     return table
 
 
-def _tested(study: Study, tuned: Tuned, combinations: Floats, level: float) -> pd.DataFrame:
-    model = likelihood_model(tuned)
-    values = model.fit.estimate(combinations)
-    gradients = combinations @ model.fit.to_coefficients
-    tests = wald_tests(model_covariance(study, model), gradients, values, level)
-    is_aliased = combinations[:, model.fit.aliased].any(axis=1)
+def _tested(estimates: Estimates, combinations: Floats, level: float) -> pd.DataFrame:
+    values, tests = estimates.combine(combinations), wald_tests(estimates, combinations, level)
+    is_aliased = combinations[:, estimates.aliased].any(axis=1)
     notes = np.select([is_aliased, ~np.isfinite(values)], ["aliased", "separated"], "")
     return tests.assign(estimate=values, note=notes)
 
@@ -71,16 +74,106 @@ def _is_thin(study: Study, lines: pd.DataFrame) -> Bools:
     return is_thin
 
 
-def _without_aliased(model: LikelihoodModel, weights: Floats) -> Floats:
+def _without_aliased(
+    estimates: Estimates, columns: tuple[MatrixColumn, ...], weights: Floats
+) -> Floats:
     """`weights`, with zero for aliased coefficients wherever their values would make no difference.
 
-    Under polynomial contrasts one empty cell aliases a coefficient that every ratio uses.
+    Under polynomial contrasts one empty combination aliases a coefficient that every ratio uses.
     """
-    x = model.fit.x
-    slopes = weights[:, [bool(column.sources) for column in model.columns]]
-    rows = sparse.csr_array(np.pad(slopes, [(0, 0), (int(x.intercept), 0)]))
-    changes = replace(x, basis=rows, coding=sparse.eye_array(len(x.columns), format="csr"))
-    is_idle = np.outer(
-        ~model.fit.depends_on_aliased(changes), model.fit.aliased[: weights.shape[1]]
+    slopes = weights[:, [bool(column.sources) for column in columns]]
+    width = len(estimates.columns)
+    rows = sparse.csr_array(np.pad(slopes, [(0, 0), (width - slopes.shape[1], 0)]))
+    is_free = ~estimates.depends_on_aliased(
+        ModelMatrix(rows, sparse.eye_array(width, format="csr"))
     )
-    return np.where(is_idle, 0, weights)
+    return np.where(np.outer(is_free, estimates.aliased[: len(columns)]), 0, weights)
+
+
+class Line(NamedTuple):
+    """A row of a table, whose log odds ratio is ``weights @ coefficients``."""
+
+    variable: str
+    level: str
+    reference: bool
+    weights: Floats
+
+
+class _Term(NamedTuple):
+    """Whether each source has a dummy for every level, and where the term's coefficients are."""
+
+    is_full: Mapping[int, bool]
+    places: list[int]
+
+
+class _Step(NamedTuple):
+    """A factor set to level `code`, from level `base` if any; or column `code` of a number."""
+
+    label: str
+    code: int
+    base: int | None = None
+
+
+def level_contrasts(layout: Layout, columns: tuple[MatrixColumn, ...]) -> Iterator[Line]:
+    """Each term level by level, with what it interacts with at its reference level, or at zero."""
+    terms = {
+        sources: _Term(dict(zip(sources, full, strict=True)), [])
+        for sources, full in zip(layout.terms, needs_all_levels(layout), strict=True)
+    }
+    for place, column in enumerate(columns):
+        if column.sources:
+            terms[column.sources].places.append(place)
+    for term in terms.values():
+        containing = [t for t in terms.values() if term.is_full.keys() <= t.is_full.keys()]
+        name = columns[term.places[0]].term
+        for steps in _combinations(layout, term):
+            weights = np.zeros(len(columns))
+            for other in containing:
+                weights[other.places] = _change(layout, other, steps)
+            level = ":".join(step.label for step in steps.values() if step.label)
+            yield Line(name, level, any(s.code == s.base for s in steps.values()), weights)
+
+
+def reference_level(column: Column) -> int:
+    """The position of the level that a factor's others are compared with."""
+    if isinstance(column.coding, Contrast) and column.coding.name == "Treatment":
+        return int(column.coding.argument or 0)
+    return 0
+
+
+def _combinations(layout: Layout, term: _Term) -> Iterator[dict[int, _Step]]:
+    """A step for each of the term's sources, the first varying fastest as in R."""
+    is_main = len(term.is_full) == 1
+    steps = [_steps(layout.columns[s], full, is_main) for s, full in term.is_full.items()]
+    for backwards in product(*reversed(steps)):
+        yield dict(zip(term.is_full, reversed(backwards), strict=True))
+
+
+def _steps(column: Column, is_full: bool, is_main: bool) -> list[_Step]:
+    if column.coding is None:
+        return [_Step("", 0)]
+    if not isinstance(column.coding, Contrast):
+        return [_Step(str(code), code) for code in range(column.coding.width)]
+    # Without its margin, as in g:x, an interaction has a ratio within each level.
+    base = None if is_full and not is_main else reference_level(column)
+    steps = [_Step(str(label), code, base) for code, label in enumerate(column.levels)]
+    shows_reference = is_main and not column.is_indicator
+    return [step for step in steps if shows_reference or step.code != base]
+
+
+def _change(layout: Layout, term: _Term, steps: Mapping[int, _Step]) -> Floats:
+    """What the steps, taken together, add to the term's columns."""
+    parts = [_part(layout.columns[s], full, steps.get(s)) for s, full in term.is_full.items()]
+    return np.asarray(reduce(np.kron, reversed(parts)))
+
+
+def _part(column: Column, is_full: bool, step: _Step | None) -> Floats:
+    """What a step adds to one source's columns; without a step, their baseline."""
+    if not isinstance(column.coding, Contrast):
+        codes = np.arange(column.coding.width if column.coding else 1)
+        return np.asarray(codes == (step.code if step else -1), dtype=float)
+    at = np.zeros(len(column.levels))
+    at[step.code if step else reference_level(column)] = 1
+    if step and step.base is not None:
+        at[step.base] -= 1
+    return np.asarray(at @ (column.coding.full if is_full else column.coding.reduced).matrix)

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import linalg, special
 
 from mushstat.arrays import Floats
-from mushstat.methods.linear.model import Regression
 from mushstat.methods.linear.newton import (
     Maximum,
     Objective,
@@ -17,6 +16,7 @@ from mushstat.methods.linear.newton import (
     maximise,
     maximise_near,
 )
+from mushstat.methods.linear.regression import Regression
 
 TOLERANCE = 1e-9
 MAX_HOPS = 100
@@ -90,18 +90,18 @@ def profile_intervals(fit: Regression, level: float) -> Floats:
     An infinite coefficient has one finite end. Firth's fit profiles the penalised likelihood.
     """
     best, root, z = fit.limit.maximum, fit.covariance_root, float(special.ndtri((1 + level) / 2))
-    in_rest = fit.to_coefficients @ fit.limit.expand(np.eye(len(root)))
-    climb = partial(maximise_near, root=root)
-    ends = np.full((len(fit.estimates), 2), np.nan)
+    in_rest = fit.estimates.to_coefficients @ fit.limit.expand(np.eye(len(root)))
+    values, climb = fit.estimates.values, partial(maximise_near, root=root)
+    ends = np.full((len(values), 2), np.nan)
     profiles = {
         int(row): _Profile(fit.objective, climb, in_rest[row], best.value, z)
-        for row in np.flatnonzero(np.isfinite(fit.estimates))
+        for row in np.flatnonzero(np.isfinite(values))
     }
     for (place, side), found in _ends(fit, profiles).items():
         ends[place, max(side, 0)] = in_rest[place] @ found.theta
-    for row in np.flatnonzero(np.isinf(fit.estimates)):
-        end = _finite_end(fit, fit.to_coefficients[row], z, -int(np.sign(fit.estimates[row])))
-        ends[row] = np.sort([fit.estimates[row], end])
+    for row in np.flatnonzero(np.isinf(values)):
+        end = _finite_end(fit, fit.estimates.to_coefficients[row], z, -int(np.sign(values[row])))
+        ends[row] = np.sort([values[row], end])
     return ends
 
 

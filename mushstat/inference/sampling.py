@@ -1,46 +1,22 @@
 """How a study's cases were sampled, and so which covariance its likelihood models get."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
+from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from mushstat.arrays import Ints
 from mushstat.design.features import Features
 from mushstat.errors import MushstatError, check_choice, listing
-from mushstat.inference.covariance import Covariance
 from mushstat.inference.sandwich import Contributions, sandwich
+from mushstat.methods.linear.covariance import Covariance
+from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.linear.glm import LikelihoodModel
-from mushstat.methods.linear.model import Regression
+from mushstat.methods.linear.regression import Regression
 from mushstat.resampling.study import Study, Tuned
 
 LEAST_GROUPS = 3
 MOST_NAMED = 6
-
-
-@dataclass(frozen=True, eq=False)
-class Sampling:
-    """`fit`'s ``covariance``, and the cases by group and cell of the likelihood if grouped."""
-
-    kind: str
-    members: sparse.csr_array | None
-    _known: WeakKeyDictionary[Regression, Covariance] = field(default_factory=WeakKeyDictionary)
-
-    def covariance(self, fit: Regression) -> Covariance:
-        """That of any regression on these cases, made once however many terms it tests."""
-        if fit not in self._known:
-            self._known[fit] = self._estimate(fit)
-        return self._known[fit]
-
-    def _estimate(self, fit: Regression) -> Covariance:
-        limit, root, robust = fit.limit, fit.covariance_root, None
-        if self.kind != "model":
-            rest, theta = limit.rest, limit.maximum.theta
-            cases = Contributions(rest.scores(theta), rest.information_rows(theta), rest.counts)
-            robust = sandwich(cases, root, self.members, jackknife=self.kind == "robust")
-        return Covariance(limit.expand(root), limit.free, robust)
 
 
 def choose_covariance(covariance: object, *, is_grouped: bool, has_likelihood: bool) -> str:
@@ -62,19 +38,21 @@ def likelihood_model(tuned: Tuned) -> LikelihoodModel:
     return tuned.model
 
 
-def find_sampling(study: Study, model: LikelihoodModel) -> Sampling:
-    """The sampling of the cases that `model` was fitted to."""
-    cells = study.table.cases
-    if cells.group is None or study.covariance == "model":
-        return Sampling(study.covariance, None)
-    cell = model.find_cells(cells.row, cells.y)
-    group = np.unique(cells.group, return_inverse=True)[1]
-    return Sampling(study.covariance, sparse.csr_array((cells.count * 1.0, (group, cell))))
+def find_estimates(study: Study, tuned: Tuned) -> Estimates:
+    """The final model's estimates, with the covariance that the study asked for."""
+    return with_covariance(likelihood_model(tuned).fit, study.covariance)
 
 
-def model_covariance(study: Study, model: LikelihoodModel) -> Covariance:
-    """The covariance of a study's final model."""
-    return find_sampling(study, model).covariance(model.fit)
+def with_covariance(fit: Regression, kind: str) -> Estimates:
+    """A regression's estimates, with that kind of covariance."""
+    covariance = Covariance(fit.limit.expand(fit.covariance_root))
+    if kind != "model":
+        each, theta, cases = fit.by_case(), fit.limit.maximum.theta, fit.cases
+        parts = Contributions(
+            each.scores(theta), each.information_rows(theta), cases.count, cases.group
+        )
+        covariance = sandwich(parts, fit.covariance_root, covariance, jackknife=kind == "robust")
+    return replace(fit.estimates, covariance=covariance)
 
 
 def describe_covariance(study: Study) -> str:
@@ -96,13 +74,13 @@ def thin_levels(study: Study) -> dict[str, list[str]]:
 
     A number with two values counts as a factor.
     """
-    cells, features = study.table.cases, study.table.features
+    cases, features = study.table.cases, study.table.features
     is_tested = study.covariance != "model" and any(t.method.likelihood for t in study.tuned)
-    if cells.group is None or not is_tested:
+    if cases.group is None or not is_tested:
         return {}
-    thin, base = {}, int(cells.group.max()) + 1
+    thin, base = {}, int(cases.group.max()) + 1
     for name, codes, labels in _factor_terms(features):
-        pairs = np.unique(codes[cells.row].astype(np.int64) * base + cells.group)
+        pairs = np.unique(codes[cases.row].astype(np.int64) * base + cases.group)
         levels, n_groups = np.unique(pairs // base, return_counts=True)
         if len(few := levels[n_groups < LEAST_GROUPS]):
             places = zip(*np.unravel_index(few, [len(each) for each in labels]), strict=True)

@@ -9,13 +9,14 @@ jackknife covariance that is known as CR3, or as HC3 where each case is a group.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse, special
 
-from mushstat.arrays import Floats, Ints
-from mushstat.methods.linear.product import Product
+from mushstat.arrays import Bools, Floats, Ints
+from mushstat.design.matrix import ModelMatrix
+from mushstat.methods.linear.covariance import Covariance, Errors, Test
 
 # A leverage this near to 1 is a direction of which the other groups say nothing.
 ROUNDING = 1e-8
@@ -24,25 +25,24 @@ LIGHT = 0.01
 # The level of the test whose critical value sets the degrees of freedom.
 MATCHED_LEVEL = 0.95
 BATCH_VALUES = 2**20
+# A robust standard error under this share of the model's is a zero: the groups say nothing.
+DEGENERATE = 1e-6
+# The share of a variance that single groups may decide: rounding's, or more in a mean of all cases.
+DECIDED = 1e-10
+DECIDED_AVERAGE = 0.1
 
 
 class Contributions(NamedTuple):
-    """What one case of each cell adds to a fit.
+    """What one case of each line adds to a fit, with the line's `counts` of cases and its `group`.
 
-    Attributes
-    ----------
-    scores
-        A row for each cell.
-    information
-        The same number of rows for each cell in turn. Their outer products add up to its
-        information.
-    counts
-        The cases in each cell.
+    `scores` has a row for each line. `information` has the same number of rows for each line in
+    turn, whose outer products add up to its information.
     """
 
-    scores: Product
-    information: Product
-    counts: Floats
+    scores: ModelMatrix
+    information: ModelMatrix
+    counts: Ints
+    group: Ints | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,37 +119,82 @@ class Leverages:
         return variances.mean() * (1 - 1 / self.n_groups), n_tested * (n_tested + 1) / spread
 
 
-class Sandwich(NamedTuple):
-    """A robust covariance of standard parameters.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sandwich(Covariance):
+    """A robust covariance, which gives no error where the groups cannot show one.
 
     Attributes
     ----------
-    root
-        The covariance is ``root @ root.T``.
+    model_root
+        The root of the model's own covariance.
     decided
-        Orthonormal columns: the directions that a single group decides. Its residuals vanish
-        along them, so the groups cannot show their variance, and `root` has the model's.
+        The part of that which single groups decide. Their residuals vanish along it, so they
+        cannot show its variance, and `root` has the model's.
     leverages
-        Those of the cluster jackknife, whose tests are Student's; otherwise None.
+        Those of the cluster jackknife, which then decide the degrees of freedom.
     """
 
-    root: Floats
+    model_root: Floats
     decided: Floats
     leverages: Leverages | None
 
+    @property
+    def is_student(self) -> bool:
+        """Whether tests are t and F, rather than normal and chi-squared."""
+        return self.leverages is not None or super().is_student
 
-def sandwich(
-    cases: Contributions, root: Floats, members: sparse.csr_array | None, *, jackknife: bool
-) -> Sandwich:
+    def row_errors(self, gradients: ModelMatrix) -> Errors:
+        """A row's degrees of freedom are a harmonic mean of the principal axes'.
+
+        Its own would take a pass over the groups.
+        """
+        (std_error, df), plain = super().row_errors(gradients), gradients.lengths(self.model_root)
+        if self.leverages:
+            axes = self.leverages.principal_axes
+            by_axis = [self.leverages.degrees_of_freedom(axis[:, None]) for axis in axes.T]
+            stretched = self.model_root @ axes / np.sqrt(np.nan_to_num(by_axis, nan=1))
+            # Rounded, so that few quantiles need be found.
+            with np.errstate(invalid="ignore"):
+                df = np.round((plain / gradients.lengths(stretched)) ** 2, 2)
+        alone = gradients.lengths(self.decided)
+        return Errors(std_error, df).where(_is_shown(std_error, plain, alone, DECIDED))
+
+    def wald_test(self, gradients: Floats, values: Floats) -> Test:
+        """NaN also if the groups cannot test some combination of the `values`."""
+        standard = np.linalg.solve(np.linalg.qr((gradients @ self.model_root).T).R.T, gradients)
+        least = np.linalg.svd(standard @ self.root, compute_uv=False).min()
+        is_shown = _is_shown(least, 1, np.linalg.norm(standard @ self.decided), DECIDED)
+        return super().wald_test(gradients, np.where(is_shown, values, np.nan))
+
+    def _is_known(self, std_error: Floats, gradients: Floats, of_averages: bool) -> Bools:
+        plain, alone = (
+            np.linalg.norm(gradients @ r, axis=1) for r in (self.model_root, self.decided)
+        )
+        return _is_shown(std_error, plain, alone, DECIDED_AVERAGE if of_averages else DECIDED)
+
+    def _joint_df(self, gradients: Floats) -> float:
+        if not self.leverages:
+            return super()._joint_df(gradients)
+        return self.leverages.degrees_of_freedom(np.linalg.qr((gradients @ self.model_root).T).Q)
+
+
+def _is_shown(std_error: Floats, plain: Floats | float, alone: Any, decided: float) -> Bools:
+    """`plain` is the model's standard error, and `alone` its part that single groups decide."""
+    return np.asarray((std_error > DEGENERATE * plain) & (alone**2 <= decided * plain**2))
+
+
+def sandwich(cases: Contributions, root: Floats, model: Covariance, *, jackknife: bool) -> Sandwich:
     """HC0, or with `jackknife` HC3; for G groups, times G / (G - 1) or (G - 1) / G.
 
-    ``root @ root.T`` is the inverse information. `members` has the cases by group and cell;
-    without it each case is a group.
+    ``root @ root.T`` is the inverse information in the parameters of `cases`, and `model` is the
+    same in those of the estimates. Without groups, each case is a group.
     """
-    width, is_grouped = len(root), members is not None
-    if members is None:
-        members, copies = sparse.eye_array(len(cases.counts), format="csr"), cases.counts
+    width, is_grouped = len(root), cases.group is not None
+    if cases.group is None:
+        members, copies = sparse.eye_array(len(cases.counts), format="csr"), cases.counts * 1.0
     else:
+        group = np.unique(cases.group, return_inverse=True)[1]
+        members = sparse.csr_array((cases.counts * 1.0, (group, np.arange(len(group)))))
         n = members.shape[0]
         copies = np.full(n, (n - 1) / n if jackknife else n / max(n - 1, 1))
     scores, coded = cases.scores.mix(members).basis, cases.scores.coding @ root
@@ -175,7 +220,10 @@ def sandwich(
     if heavy:
         axes, odds, ranks = map(np.concatenate, zip(*heavy, strict=True))
         leverages = Leverages(axes, odds, np.append(0, np.cumsum(ranks)), light, len(copies))
-    return Sandwich(turn * np.sqrt(np.maximum(variances, 0)), alone, leverages)
+    robust = model.root @ turn * np.sqrt(np.maximum(variances, 0))
+    return Sandwich(
+        robust, model.df, model_root=model.root, decided=model.root @ alone, leverages=leverages
+    )
 
 
 def _spectra(
@@ -183,8 +231,8 @@ def _spectra(
 ) -> Iterator[tuple[Ints, Floats, Floats]]:
     """Batches of groups of like size, with their leverages and, as rows, the axes of those."""
     basis, coded, width = cases.information.basis, cases.information.coding @ root, len(root)
-    per_cell = basis.shape[0] // len(cases.counts)
-    by_row = sparse.kron(members, np.ones((1, per_cell)), format="csr")
+    per_line = basis.shape[0] // len(cases.counts)
+    by_row = sparse.kron(members, np.ones((1, per_line)), format="csr")
     sizes = np.diff(by_row.indptr)
 
     def rows_of(groups: Ints, places: Ints) -> Floats:

@@ -1,5 +1,7 @@
 """Robust covariances and their degrees of freedom, against R and written-out formulas."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,6 @@ from scipy import special, stats
 
 import mushstat as ms
 from mushstat.inference import sandwich
-from mushstat.inference.sampling import find_sampling
 from tests.data import frozen, public
 from tests.regressions import expanded, fit, housing
 from tests.simulations import clusters
@@ -73,13 +74,12 @@ def test_each_group_is_one_newton_step_from_the_fit(method, batch, monkeypatch):
     monkeypatch.setattr(sandwich, "BATCH_VALUES", batch)
     data = trial([1, 1, 2, 3, 9, 20, 21, 40, 60], 6).assign(y=lambda d: np.arange(len(d)) % 3)
     m = fit("ordered(y) ~ x + treated", data, method, groups="site")
-    model = m._study.selected.model
-    whole, theta = model.fit.limit.whole, model.fit.limit.theta
-    moves = []
-    for own in find_sampling(m._study, model).members.toarray():
-        others = type(whole)(whole.matrix, whole.finite, whole.counts - own, whole.link)
-        score, information = others.derivatives(theta)
-        moves.append(model.fit.to_coefficients @ np.linalg.solve(information, score))
+    regression = m._study.selected.model.fit
+    cases, moves = regression.cases, []
+    for site in range(9):
+        others = replace(regression.by_case(), weight=cases.count * (cases.group != site))
+        score, information = others.derivatives(regression.estimates.theta)
+        moves.append(regression.estimates.to_coefficients @ np.linalg.solve(information, score))
     assert_allclose(m.vcov(), np.transpose(moves) @ moves * 8 / 9, rtol=1e-6)
 
 
@@ -160,7 +160,7 @@ def test_a_level_in_two_groups_gets_a_caution_and_no_headline(term, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", clusters.FAMILIES)
+@pytest.mark.parametrize("model", clusters.MODELS)
 @pytest.mark.parametrize(("n_groups", "n_treated"), [(6, 3), (30, 3)])
 def test_a_null_predictor_is_seldom_significant(model, n_groups, n_treated):
     rates = clusters.simulate(model, n_groups, 0.7, 300, seed=11, n_treated=n_treated)

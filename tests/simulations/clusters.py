@@ -12,25 +12,26 @@ from itertools import product
 import numpy as np
 from scipy import sparse, special
 
+from mushstat.design.cases import Cases
 from mushstat.design.matrix import INTERCEPT, MatrixColumn, ModelMatrix
-from mushstat.inference.sampling import Sampling
-from mushstat.methods.linear.families import Baseline, Cumulative
-from mushstat.methods.linear.model import regress
+from mushstat.families.categorical import Cumulative, Multinomial
+from mushstat.families.family import FAMILIES
+from mushstat.inference.sampling import with_covariance
+from mushstat.methods.linear.regression import regress
 from tests.simulations.tables import print_table
 
-FAMILIES = {"binary": Baseline(2), "multinomial": Baseline(3), "ordinal": Cumulative(3)}
+MODELS = {"binary": FAMILIES["binomial"], "multinomial": Multinomial(3), "ordinal": Cumulative(3)}
 ARMS = ModelMatrix(
     sparse.csr_array([[1.0, 0.0], [1.0, 1.0]]),
     sparse.eye_array(2, format="csr"),
     (INTERCEPT, MatrixColumn("arm", "arm", "", (0,))),
-    None,
 )
 
 
 def draw(model, n_groups, spread, rng):
     """The cases by group and class."""
     sizes = np.round(10 * 20 ** rng.random(n_groups)).astype(int)
-    effects = spread * rng.normal(size=(n_groups, FAMILIES[model].n_classes))
+    effects = spread * rng.normal(size=(n_groups, 2 if model == "binary" else 3))
     if model == "multinomial":
         return rng.multinomial(sizes, special.softmax(effects * [0, 1, 1], axis=1))
     below = special.expit(([0.4] if model == "binary" else [-0.7, 0.7]) - effects[:, :1])
@@ -39,18 +40,17 @@ def draw(model, n_groups, spread, rng):
 
 def p_values(model, by_group, arm):
     """Of the arm's last coefficient by the jackknife and the sandwich, and of its whole term."""
-    by_cell = (np.eye(2, dtype=int)[arm][:, :, None] * by_group[:, None]).reshape(len(arm), -1)
-    counts = by_cell.sum(axis=0)
-    fit = regress(ARMS, counts.reshape(2, -1), FAMILIES[model])
-    members = sparse.csr_array(by_cell[:, counts > 0] * 1.0)
-    robust, plain = (Sampling(kind, members).covariance(fit) for kind in ("robust", "sandwich"))
-    own = np.flatnonzero(fit.from_columns(np.array([False, True])))
+    group, y = np.nonzero(by_group)
+    cases = Cases(arm[group], y, by_group[group, y], group, np.empty((0, len(y)), dtype=int))
+    fit = regress(ARMS, cases, MODELS[model])
+    robust, plain = (with_covariance(fit, kind) for kind in ("robust", "sandwich"))
+    own = np.eye(len(robust.values))[robust.from_columns(np.array([False, True]))]
     tests = [(robust, own[-1:]), (robust, own), (plain, own[-1:])]
-    return [c.wald_test(fit.to_coefficients[k], fit.estimates[k]).p_value for c, k in tests]
+    return [estimates.wald_test(combinations).p_value for estimates, combinations in tests]
 
 
 def simulate(model, n_groups, spread, samples, seed=0, n_treated=None):
-    rng = np.random.default_rng([seed, n_groups, list(FAMILIES).index(model), int(10 * spread)])
+    rng = np.random.default_rng([seed, n_groups, list(MODELS).index(model), int(10 * spread)])
     arm = (np.arange(n_groups) < (n_treated or n_groups // 2)).astype(int)
     found = [p_values(model, draw(model, n_groups, spread, rng), arm) for _ in range(samples)]
     rates = np.mean(np.array(found) < 0.05, axis=0)
@@ -62,5 +62,5 @@ if __name__ == "__main__":
     seed = int(sys.argv[2]) if len(sys.argv) > 2 else 4711
     print_table(
         {"model": model, "groups": n_groups, **simulate(model, n_groups, 0.7, samples, seed)}
-        for model, n_groups in product(FAMILIES, [6, 8, 15, 30])
+        for model, n_groups in product(MODELS, [6, 8, 15, 30])
     )

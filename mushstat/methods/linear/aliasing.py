@@ -7,9 +7,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from mushstat.arrays import Bools, Floats
+from mushstat.design.gram import weighted_gram
 from mushstat.design.matrix import ModelMatrix
-from mushstat.methods.linear.gram import weighted_gram
-from mushstat.methods.linear.product import Product
 
 # R's glm drops a column when this share of its length is all that earlier columns leave.
 ALIASED = 1e-11
@@ -36,7 +35,7 @@ class Reduction:
         The length of each original column.
     """
 
-    matrix: Product
+    matrix: ModelMatrix
     kept: Bools
     expand: Floats
     null: Floats
@@ -61,19 +60,18 @@ def reduce_model_matrix(x: ModelMatrix) -> tuple[Reduction, Floats]:
     shift = np.eye(len(x.columns))
     if x.intercept:
         shift[0, 1:] = -x.coding[[0]].toarray()[0, 1:]
-    centred = Product(x.basis, x.coding @ sparse.csr_array(shift))
     offsets = np.abs(shift - np.eye(len(shift))).sum(axis=0) * np.sqrt(x.n_rows)
-    return reduce_columns(centred, np.ones(x.n_rows, dtype=bool), offsets), shift
+    return reduce_columns(x.recode(shift), np.ones(x.n_rows, dtype=bool), offsets), shift
 
 
-def reduce_columns(matrix: Product, rows: Bools, offsets: Floats | float = 0.0) -> Reduction:
+def reduce_columns(matrix: ModelMatrix, rows: Bools, offsets: Floats | float = 0.0) -> Reduction:
     """Keep each column that the kept ones before it do not span on the given rows.
 
     `offsets` is the length that centring took from each column, which R's rule counts.
     """
     weights = rows.astype(float)
     basis_gram = weighted_gram(matrix.basis, weights)
-    gram = matrix.recode(basis_gram)
+    gram = np.asarray(matrix.coding.T @ (matrix.coding.T @ basis_gram).T)
     sizes = np.sqrt(matrix.coding.power(2).T @ basis_gram.diagonal())
     floors = np.maximum(ALIASED * (sizes + offsets), VANISHING)
     doubtful = np.maximum(DOUBTFUL * sizes, floors)
@@ -92,7 +90,7 @@ def reduce_columns(matrix: Product, rows: Bools, offsets: Floats | float = 0.0) 
         length = np.sqrt(max(gram[column, column] - overlap @ overlap, 0))
         if length <= doubtful[column]:
             recipe, length = _measure_residual(matrix, weights, recipe, orthonormal)
-            recipes[:, column] = _without_dust(recipe, sizes)
+            recipes[:, column] = _without_rounding(recipe, sizes)
         kept[column] = length > max(floors[column], ROUNDING * (np.abs(recipe) @ sizes))
         if kept[column]:
             orthonormal[:, column] = recipe / length
@@ -101,7 +99,7 @@ def reduce_columns(matrix: Product, rows: Bools, offsets: Floats | float = 0.0) 
 
 
 def _measure_residual(
-    matrix: Product, weights: Floats, recipe: Floats, orthonormal: Floats
+    matrix: ModelMatrix, weights: Floats, recipe: Floats, orthonormal: Floats
 ) -> tuple[Floats, float]:
     """Project the earlier columns out again on the rows themselves, to full precision."""
     for _ in range(2):
@@ -109,21 +107,19 @@ def _measure_residual(
     return recipe, float(np.sqrt(weights @ (matrix @ recipe) ** 2))
 
 
-def _without_dust(recipe: Floats, sizes: Floats) -> Floats:
+def _without_rounding(recipe: Floats, sizes: Floats) -> Floats:
     """`recipe` with exact zeros for the columns that enter it by rounding alone."""
     shares = np.abs(recipe) * sizes
     return np.where(shares > ALIASED * shares.max(), recipe, 0.0)
 
 
-def _with_residuals(matrix: Product, expand: Floats) -> Product:
+def _with_residuals(matrix: ModelMatrix, expand: Floats) -> ModelMatrix:
     """``matrix @ expand``, with each nearly aliased column's residual written out in the basis."""
     is_residual = np.count_nonzero(expand, axis=0) > 1
-    coding = matrix.coding @ sparse.csr_array(expand * ~is_residual)
+    plain = matrix.recode(expand * ~is_residual)
     if not is_residual.any():
-        return replace(matrix, coding=coding)
+        return plain
     residuals = sparse.csr_array(matrix @ expand[:, is_residual])
     picks = sparse.eye_array(len(is_residual), format="csr")[np.flatnonzero(is_residual)]
-    return Product(
-        sparse.hstack([matrix.basis, residuals], format="csr"),
-        sparse.vstack([coding, picks], format="csr"),
-    )
+    basis = sparse.hstack([plain.basis, residuals], format="csr")
+    return replace(plain, basis=basis, coding=sparse.vstack([plain.coding, picks], format="csr"))

@@ -7,8 +7,8 @@ import numpy as np
 from mushstat.arrays import Bools
 from mushstat.design.features import Features
 from mushstat.errors import listing
-from mushstat.methods.linear.families import Cumulative
-from mushstat.methods.linear.model import Regression
+from mushstat.families.categorical import Cumulative
+from mushstat.methods.linear.regression import Regression
 from mushstat.methods.method import Caution
 
 MOST_NAMED = 12
@@ -18,7 +18,7 @@ def find_cautions(
     fit: Regression, features: Features, names: list[str], classes: list[Hashable]
 ) -> Iterator[Caution]:
     """Cautions on `fit`, given the names of one block's coefficients and the family's classes."""
-    aliased = _flagged(names, fit.aliased)
+    aliased = _flagged(names, fit.estimates.aliased)
     if aliased:
         yield Caution(
             "aliasing",
@@ -27,7 +27,7 @@ def find_cautions(
             "predicted as NaN. Drop the term or merge levels.",
             coefficients=aliased,
         )
-    if fit.limit.separated.any():
+    if fit.estimates.separation:
         yield _separation(fit, features, names, classes)
     if not fit.limit.maximum.converged:
         yield Caution(
@@ -45,14 +45,13 @@ def _flagged(names: list[str], flags: Bools) -> tuple[str, ...]:
 def _separation(
     fit: Regression, features: Features, names: list[str], classes: list[Hashable]
 ) -> Caution:
-    is_separated = fit.limit.separated.any(axis=1)
-    n_separated = int(fit.limit.whole.counts[is_separated].sum())
+    n_separated = int(fit.cases.count[fit.separated].sum())
     is_binary = len(classes) == 2
-    infinite = _flagged(names, ~np.isfinite(fit.estimates) & ~fit.aliased)
+    infinite = _flagged(names, ~np.isfinite(fit.estimates.values) & ~fit.estimates.aliased)
     levels = list(_separating_levels(fit, features, classes))
     sentences = [
         f"Separation: the predictors {'give the class' if is_binary else 'rule out a class'} "
-        f"with certainty for {n_separated:,} of {int(fit.counts.sum()):,} cases.",
+        f"with certainty for {n_separated:,} of {int(fit.cases.count.sum()):,} cases.",
         *levels[:MOST_NAMED],
         *["Other levels separate too."] * (len(levels) > MOST_NAMED),
     ]
@@ -74,16 +73,15 @@ def _separating_levels(
     fit: Regression, features: Features, classes: list[Hashable]
 ) -> Iterator[str]:
     """A sentence for each set of a term's levels that lack the same classes and are separated."""
-    cell_rows, _ = np.nonzero(fit.counts)
-    is_ordinary = np.zeros(features.n_rows, dtype=bool)
-    is_ordinary[cell_rows[~fit.limit.separated.any(axis=1)]] = True
+    cases, is_ordinary = fit.cases, ~fit.separated
     for term in features.layout.terms:
         columns = [features.layout.columns[source] for source in term]
         if not all(column.levels for column in columns):
             continue
         shape = [len(column.levels) for column in columns]
-        codes = np.ravel_multi_index([features.values[source] for source in term], shape)
-        seen = np.column_stack([np.bincount(codes, counts) for counts in fit.counts.T]) > 0
+        codes = np.ravel_multi_index([features.values[source] for source in term], shape)[cases.row]
+        seen = np.zeros((codes.max() + 1, len(classes)), dtype=bool)
+        seen[codes, cases.y] = True
         separates = (np.bincount(codes, is_ordinary) == 0) & seen.any(axis=1) & ~seen.all(axis=1)
         if isinstance(fit.family, Cumulative):
             separates &= ~(seen[:, 0] & seen[:, -1])

@@ -47,7 +47,7 @@ class ElasticNet:
         lines = x.basis @ self.on_basis.reshape(-1, width).T
         logits = np.zeros((max(n_lines, 2), n_candidates, x.n_rows))
         lines.reshape(x.n_rows, n_candidates, n_lines).T.clip(-1e300, 1e300, out=logits[-n_lines:])
-        return np.stack(list(Multinomial().cumulant(logits)[1]), axis=-1)
+        return np.stack(list(Multinomial(len(logits)).cumulant(logits)[1]), axis=-1)
 
     def coefficients(self) -> tuple[tuple[MatrixColumn, ...], Floats]:
         """The first candidate's columns and estimates, as glmnet's ``coef`` gives them."""
@@ -78,7 +78,7 @@ def _likelihood(training: Training[ModelMatrix]) -> Likelihood:
     observed = np.ascontiguousarray(training.counts.T) / training.counts.sum()
     shares = observed.sum(axis=0)
     lines = observed[1:] if len(observed) == 2 else observed
-    family = FAMILIES["binomial"] if len(lines) == 1 else Multinomial()
+    family = FAMILIES["binomial"] if len(lines) == 1 else Multinomial(len(lines))
     return Likelihood(standardise(training.x, shares, len(lines)), family, lines)
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -11,14 +12,15 @@ from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.features import Features
 from mushstat.design.matrix import MAX_WIDTH, MatrixColumn, ModelMatrix, model_matrix
 from mushstat.errors import MushstatError, listing
+from mushstat.families.categorical import Cumulative, Multinomial
+from mushstat.families.family import FAMILIES
 from mushstat.methods.linear.cautions import find_cautions
-from mushstat.methods.linear.families import Baseline, Cumulative, Family
-from mushstat.methods.linear.model import Regression, regress
-from mushstat.methods.linear.objectives import Likelihood
+from mushstat.methods.linear.likelihood import AnyFamily, n_blocks
+from mushstat.methods.linear.regression import Regression, regress
 from mushstat.methods.method import Caution, Grid, Method, Params, Training
 from mushstat.outcomes.classes import Classes
 
-# A multinomial fit holds each cell's non-zeros once for each other class: about 5 GB at this many.
+# A multinomial fit holds a row's non-zeros once for each pair of classes: about 5 GB at this many.
 MAX_ENTRIES = 60_000_000
 
 
@@ -56,7 +58,10 @@ class LikelihoodModel:
     @cached_property
     def columns(self) -> tuple[MatrixColumn, ...]:
         """What the coefficients stand for; a multinomial model repeats them for each class."""
-        return self.fit.family.name(self.fit.x.columns, self.classes)
+        if not isinstance(self.fit.family, Cumulative):
+            return self.fit.x.columns
+        cuts = (f"{low}|{high}" for low, high in pairwise(self.classes))
+        return (*self.fit.x.columns[1:], *(MatrixColumn(c, "Intercept", c, ()) for c in cuts))
 
     @cached_property
     def cautions(self) -> tuple[Caution, ...]:
@@ -66,19 +71,8 @@ class LikelihoodModel:
 
     def coefficients(self) -> tuple[tuple[MatrixColumn, ...], Floats]:
         """The columns and estimates: NaN if aliased, and not finite if separated."""
-        blocks = self.fit.estimates.reshape(self.fit.family.n_blocks, len(self.columns)).copy()
+        blocks = self.fit.estimates.values.reshape(n_blocks(self.fit.family), -1).copy()
         return self.columns, blocks[0] if len(blocks) == 1 else blocks.T
-
-    def find_cells(self, rows: Ints, labels: Ints) -> Ints:
-        """The likelihood's cell for each training row and position in the response's classes."""
-        is_cell = self.fit.counts > 0
-        cells = np.cumsum(is_cell).reshape(is_cell.shape) - 1
-        return np.asarray(cells[rows, np.argsort(self.order)[labels]])
-
-    def likelihood_of(self, x: ModelMatrix, label: int) -> Likelihood:
-        """The likelihood of one case in each row of `x`, of the response's class `label`."""
-        labels, ones = np.full(x.n_rows, np.argsort(self.order)[label]), np.ones(x.n_rows)
-        return self.fit.family.likelihood(self.fit.recode(x), np.arange(x.n_rows), labels, ones)
 
     def predict(self, x: Encoded) -> Floats:
         """Probabilities by candidate (there is one), row and class.
@@ -86,46 +80,39 @@ class LikelihoodModel:
         An `undetermined` row gets a simpler model's, so that every held-out case has a score.
         """
         stack = np.zeros((1, x.matrix.n_rows, len(self.outcome.classes)))
-        stack[0][:, self.order] = self.fit.best_guess(x.matrix)
+        means = self.fit.best_guess(x.matrix)
+        stack[0][:, self.order] = np.hstack([1 - means, means]) if means.shape[1] == 1 else means
         return stack
 
     def undetermined(self, features: Features) -> Bools:
         """The rows whose prediction rests on an aliased coefficient, as in an empty cell."""
         if self.fit.reduction.kept.all():
             return np.zeros(features.n_rows, dtype=bool)
-        return self.fit.depends_on_aliased(model_matrix(features))
+        return self.fit.estimates.depends_on_aliased(model_matrix(features))
 
 
 def _encode(features: Features) -> Encoded:
     return Encoded(model_matrix(features), features)
 
 
-def _class_order(outcome: Classes) -> Ints:
-    return np.arange(len(outcome.classes))[:: -1 if outcome.positive == 0 else 1]
-
-
 def _fit(
-    training: Training[Encoded], order: Ints, family: Family, *, firth: bool = False
+    training: Training[Encoded],
+    candidates: Sequence[Params],
+    *,
+    firth: bool = False,
+    ordinal: bool = False,
 ) -> LikelihoodModel:
-    fit = regress(training.x.matrix, training.counts[:, order], family, firth=firth)
-    return LikelihoodModel(fit, training.x.features, training.outcome, order)
-
-
-def _fit_glm(training: Training[Encoded], candidates: Sequence[Params]) -> LikelihoodModel:
-    order = _class_order(training.outcome)
-    return _fit(training, order, Baseline(len(order)))
-
-
-def _fit_firth(training: Training[Encoded], candidates: Sequence[Params]) -> LikelihoodModel:
-    return _fit(training, _class_order(training.outcome), Baseline(2), firth=True)
-
-
-def _fit_ordinal(training: Training[Encoded], candidates: Sequence[Params]) -> LikelihoodModel:
-    order = _class_order(training.outcome)
-    # A fold can lack a class. At either end that is separation; in between, two cuts coincide.
-    has_cuts = training.counts.sum(axis=0)[order] > 0
-    has_cuts[[0, -1]] = True
-    return _fit(training, order[has_cuts], Cumulative(int(has_cuts.sum())))
+    outcome, cases = training.outcome, training.cases
+    order: Ints = np.arange(outcome.width)[:: -1 if outcome.positive == 0 else 1]
+    family: AnyFamily = Multinomial(len(order)) if len(order) > 2 else FAMILIES["binomial"]
+    if ordinal:
+        # A fold can lack a class. At either end that is separation; in between, two cuts coincide.
+        order = order[np.isin(order, [order[0], order[-1], *np.unique(cases.y)])]
+        family = Cumulative(len(order))
+    place = np.zeros(outcome.width, dtype=int)
+    place[order] = np.arange(len(order))
+    fit = regress(training.x.matrix, replace(cases, y=place[cases.y]), family, firth=firth)
+    return LikelihoodModel(fit, training.x.features, outcome, order)
 
 
 def _check_glm(training: Training[Encoded], chosen: Grid) -> Grid:
@@ -136,11 +123,11 @@ def _check_glm(training: Training[Encoded], chosen: Grid) -> Grid:
             f"{(n_classes - 1) * width:,} coefficients, and the limit is {MAX_WIDTH:,}. Drop "
             "terms, merge levels or classes, or use method='elastic_net'."
         )
-    cells_by_row = np.count_nonzero(training.counts, axis=1)
-    n_entries = (n_classes - 1) * int(cells_by_row @ np.diff(training.x.matrix.basis.indptr))
+    lines_by_row = np.count_nonzero(training.counts, axis=1)
+    n_entries = (n_classes - 1) * int(lines_by_row @ np.diff(training.x.matrix.basis.indptr))
     if n_classes > 2 and n_entries > MAX_ENTRIES:
         raise MushstatError(
-            f"With {n_classes:,} classes and {len(cells_by_row):,} distinct rows, 'glm' would "
+            f"With {n_classes:,} classes and {len(lines_by_row):,} distinct rows, 'glm' would "
             "need too much memory. Merge classes, fit a sample, or use method='elastic_net'."
         )
     return {}
@@ -177,7 +164,7 @@ GLM = Method(
     description="Logistic regression by maximum likelihood; multinomial for more classes",
     encode=_encode,
     default_grid=_check_glm,
-    fit=_fit_glm,
+    fit=_fit,
     likelihood=True,
 )
 FIRTH = Method(
@@ -185,7 +172,7 @@ FIRTH = Method(
     description="Firth's bias-reduced logistic regression, finite under separation",
     encode=_encode,
     default_grid=_check_firth,
-    fit=_fit_firth,
+    fit=partial(_fit, firth=True),
     likelihood=True,
 )
 ORDINAL = Method(
@@ -193,6 +180,6 @@ ORDINAL = Method(
     description="Proportional-odds regression, for an ordered response",
     encode=_encode,
     default_grid=_check_ordinal,
-    fit=_fit_ordinal,
+    fit=partial(_fit, ordinal=True),
     likelihood=True,
 )

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import mushstat as ms
+from mushstat.design.matrix import ModelMatrix
 from mushstat.methods.linear.aliasing import reduce_columns
-from mushstat.methods.linear.product import Product
 from tests.data import public
 from tests.regressions import fit, two_by_two
 
@@ -18,7 +18,7 @@ def test_a_column_is_kept_when_it_raises_the_rank(seed, n_rows, width):
     rng = np.random.default_rng(seed)
     whole = rng.integers(-1, 2, (n_rows, 5)) @ rng.integers(-1, 2, (5, width))
     x = whole * 10.0 ** rng.integers(-6, 7, width)
-    matrix = Product(sparse.csr_array(x), sparse.eye_array(width, format="csr"))
+    matrix = ModelMatrix(sparse.csr_array(x), sparse.eye_array(width, format="csr"))
     reduction = reduce_columns(matrix, np.ones(n_rows, dtype=bool))
     ranks = [np.linalg.matrix_rank(whole[:, : column + 1]) for column in range(width)]
     assert reduction.kept.tolist() == (np.diff(ranks, prepend=0) > 0).tolist()

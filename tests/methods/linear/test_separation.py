@@ -9,10 +9,12 @@ from scipy.optimize import linprog
 
 from mushstat.design.matrix import model_matrix
 from mushstat.design.training import learn_design
-from mushstat.methods.linear.families import Baseline, Cumulative
-from mushstat.methods.linear.model import regress
+from mushstat.families.categorical import Cumulative, Multinomial
+from mushstat.families.family import FAMILIES
+from mushstat.methods.linear.regression import regress
 from tests.regressions import fit, two_by_two
 
+BINARY = FAMILIES["binomial"]
 FORMULAS = ["g + h", "g * h", "g + x", "g * x", "x + z", "g + h + x + z", "g + x - 1"]
 
 
@@ -34,7 +36,7 @@ def random_table(seed, n_classes, formula):
 
 
 def constraints(x, counts, is_ordinal):
-    """A row for each cell's comparison with another class or with a cut, in coefficients."""
+    """A row for each case's comparison with another class or with a cut, in coefficients."""
     n_classes, rows = counts.shape[1], []
     for row, label in zip(*np.nonzero(counts), strict=True):
         if is_ordinal:
@@ -65,26 +67,31 @@ def limit_of(a, column):
 
 def check_against_programme(seed, family, formula):
     is_ordinal = isinstance(family, Cumulative)
-    table = random_table(seed, family.n_classes, formula.removesuffix(" - 1" * is_ordinal))
+    table = random_table(
+        seed, getattr(family, "n_classes", 2), formula.removesuffix(" - 1" * is_ordinal)
+    )
     x = model_matrix(table.features)
-    result = regress(x, table.counts, family)
-    a = constraints(x.dense(), table.counts, is_ordinal)[:, ~result.aliased]
+    result = regress(x, table.cases, family)
+    a = constraints(x.dense(), table.counts, is_ordinal)[:, ~result.estimates.aliased]
     limit = result.limit
     assert limit.maximum.converged
-    assert limit.separated[limit.whole.finite].tolist() == can_rise(a).tolist()
-    values = result.estimates[~result.aliased]
+    by_case = limit.separated[result.line][limit.whole.finite[result.line]]
+    assert by_case.tolist() == can_rise(a).tolist()
+    values = result.estimates.values[~result.estimates.aliased]
     signs = np.where(np.isfinite(values), 0, np.sign(values))
     np.testing.assert_array_equal(signs, [limit_of(a, column) for column in range(a.shape[1])])
-    in_the_limit = np.exp(limit.rest.log_probabilities(limit.maximum.theta))
-    np.testing.assert_allclose(result.probabilities(x)[table.counts > 0], in_the_limit, atol=1e-7)
+    in_the_limit = np.exp(-result.by_case().losses(limit.maximum.theta))
+    means = result.estimates.means(x)
+    means = np.hstack([1 - means, means]) if family is BINARY else means
+    np.testing.assert_allclose(means[table.counts > 0], in_the_limit, atol=1e-7)
 
 
 @given(
     st.integers(0, 10**6),
-    st.sampled_from([Baseline(2), Baseline(3), Cumulative(3), Cumulative(4)]),
+    st.sampled_from([BINARY, Multinomial(3), Cumulative(3), Cumulative(4)]),
     st.sampled_from(FORMULAS),
 )
-@example(5008, Baseline(2), "g + h + x + z")  # One sign is open by a narrow margin.
+@example(5008, BINARY, "g + h + x + z")  # One sign is open by a narrow margin.
 def test_separated_margins_and_infinite_coefficients_are_exactly_the_programmes(
     seed, family, formula
 ):
@@ -92,7 +99,7 @@ def test_separated_margins_and_infinite_coefficients_are_exactly_the_programmes(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("family", [Baseline(2), Baseline(3), Cumulative(3)])
+@pytest.mark.parametrize("family", [BINARY, Multinomial(3), Cumulative(3)])
 def test_many_more_tables(family):
     for seed in range(100):
         check_against_programme(seed, family, FORMULAS[seed % len(FORMULAS)])

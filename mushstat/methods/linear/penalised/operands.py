@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from mushstat.arrays import Floats
+from mushstat.design.gram import weighted_gram
 from mushstat.kernels.sparse import Sparse, as_rows, fill_gram, multiply
-from mushstat.methods.linear.gram import weighted_gram
 
 Matrix: TypeAlias = Floats | sparse.csr_array | sparse.csc_array
 Form: TypeAlias = Literal["dense", "sparse", "factored"]

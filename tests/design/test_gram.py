@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from mushstat.methods.linear import gram
+from mushstat.design import gram
 
 
 @pytest.mark.parametrize("density", [0.0, 0.1, 0.9])
@@ -10,7 +10,7 @@ from mushstat.methods.linear import gram
 @pytest.mark.parametrize("small_blocks", [False, True])
 def test_equals_the_dense_product(density, n_rows, small_blocks, monkeypatch):
     if small_blocks:
-        monkeypatch.setattr(gram, "BLOCK_CELLS", 100)
+        monkeypatch.setattr(gram, "BLOCK_VALUES", 100)
         monkeypatch.setattr(gram, "BLOCK_PRODUCTS", 100)
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(n_rows, 23)) * (rng.random((n_rows, 23)) < density)

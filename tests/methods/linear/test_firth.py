@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mushstat.methods.linear import multistart
 from mushstat.methods.linear.newton import maximise
 from tests.data import public
 from tests.regressions import fit, two_by_two
@@ -42,7 +41,7 @@ def test_a_profile_follows_a_long_ridge_to_its_end():
 
 
 def test_no_search_is_paid_for_where_the_maximum_is_plain(monkeypatch):
-    monkeypatch.delattr(multistart, "maximise")
+    monkeypatch.delattr("mushstat.methods.linear.firth.maximise")
     ample = fit("low ~ smoke + age + lwt", public("MASS", "birthwt"), "firth")
     saturated = fit("y ~ g", two_by_two([0, 0, 1, 1, 1, 1, 1, 1]), "firth")
     assert np.isfinite(ample.coef()).all()

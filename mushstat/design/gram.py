@@ -6,11 +6,11 @@ from scipy import sparse
 from mushstat.arrays import Floats
 from mushstat.kernels.sparse import add_row_products, as_rows
 
-# In products of two non-zeros: what BLAS pays for a product, and what writing out a cell costs.
+# In products of two non-zeros: what BLAS pays for a product, and what writing out a value costs.
 BLAS_COST = 1 / 16
 WRITING_COST = 6
 # Rows are taken in blocks, to bound the memory and to let Ctrl-C through.
-BLOCK_CELLS = 2**16
+BLOCK_VALUES = 2**16
 BLOCK_PRODUCTS = 2**28
 
 
@@ -37,7 +37,7 @@ def _sparse_gram(basis: sparse.csr_array, weights: Floats) -> Floats:
 def _dense_gram(basis: sparse.csr_array | Floats, weights: Floats) -> Floats:
     n_rows, width = basis.shape
     gram = np.zeros((width, width))
-    size = max(BLOCK_CELLS // width, width)
+    size = max(BLOCK_VALUES // width, width)
     for first in range(0, n_rows, size):
         block = basis[first : first + size] if n_rows > size else basis
         block = block if isinstance(block, np.ndarray) else block.toarray()

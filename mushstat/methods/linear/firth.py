@@ -1,4 +1,4 @@
-"""The search for the greatest maximum of Firth's penalised likelihood, which need not be concave.
+"""Firth's (1993) penalised likelihood, which need not be concave, and its greatest maximum.
 
 The penalty rewards a fit that leaves some high-leverage rows in doubt, so each choice of such rows
 can have a maximum of its own. Its upward curvature is at most half the information, times the
@@ -7,12 +7,14 @@ and the search starts again from where each of those is in more doubt, or in les
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from mushstat.arrays import Floats
-from mushstat.methods.linear.newton import TIGHT, Maximum, inverse_root, maximise
-from mushstat.methods.linear.objectives import Penalised
+from mushstat.methods.linear.likelihood import Likelihood
+from mushstat.methods.linear.newton import TIGHT, Maximum, cholesky, inverse_root, maximise
 
 # The objective is concave while each row's log odds have a variance under 2. Half is for safety.
 UNCERTAIN = 1.0
@@ -23,6 +25,44 @@ DEEPEST = 30.0
 ROUGH = 1e-3
 # Climbs that end within this many standard errors of each other have found one maximum.
 SAME = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Penalised:
+    """A logistic log likelihood plus half the log determinant of its information."""
+
+    likelihood: Likelihood
+    memory: ClassVar[int] = 20
+
+    def value(self, theta: Floats) -> float:
+        """The penalised log likelihood."""
+        lower = cholesky(self.likelihood.derivatives(theta)[1])
+        return self.likelihood.value(theta) + float(np.log(lower.diagonal()).sum())
+
+    def gradient(self, theta: Floats) -> Floats:
+        """Firth's modified score."""
+        return self._adjusted(theta)[0]
+
+    def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The modified score, and a bound on the curvature.
+
+        The exact Hessian would cost a Gram matrix for every parameter.
+        """
+        score, weights = self._adjusted(theta)
+        return score, self.likelihood.matrix.gram(weights)
+
+    def safe_share(self, theta: Floats, step: Floats) -> float:
+        """As for the likelihood."""
+        return self.likelihood.safe_share(theta, step)
+
+    def _adjusted(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The score, and each row's information, once half its leverage is added to each class."""
+        matrix, weight = self.likelihood.matrix, self.likelihood.weight
+        score, variance = self.likelihood.by_predictor(theta)[:2]
+        root = inverse_root(matrix.gram(weight * variance))
+        leverage = weight * variance * matrix.lengths(root) ** 2
+        adjusted = weight * score + leverage * (score + 0.5 - self.likelihood.y)
+        return matrix.total(adjusted), (weight + leverage) * variance
 
 
 def find_maxima(
@@ -69,17 +109,17 @@ def _starts(
     if held is not None:
         free = np.linalg.qr((held @ root).T, "complete").Q[:, len(held) :]
     axes = root @ free
-    variances, margins = likelihood.matrix.squared_lengths(axes), likelihood.margins(theta)[:, 0]
+    variances, eta = likelihood.matrix.lengths(axes) ** 2, likelihood.predictors(theta)
     # A row with a parameter to itself has leverage 1 wherever it lies, and so offers no choice.
     _, rows, place = np.unique(-variances.round(9), return_index=True, return_inverse=True)
     leverages = np.bincount(
-        place, likelihood.counts * likelihood.slopes(theta).bend[:, 0] * variances
+        place, likelihood.weight * likelihood.by_predictor(theta).information * variances
     )
     rows = rows[(variances[rows] > UNCERTAIN) & (np.abs(leverages - 1) > 1e-6)][:MOST_ROWS]
     for row in rows:
         along = (likelihood.matrix.basis[[row]] @ likelihood.matrix.coding @ axes)[0]
         unit_move = axes @ along / variances[row]
-        yield theta + np.copysign(STRETCH * np.sqrt(variances[row]), margins[row]) * unit_move
-        yield theta - np.copysign(max(abs(margins[row]), 2), margins[row]) * unit_move
+        yield theta + np.copysign(STRETCH * np.sqrt(variances[row]), eta[row]) * unit_move
+        yield theta - np.copysign(max(abs(eta[row]), 2), eta[row]) * unit_move
     if len(rows):
         yield theta + 2 * axes @ (np.linalg.solve(root, theta) @ free)
