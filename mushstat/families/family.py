@@ -90,7 +90,7 @@ class Binomial(Family):
     """y is the share of trials that are events, and the prior weight their number."""
 
     distribution = "binomial"
-    links = ("logit",)
+    links = ("logit", "probit", "cloglog", "log", "identity")
     support = (0, 1)
 
     def variance(self, mean: Floats) -> Floats:
@@ -126,4 +126,108 @@ class Binomial(Family):
         return np.maximum(np.log(total, out=total), eta, out=total), odds
 
 
-FAMILIES: dict[str, Family] = {"binomial": Binomial(LINKS["logit"])}
+class Gaussian(Family):
+    """The normal distribution. The dispersion is the residual variance."""
+
+    distribution = "gaussian"
+    links = ("identity", "log", "inverse")
+    support = (-math.inf, math.inf)
+    has_dispersion = True
+
+    def variance(self, mean: Floats) -> Floats:
+        return np.ones_like(mean)
+
+    def deviance(self, y: Floats, mean: Floats) -> Floats:
+        return (y - mean) ** 2
+
+    def log_density(self, y: Floats, mean: Floats, weight: Floats, dispersion: float) -> Floats:
+        precision = weight / dispersion
+        return np.asarray(np.log(precision / (2 * np.pi)) - precision * (y - mean) ** 2) / 2
+
+    def cumulant(self, eta: Floats) -> tuple[Floats, Floats]:
+        return eta**2 / 2, eta
+
+
+class Poisson(Family):
+    """Counts whose variance is their mean."""
+
+    distribution = "poisson"
+    links = ("log", "identity")
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean
+
+    def deviance(self, y: Floats, mean: Floats) -> Floats:
+        return np.asarray(2 * special.kl_div(y, mean))
+
+    def log_density(self, y: Floats, mean: Floats, weight: Floats, dispersion: float) -> Floats:
+        return np.asarray(weight * (special.xlogy(y, mean) - mean - special.gammaln(y + 1)))
+
+    def loss(self, y: Floats, eta: Floats) -> Floats:
+        return self.link.inverse(eta) - y * self.link.log_inverse(eta)
+
+    def cumulant(self, eta: Floats) -> tuple[Floats, Floats]:
+        mean = np.exp(np.minimum(eta, LARGEST_EXPONENT / 2))
+        return mean, mean
+
+
+@dataclass(frozen=True)
+class NegativeBinomial(Family):
+    """Counts with variance ``mean + mean**2 / theta``, as in ``MASS::glm.nb``."""
+
+    theta: float = 1.0
+
+    distribution = "negative_binomial"
+    links = ("log", "identity")
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean + mean**2 / self.theta
+
+    def deviance(self, y: Floats, mean: Floats) -> Floats:
+        spread = (y + self.theta) * np.log1p((y - mean) / (mean + self.theta))
+        return np.asarray(2 * (special.rel_entr(y, mean) - spread))
+
+    def log_density(self, y: Floats, mean: Floats, weight: Floats, dispersion: float) -> Floats:
+        theta = self.theta
+        ways = -np.log(y + theta) - special.betaln(y + 1, theta)
+        chance = special.xlogy(y, mean / (mean + theta)) - theta * np.log1p(mean / theta)
+        return np.asarray(weight * (ways + chance))
+
+    def loss(self, y: Floats, eta: Floats) -> Floats:
+        spread = (y + self.theta) * np.log1p(self.link.inverse(eta) / self.theta)
+        return np.asarray(spread - y * self.link.log_inverse(eta))
+
+
+class Gamma(Family):
+    """Positive numbers whose standard deviation is proportional to their mean."""
+
+    distribution = "gamma"
+    links = ("inverse", "log", "identity")
+    has_dispersion = True
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean**2
+
+    def deviance(self, y: Floats, mean: Floats) -> Floats:
+        return 2 * ((y - mean) / mean - np.log(y / mean))
+
+    def log_density(self, y: Floats, mean: Floats, weight: Floats, dispersion: float) -> Floats:
+        shape = 1 / dispersion
+        scaled = shape * y / mean
+        return np.asarray(
+            weight * (shape * np.log(scaled) - scaled - np.log(y) - math.lgamma(shape))
+        )
+
+
+FAMILIES: dict[str, Family] = {
+    family.name: family
+    for family in (
+        Binomial(LINKS["logit"]),
+        Binomial(LINKS["logit"], is_quasi=True),
+        Gaussian(LINKS["identity"]),
+        Poisson(LINKS["log"]),
+        Poisson(LINKS["log"], is_quasi=True),
+        NegativeBinomial(LINKS["log"]),
+        Gamma(LINKS["inverse"]),
+    )
+}

@@ -45,6 +45,54 @@ class Link(ABC):
         return np.log(self.derivative(eta))
 
 
+class Identity(Link):
+    """eta is the mean."""
+
+    name = "identity"
+
+    def __call__(self, mean: Floats) -> Floats:
+        return mean
+
+    def inverse(self, eta: Floats) -> Floats:
+        return eta
+
+    def derivative(self, eta: Floats) -> Floats:
+        return np.ones_like(eta)
+
+
+class Log(Link):
+    """eta is the logarithm of the mean."""
+
+    name = "log"
+
+    def __call__(self, mean: Floats) -> Floats:
+        return np.log(mean)
+
+    def inverse(self, eta: Floats) -> Floats:
+        return np.exp(eta)
+
+    def derivative(self, eta: Floats) -> Floats:
+        return np.exp(eta)
+
+    def log_inverse(self, eta: Floats) -> Floats:
+        return eta
+
+
+class Inverse(Link):
+    """eta is one over the mean."""
+
+    name = "inverse"
+
+    def __call__(self, mean: Floats) -> Floats:
+        return 1 / mean
+
+    def inverse(self, eta: Floats) -> Floats:
+        return 1 / eta
+
+    def derivative(self, eta: Floats) -> Floats:
+        return -1 / eta**2
+
+
 class Logit(Link):
     """eta is the log odds."""
 
@@ -66,6 +114,53 @@ class Logit(Link):
         return self.log_inverse(-eta)
 
 
+class Probit(Link):
+    """eta is the normal quantile of the mean."""
+
+    name = "probit"
+
+    def __call__(self, mean: Floats) -> Floats:
+        return np.asarray(special.ndtri(mean))
+
+    def inverse(self, eta: Floats) -> Floats:
+        return np.asarray(special.ndtr(eta))
+
+    def derivative(self, eta: Floats) -> Floats:
+        return np.exp(self.log_derivative(eta))
+
+    def log_inverse(self, eta: Floats) -> Floats:
+        return np.asarray(special.log_ndtr(eta))
+
+    def log_complement(self, eta: Floats) -> Floats:
+        return self.log_inverse(-eta)
+
+    def log_derivative(self, eta: Floats) -> Floats:
+        return np.asarray(-(eta**2 + np.log(2 * np.pi)) / 2)
+
+
+class Cloglog(Link):
+    """eta is ``log(-log(1 - mean))``, the logarithm of a cumulative hazard."""
+
+    name = "cloglog"
+
+    def __call__(self, mean: Floats) -> Floats:
+        return np.log(-np.log1p(-mean))
+
+    def inverse(self, eta: Floats) -> Floats:
+        return -np.expm1(self.log_complement(eta))
+
+    def derivative(self, eta: Floats) -> Floats:
+        return np.exp(self.log_derivative(eta))
+
+    def log_complement(self, eta: Floats) -> Floats:
+        return -np.exp(np.minimum(eta, LARGEST_EXPONENT))
+
+    def log_derivative(self, eta: Floats) -> Floats:
+        return eta + self.log_complement(eta)
+
+
 # exp() of much more would overflow.
 LARGEST_EXPONENT = 700
-LINKS: dict[str, Link] = {"logit": Logit()}
+LINKS: dict[str, Link] = {
+    link.name: link for link in (Logit(), Probit(), Cloglog(), Log(), Identity(), Inverse())
+}

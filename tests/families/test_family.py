@@ -53,6 +53,10 @@ def test_loss_score_information_and_density_describe_one_likelihood(name, link):
     ("name", "weight", "density"),
     [
         ("binomial", 4, lambda y: stats.binom.logpmf(4 * y, 4, MEAN)),
+        ("gaussian", 4, lambda y: stats.norm.logpdf(y, MEAN, np.sqrt(0.5 / 4))),
+        ("poisson", 1, lambda y: stats.poisson.logpmf(y, MEAN)),
+        ("negative_binomial", 1, lambda y: stats.nbinom.logpmf(y, 1, 1 / (1 + MEAN))),
+        ("gamma", 1, lambda y: stats.gamma.logpdf(y, 2, scale=MEAN / 2)),
     ],
 )
 def test_densities_equal_scipy(name, weight, density):
@@ -62,7 +66,7 @@ def test_densities_equal_scipy(name, weight, density):
     assert_allclose(family.log_density(y, MEAN, weight * ONES, 0.5), density(y))
 
 
-@pytest.mark.parametrize("name", ["binomial"])
+@pytest.mark.parametrize("name", ["binomial", "gaussian", "poisson"])
 def test_the_cumulant_gives_the_loss_and_the_mean(name):
     family = FAMILIES[name]
     eta = family.link(MEAN)
@@ -72,7 +76,7 @@ def test_the_cumulant_gives_the_loss_and_the_mean(name):
     assert_allclose(cumulant, family.loss(0 * eta, eta))
 
 
-@pytest.mark.parametrize("link", ["logit"])
+@pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
 def test_a_sure_miss_keeps_a_finite_loss_and_a_score(link):
     family = replace(FAMILIES["binomial"], link=LINKS[link])
     y, eta = np.array([0.0, 1.0]), np.array([30.0, -30.0])
