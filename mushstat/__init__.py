@@ -1,4 +1,4 @@
-"""R's way of modelling, for categorical data.
+"""R's way of modelling, for statisticians who write reports from scripts.
 
 Start with `fit`. Each name is imported when first used, so a script pays only for what it calls.
 """
@@ -21,6 +21,8 @@ _HOMES = {
     "evaluate": "api.evaluation",
     "factor": "data.factors",
     "fit": "api.fitting",
+    "glm": "api.fitting",
+    "lm": "api.fitting",
     "list_methods": "methods.registry",
     "ordered": "data.factors",
     "plot_associations": "api.presentation",
@@ -44,7 +46,9 @@ __all__ = [
     "evaluate",
     "factor",
     "fit",
+    "glm",
     "list_methods",
+    "lm",
     "ordered",
     "plot_associations",
     "quality",
@@ -60,7 +64,7 @@ if TYPE_CHECKING:
     from mushstat.api.coefficients import anova
     from mushstat.api.descriptives import associations, describe, quality
     from mushstat.api.evaluation import compare, evaluate
-    from mushstat.api.fitting import fit
+    from mushstat.api.fitting import fit, glm, lm
     from mushstat.api.presentation import plot_associations
     from mushstat.api.result import Fit
     from mushstat.api.splitting import split

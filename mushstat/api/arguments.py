@@ -1,14 +1,15 @@
 """`fit`'s ``method`` and ``grid``, read into a list of methods with the values chosen for each."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from pandas.api import types
 
+from mushstat.design.cases import CaseTable
 from mushstat.errors import MushstatError, did_you_mean, listing, show
-from mushstat.methods.method import Grid, Method
+from mushstat.methods.method import EXTRAS, Grid, Method
 from mushstat.methods.registry import ALIASES, DEFAULT_METHODS, MODULES, find_method
 from mushstat.resampling.grids import read_grid
 
@@ -18,6 +19,27 @@ def read_methods(method: Any, grid: object) -> list[tuple[Method[Any], Grid]]:
     methods = _find_all(DEFAULT_METHODS if method is None else method)
     grids = _divide_grid({} if grid is None else grid, methods)
     return [(each, read_grid(each, grids.get(each.name, {}))) for each in methods]
+
+
+def check_methods(methods: Iterable[Method[Any]], table: CaseTable) -> None:
+    """Refuse a method that cannot take these cases, and name those that can."""
+    outcome, extras = table.outcome, []
+    if table.features.offset is not None:
+        extras.append("class_offset" if outcome.kind == "classes" else "offset")
+    if table.cases.weight is not None:
+        extras.append("weights")
+
+    def lacks(method: Method[Any]) -> list[str]:
+        if outcome.kind not in method.outcomes:
+            return [f"{outcome.kind} as its response ({outcome.name!r})"]
+        return [EXTRAS[extra] for extra in extras if extra not in method.extras]
+
+    for method in filter(lacks, methods):
+        able = [name for name in MODULES if not lacks(find_method(name))]
+        raise MushstatError(
+            f"Method {method.name!r} cannot take {' or '.join(lacks(method))}. "
+            f"Use one that can: {listing(able, 20)}."
+        )
 
 
 def _find_all(method: Any) -> list[Method[Any]]:

@@ -1,4 +1,4 @@
-"""The main verb."""
+"""`fit`, and its shorthands `glm` and `lm`."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from typing import Any
 
 from joblib import cpu_count
 
-from mushstat.api.arguments import read_methods
+from mushstat.api.arguments import check_methods, read_methods
 from mushstat.api.result import Fit
 from mushstat.data.remote import is_remote
 from mushstat.design.blueprint import Blueprint
@@ -25,6 +25,7 @@ from mushstat.errors import (
 )
 from mushstat.inference.sampling import choose_covariance, few_groups_caution
 from mushstat.methods.method import Method
+from mushstat.outcomes.choosing import Request
 from mushstat.resampling.folds import draw_folds, join_copies, list_folds
 from mushstat.resampling.given_folds import check_given_folds, read_folds
 from mushstat.resampling.search import Rules, search
@@ -40,12 +41,16 @@ def fit(
     data: Any,
     method: Any = None,
     *,
+    family: str | None = None,
+    link: str | None = None,
     grid: Mapping[str, Any] | None = None,
     cv: Any = 5,
     repeats: int = 1,
     groups: str | None = None,
     weights: str | None = None,
-    metric: str = "auc",
+    precision_weights: str | None = None,
+    subset: str | None = None,
+    metric: str | None = None,
     select: str = "best",
     positive: Hashable | None = None,
     na_action: str | None = None,
@@ -64,8 +69,15 @@ def fit(
         A pandas, polars or Dask frame, an Arrow table or a dict of columns. It is neither
         changed nor kept.
     method
-        A name from `list_methods`, a scikit-learn classifier, or a list of these. By default
+        A name from `list_methods`, a scikit-learn estimator, or a list of these. By default
         ``["elastic_net", "tree", "forest", "knn"]``. All share the same rows and folds.
+    family
+        ``"binomial"``, ``"quasibinomial"``, ``"gaussian"``, ``"poisson"``, ``"quasipoisson"``,
+        ``"negative_binomial"`` or ``"gamma"``. By default a factor or 0/1 is a class, and another
+        number is gaussian. Whole numbers with up to ten values need a family, or ``C()``.
+    link
+        ``"logit"``, ``"probit"``, ``"cloglog"``, ``"log"``, ``"identity"`` or ``"inverse"``. The
+        default is R's for the family.
     grid
         Values to try: ``{"k": [1, 3, 5]}`` for one method, ``{"knn": {"k": [1, 3, 5]}}`` for
         several. A scalar fixes a parameter, and one left out keeps a grid that suits the data.
@@ -78,11 +90,16 @@ def fit(
         A column whose rows stay together in folds and bootstraps, such as species or patient.
     weights
         A column of frequency counts. The result is that of the table with its rows repeated.
+    precision_weights
+        A column of inverse variances: the ``weights`` of R's ``lm``.
+    subset
+        A condition in the formula language, such as ``"age >= 18"``. Only those rows are used.
     metric
-        Any row of `Fit.evaluate`. A candidate's score is its mean over the folds.
+        Any row of `Fit.evaluate`. A candidate's score is its mean over the folds. The default is
+        ``"auc"`` for classes, ``"rmse"`` for numbers and ``"deviance"`` for counts.
     select
         ``"best"``: of the candidates within a quarter of a standard error of the top score, the
-        one with the lowest log loss. ``"one_se"``: each method's simplest candidate within one
+        one with the lowest log loss, RMSE or deviance. ``"one_se"``: each method's simplest candidate within one
         standard error of its top score.
     positive
         Which of two classes is the event. By default the second level, as in R's ``glm``.
@@ -106,8 +123,10 @@ def fit(
     Fit
     """
     methods = read_methods(method, grid)
+    implied = next((each.family for each, _ in methods if each.family), None)
+    request = Request(implied if family is None else family, link, positive)
     rules = Rules(
-        check_metric(metric),
+        "" if metric is None else check_metric(metric),
         check_choice("select", select, SELECTION_RULES),
         check_seed(seed),
         _check_n_jobs(n_jobs),
@@ -126,12 +145,16 @@ def fit(
     blueprint, table = learn_design(
         formula,
         data,
+        request,
         groups=groups,
         weights=weights,
-        positive=positive,
+        precision_weights=precision_weights,
+        subset=subset,
         na_action=na_action,
         folds=partial(read_folds, cv, groups) if is_given else None,
     )
+    check_methods((each for each, _ in methods), table)
+    rules = replace(rules, metric=rules.metric or table.outcome.default_metric)
     _check_predictors(blueprint, [each for each, _ in methods])
     table = with_copies(table)
     blueprint = replace(blueprint, notes=(*blueprint.notes, *describe_copies(table.cases)))
@@ -150,6 +173,29 @@ def fit(
     if caution := few_groups_caution(study):
         warn(caution)
     return Fit(study)
+
+
+def glm(formula: str, data: Any, family: str | None = None, **arguments: Any) -> Fit:
+    """Fit a generalised linear model by maximum likelihood, as R's ``glm``.
+
+    It is `fit` with the method ``"glm"``, and with no cross-validation unless `cv` is given.
+
+    Parameters
+    ----------
+    formula, data, family, **arguments
+        As for `fit`. Unlike R's, the default family follows the response.
+    """
+    return fit(formula, data, "glm", family=family, **{"cv": None, **arguments})
+
+
+def lm(formula: str, data: Any, **arguments: Any) -> Fit:
+    """Fit a linear model by least squares, as R's ``lm``: `glm` with the gaussian family.
+
+    R's ``weights`` are ``precision_weights`` here, and ``weights`` are frequency counts.
+    """
+    if "family" in arguments:
+        raise MushstatError("lm takes no family: it is gaussian. Use mushstat.glm for another.")
+    return glm(formula, data, "gaussian", **arguments)
 
 
 def _check_n_jobs(n_jobs: object) -> int:
@@ -177,7 +223,9 @@ def _check_predictors(blueprint: Blueprint, methods: Sequence[Method[Any]]) -> N
     formula = blueprint.formula
     fault = [f"The formula {formula.text!r} leaves no predictor that varies.", *blueprint.notes]
     if formula.intercept and formula.terms:
-        warn(" ".join([*fault, "Every case gets the same probabilities, until you add one."]))
-    elif not (formula.intercept and all(method.likelihood for method in methods)):
+        warn(" ".join([*fault, "Every case gets the same prediction, until you add one."]))
+    elif not (
+        (formula.intercept or formula.offsets) and all(method.likelihood for method in methods)
+    ):
         remedy = "Add one, or fit '~ 1' with method='glm' for a model with only an intercept."
         raise MushstatError(" ".join([*fault, remedy]))

@@ -1,9 +1,9 @@
-"""Frequency weights."""
+"""Columns of weights: frequency counts, and real weights."""
 
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Bools, Ints
+from mushstat.arrays import Bools, Floats, Ints
 from mushstat.data.columns import is_factor, read_column
 from mushstat.errors import MushstatError, listing
 
@@ -13,22 +13,43 @@ MAX_CASES = 999_999_999
 
 def read_weights(values: pd.Series, used: Bools | None = None) -> Ints:
     """How many cases each row stands for. Rows that are not `used` get 0, unchecked."""
-    numbers = read_column(values)
-    if is_factor(numbers):
-        numbers = pd.to_numeric(numbers.astype(object), errors="coerce")
-    counts = numbers.to_numpy(dtype=np.float64)
-    if used is not None:
-        counts = np.where(used, counts, 0)
+    counts = _read_numbers(values, used)
     valid = np.isfinite(counts) & (counts >= 0) & (counts == np.floor(counts))
     if not valid.all():
         raise MushstatError(
             f"Weights are frequency counts, whole numbers from 0 up, but {values.name!r} has "
-            f"{listing(values[~valid].unique(), 3)}. Fractional (survey) weights are not "
-            "supported; give each row the number of cases that it stands for."
+            f"{listing(values[~valid].unique(), 3)}. Give each row the number of cases that "
+            "it stands for. For inverse variances, as in R's lm, use precision_weights."
         )
-    if counts.sum() > MAX_CASES:
-        raise MushstatError(
-            f"The weights in {values.name!r} sum to {counts.sum():,.0f}, and the limit is "
-            f"{MAX_CASES:,} cases. Check that they are counts, or fit a sample."
-        )
+    check_total(str(values.name), counts.sum())
     return counts.astype(np.int64)
+
+
+def read_real_weights(values: pd.Series, used: Bools) -> Floats:
+    """Weights from 0 up. Rows that are not `used` get 0, unchecked."""
+    weights = _read_numbers(values, used)
+    if (is_wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
+        raise MushstatError(
+            f"Weights must be finite numbers from 0 up, but {values.name!r} has "
+            f"{listing(values[is_wrong].unique(), 3)}. Correct or drop those rows."
+        )
+    if used.any() and not weights.any():
+        raise MushstatError(f"Every weight in {values.name!r} is zero. Give some row a weight.")
+    return weights
+
+
+def check_total(name: str, n_cases: float) -> None:
+    """Refuse more cases than can be dealt into folds."""
+    if n_cases > MAX_CASES:
+        raise MushstatError(
+            f"The counts in {name!r} sum to {n_cases:,.0f}, and the limit is {MAX_CASES:,} cases. "
+            "Check that they are counts, or fit a sample."
+        )
+
+
+def _read_numbers(values: pd.Series, used: Bools | None) -> Floats:
+    numbers = read_column(values)
+    if is_factor(numbers):
+        numbers = pd.to_numeric(numbers.astype(object), errors="coerce")
+    weights = numbers.to_numpy(dtype=np.float64)
+    return weights if used is None else np.where(used, weights, 0)

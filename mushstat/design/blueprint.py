@@ -20,7 +20,7 @@ from mushstat.formula.formula import Formula
 from mushstat.formula.functions import Evaluated, Learnt
 from mushstat.formula.tokens import quote_name
 from mushstat.formula.variables import Variable
-from mushstat.outcomes.classes import Classes
+from mushstat.outcomes.outcome import Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +35,10 @@ class Blueprint:
         The means, knots and so on of the formula's transforms.
     notes
         Sentences on what was left out or filled in training.
-    groups, weights
+    groups, weights, precision_weights
         The names of those columns, if there were any.
+    trials
+        The name of the column of trials, if the response is a share of them.
     """
 
     formula: Formula
@@ -45,14 +47,17 @@ class Blueprint:
     learnt: Learnt
     na_action: NaAction
     notes: tuple[str, ...]
-    outcome: Classes | None = None
+    outcome: Outcome | None = None
     groups: str | None = None
     weights: str | None = None
+    precision_weights: str | None = None
+    trials: str | None = None
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
-        """The columns that the predictors read."""
-        return tuple(dict.fromkeys(c for p in self.predictors for c in p.variable.columns))
+        """The columns that the predictors and the offsets read."""
+        variables = [*(p.variable for p in self.predictors), *self.formula.offsets]
+        return tuple(dict.fromkeys(name for variable in variables for name in variable.columns))
 
     @cached_property
     def layout(self) -> Layout:
@@ -95,7 +100,11 @@ class Blueprint:
                 raise _unseen_error(predictor, values[encoded.unseen])
             arrays += encoded.values
             scorable &= ~(encoded.unfilled | encoded.unseen)
-        features = Features(self.layout, tuple(arrays), n_rows)
+        offset = None
+        if offsets := [interpreter.evaluate(v).values.to_numpy() for v in self.formula.offsets]:
+            offset = np.sum(offsets, axis=0)
+            scorable &= ~np.isnan(offset)
+        features = Features(self.layout, tuple(arrays), n_rows, offset)
         return features if scorable.all() else features.take(np.flatnonzero(scorable)), scorable
 
     def model_frame(self, table: CaseTable) -> pd.DataFrame:
@@ -129,7 +138,14 @@ def learn_blueprint(
     interpreter = Interpreter(columns, {}, counts)
     evaluated = _evaluate(formula, interpreter, counts)
     missing = {variable.name: where_missing(e.values) for variable, e in evaluated.items()}
-    ruling = apply_policy(missing, counts, na_action)
+    offsets = {v.name: where_missing(interpreter.evaluate(v).values) for v in formula.offsets}
+    if na_action in ("omit", "fail"):
+        ruling = apply_policy(missing | offsets, counts, na_action)
+    else:
+        # Nothing can stand in for an exposure.
+        exposed = apply_policy(offsets, counts, "omit")
+        ruling = apply_policy(missing, counts * exposed.rows, na_action)
+        ruling = Ruling(exposed.rows, ruling.dropped, exposed.notes + ruling.notes)
     kept = {v: e for v, e in evaluated.items() if v.name not in ruling.dropped}
     if not ruling.rows.all():
         kept = {v: e._replace(values=e.values[ruling.rows]) for v, e in kept.items()}
@@ -210,7 +226,7 @@ class Ruling(NamedTuple):
 def apply_policy(missing: Mapping[str, Bools], counts: Ints, na_action: NaAction) -> Ruling:
     """Rule on the rows, given where each predictor is missing."""
     gaps = {name: int(counts[where].sum()) for name, where in missing.items() if where.any()}
-    gaps = dict(sorted(gaps.items(), key=lambda gap: -gap[1]))
+    gaps = {name: n for name, n in sorted(gaps.items(), key=lambda gap: -gap[1]) if n}
     every_row = np.ones(len(counts), dtype=bool)
     if not gaps:
         return Ruling(every_row, [], [])

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Array, Bools, Ints
+from mushstat.arrays import Array, Bools, Floats, Ints
 from mushstat.data.distinct import Distinct, distinct_rows
 from mushstat.design.features import Features
-from mushstat.outcomes.classes import Classes
+from mushstat.outcomes.outcome import Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,8 @@ class Cases:
         where the repeat never holds the case out, and has no rows before folds are drawn.
     copies
         Codes of the sets of copied rows, or None if there are none. A set takes in whole groups.
+    weight
+        The real, positive weight of each one case, or None if all weigh the same.
     """
 
     row: Ints
@@ -40,6 +42,7 @@ class Cases:
     group: Ints | None
     fold: Ints
     copies: Ints | None = None
+    weight: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.row)
@@ -48,6 +51,11 @@ class Cases:
     def unit(self) -> Ints | None:
         """What folds and bootstraps keep whole, or None if each case stands alone."""
         return self.group if self.copies is None else self.copies
+
+    @property
+    def total_weight(self) -> Array:
+        """The weight of all of each line's cases together."""
+        return self.count if self.weight is None else self.count * self.weight
 
     def take(self, lines: Ints | Bools) -> Self:
         """The given lines."""
@@ -61,8 +69,8 @@ class Cases:
 
     def alike(self, *rows: pd.Series | Array) -> Distinct:
         """The sets of lines that agree in `rows`, which stand in for `row`, and in all else."""
-        described = (part for part in (self.y, self.group, *self.fold) if part is not None)
-        return distinct_rows([*rows, *described], len(self))
+        parts = (self.y, self.weight, self.group, *self.fold)
+        return distinct_rows([*rows, *(part for part in parts if part is not None)], len(self))
 
     def merge(self, sets: Distinct) -> "Cases":
         """A line for each of the `sets`, with all its cases."""
@@ -72,8 +80,9 @@ class Cases:
 
     def pooled(self) -> "Cases":
         """With neighbouring lines joined where only their group or fold tells them apart."""
-        is_new = np.ones(len(self), dtype=bool)
-        is_new[1:] = (self.row[1:] != self.row[:-1]) | (self.y[1:] != self.y[:-1])
+        is_new = np.arange(len(self)) == 0
+        for part in (self.row, self.y, *([] if self.weight is None else [self.weight])):
+            is_new[1:] |= part[1:] != part[:-1]
         loose = replace(self, group=None, copies=None, fold=self.fold[:0])
         return loose.merge(Distinct(np.cumsum(is_new) - 1, np.flatnonzero(is_new)))
 
@@ -81,6 +90,15 @@ class Cases:
         """The rows that have cases, and the cases with `row` pointing among those."""
         is_used = np.bincount(self.row) > 0
         return np.flatnonzero(is_used), replace(self, row=(np.cumsum(is_used) - 1)[self.row])
+
+    def as_trials(self) -> "Cases":
+        """A case for each trial, from lines whose `y` is a share of their `weight` in trials."""
+        assert self.weight is not None
+        events = np.rint(self.y * self.weight)
+        counts = np.column_stack([self.weight - events, events]).astype(np.int64)
+        line, y = np.nonzero(counts)
+        cases = replace(self.take(line), y=y, count=self.count[line] * counts[line, y], weight=None)
+        return cases.merge(cases.alike(cases.row))
 
     def tally(self, n_rows: int, n_classes: int) -> Ints:
         """The cases by row and class."""
@@ -112,19 +130,28 @@ class CaseTable:
         None where the rows stayed on a cluster.
     group_labels
         What the codes in `cases.group` stand for.
+    binomial_rows
+        For `Trials`, the rows before their trials were made cases: `y` is the share of events and
+        `weight` the number of trials, as in `origins`. R's ``glm`` takes each as one observation.
     """
 
-    outcome: Classes
+    outcome: Outcome
     frame: pd.DataFrame
     features: Features
     cases: Cases
     origins: Origins | None = None
     group_labels: pd.Index | None = None
+    binomial_rows: Cases | None = None
 
     @cached_property
     def counts(self) -> Ints:
-        """The cases by row and class."""
+        """The cases by row and class, where the outcome is `Classes`."""
         return self.cases.tally(self.features.n_rows, self.outcome.width)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """The cases in each distinct row."""
+        return np.bincount(self.cases.row, self.cases.count, self.features.n_rows).astype(np.int64)
 
     @property
     def n_cases(self) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from mushstat.arrays import Array, Ints
+from mushstat.arrays import Array, Floats, Ints
 from mushstat.formula.bases import Basis
 from mushstat.formula.contrasts import Contrast
 
@@ -55,12 +55,18 @@ class Layout:
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """One array for each column of the layout: int32 codes for a factor, float64 for a number."""
+    """One array for each column of the layout: int32 codes for a factor, float64 for a number.
+
+    `offset` is the sum of the formula's offsets, or None if it has none.
+    """
 
     layout: Layout
     values: tuple[Array, ...]
     n_rows: int
+    offset: Floats | None = None
 
     def take(self, rows: Ints) -> Self:
         """The given rows, in the given order."""
-        return replace(self, values=tuple(v[rows] for v in self.values), n_rows=len(rows))
+        values = tuple(v[rows] for v in self.values)
+        offset = None if self.offset is None else self.offset[rows]
+        return replace(self, values=values, n_rows=len(rows), offset=offset)

@@ -25,9 +25,11 @@ from mushstat.data.distinct import distinct_rows
 from mushstat.data.factors import led_by
 from mushstat.data.frames import as_cases, as_frame, get_column
 from mushstat.data.screening import Finding, heed, number_remedy, screen_numbers
+from mushstat.data.weights import read_weights
 from mushstat.design.blueprint import Blueprint, count_cases
 from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features
+from mushstat.design.response import as_trials, evaluate_response
 from mushstat.design.tabulating import merge_rows
 from mushstat.errors import MushstatError, check_choice, listing, warn
 from mushstat.formula.bases import BSpline
@@ -93,13 +95,17 @@ def read_labelled(blueprint: Blueprint, new: Any, unseen: str = "error") -> Case
     assert variable is not None
     assert outcome is not None
     read = take_rows(_conform(blueprint, frame, variable.columns), np.arange(len(frame)))
-    response = Interpreter(read, blueprint.learnt).evaluate(variable).values
+    response = evaluate_response(blueprint.formula, Interpreter(read, blueprint.learnt))
+    if blueprint.trials is not None:
+        trials = get_column(frame, blueprint.trials, "Weights column")
+        counted = read_weights(trials, ~where_missing(response.values)).astype(float)
+        response = as_trials(outcome.name, response.values, counted)
     groups, weights = (
         c if c in frame.columns else None for c in (blueprint.groups, blueprint.weights)
     )
     columns = _conform(blueprint, frame, blueprint.inputs)
     rows = merge_rows(frame, columns, response, groups, weights)
-    rows = rows.keep(outcome.encode(rows.response) >= 0)
+    rows = rows.keep(~where_missing(rows.response))
     heed(screen_inputs(blueprint, rows.columns, rows.cases.count))
     features, scorable = _encode(blueprint, rows.columns, len(rows.cases), unseen)
     if not scorable.any():

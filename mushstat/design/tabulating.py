@@ -20,11 +20,13 @@ from mushstat.data.columns import (
 from mushstat.data.distinct import distinct_rows
 from mushstat.data.frames import get_column
 from mushstat.data.screening import heed, screen_groups
-from mushstat.data.weights import read_weights
+from mushstat.data.weights import check_total, read_real_weights, read_weights
 from mushstat.design.cases import Cases, CaseTable, Origins
 from mushstat.design.features import Features
+from mushstat.design.response import Response
 from mushstat.errors import MushstatError
-from mushstat.outcomes.classes import Classes
+from mushstat.outcomes.classes import Trials
+from mushstat.outcomes.outcome import Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,7 @@ class MergedRows:
             position=place[self.position],
         )
 
-    def tabulate(self, features: Features, inputs: Iterable[str], outcome: Classes) -> CaseTable:
+    def tabulate(self, features: Features, inputs: Iterable[str], outcome: Outcome) -> CaseTable:
         """The case table over the `inputs`, given the `features` of each line."""
         columns = {name: self.columns[name] for name in inputs}
         rows = distinct_rows(columns.values(), features.n_rows)
@@ -66,9 +68,13 @@ class MergedRows:
             labels = labels[present]
         lines = replace(self.cases, row=rows.position, y=outcome.encode(self.response), group=group)
         cases, frame = lines.merge(lines.alike(lines.row)), take_frame(columns, rows.example)
-        return CaseTable(
+        table = CaseTable(
             outcome, frame, features.take(rows.example), cases, self._trace(lines), labels
         )
+        if isinstance(outcome, Trials):
+            check_total(outcome.name, float(cases.total_weight.sum()))
+            return replace(table, cases=cases.as_trials(), binomial_rows=cases)
+        return table
 
     def _trace(self, lines: Cases) -> Origins:
         used = self.position >= 0
@@ -92,25 +98,30 @@ class MergedRows:
 def merge_rows(
     data: pd.DataFrame,
     columns: Columns,
-    response: pd.Series,
+    response: Response,
     groups: str | None,
     weights: str | None,
+    precision_weights: str | None = None,
     folds: Ints | None = None,
 ) -> MergedRows:
     """Merge the rows of `data`, given its predictors' columns and its response as read."""
-    labelled = ~where_missing(response)
+    values, weight = response
+    labelled = ~where_missing(values)
+    if precision_weights is not None:
+        weight = read_real_weights(get_column(data, precision_weights, "Weights column"), labelled)
     counts = None if weights is None else _read_counts(data, weights, labelled)
     group, group_labels = (None, None) if groups is None else read_groups(data, groups, labelled)
     rows = Cases(
         row=_ones(len(data)),
-        y=codes_of(response) if is_factor(response) else response.to_numpy(),
+        y=codes_of(values) if is_factor(values) else values.to_numpy(),
         count=_ones(len(data)) if counts is None else counts,
         group=group,
         fold=np.empty((0, len(data)), dtype=np.int32) if folds is None else folds,
+        weight=weight,
     )
     sets = rows.alike(*columns.values())
     cases, position = rows.merge(sets), sets.position.astype(np.int32)
-    lines = take_rows(columns, sets.example), response.iloc[sets.example]
+    lines = take_rows(columns, sets.example), values.iloc[sets.example]
     merged = MergedRows(*lines, cases, position, data.index, counts, group_labels)
     return merged.keep(cases.count > 0)
 

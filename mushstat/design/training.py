@@ -1,6 +1,6 @@
 """From a formula and a training frame to the blueprint and the case table."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -8,70 +8,84 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Ints
-from mushstat.data.columns import Columns, codes_of, read_column, take_rows, where_missing
+from mushstat.data.columns import (
+    codes_of,
+    is_factor,
+    take_rows,
+    to_factor,
+    where_missing,
+)
 from mushstat.data.distinct import distinct_rows
-from mushstat.data.frames import as_cases, get_column
-from mushstat.data.remote import collect_counts, is_remote, read_header
-from mushstat.data.screening import heed, screen_column
+from mushstat.data.weights import read_weights
 from mushstat.design.blueprint import Blueprint, count_cases, learn_blueprint
 from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features
 from mushstat.design.new_rows import NewRows, encode_rows
 from mushstat.design.predictors import NA_ACTIONS
+from mushstat.design.response import Response, as_trials, evaluate_response
+from mushstat.design.source import (
+    Roles,
+    Source,
+    open_source,
+    read_columns,
+    read_training_frame,
+    screen_variables,
+    without_index,
+)
 from mushstat.design.tabulating import MergedRows, merge_rows
 from mushstat.errors import MushstatError, check_choice
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import check_text, parse_formula
 from mushstat.formula.functions import Learnt, Order
-from mushstat.formula.variables import Variable
-from mushstat.outcomes.classes import Classes, as_classes, learn_classes
+from mushstat.outcomes.choosing import Request, is_zero_or_one, learn_outcome, learn_trials
+from mushstat.outcomes.numbers import quartiles_of
+from mushstat.outcomes.outcome import Outcome
 
-# Given the frame and its response codes (-1 where missing), `Cases.fold` for each of its rows.
+# Given the frame and its strata (-1 for a row that is not used), `Cases.fold` for each of its rows.
 FoldMaker: TypeAlias = Callable[[pd.DataFrame, Ints], Ints]
 
 
 def learn_design(
     formula: str,
     data: Any,
+    request: Request = Request(),  # noqa: B008 (it is frozen)
     *,
     groups: str | None = None,
     weights: str | None = None,
-    positive: object = None,
+    precision_weights: str | None = None,
+    subset: str | None = None,
     na_action: str = "keep",
     folds: FoldMaker | None = None,
 ) -> tuple[Blueprint, CaseTable]:
     """Learn the blueprint from the rows that have a response, and reduce those that it keeps."""
     formula, policy = check_text(formula), check_choice("na_action", na_action, NA_ACTIONS)
-    frame = read_header(data) if is_remote(data) else _read_training_frame(data)
-    groups, weights = _name(frame, groups, "Groups column"), _name(frame, weights, "Weights column")
-    parsed = parse_formula(formula, list(frame.columns), [n for n in (groups, weights) if n])
-    if parsed.response is None:
-        raise MushstatError(f"The formula {parsed.text!r} needs a response before its '~'.")
-    counted = weights
-    if is_remote(data):
-        read = [name for v in (*parsed.variables, parsed.response) for name in v.columns]
-        frame, counted = collect_counts(data, [*read, *filter(None, [groups])], weights)
-    name, response = parsed.response.name, _read_response(parsed.response, frame)
-    values, columns = as_classes(name, response.values), _read_columns(parsed.variables, frame)
-    fold = folds(frame, codes_of(values)) if folds else None
-    rows = merge_rows(frame, columns, values, groups, counted, fold)
-    rows, notes = _drop_unlabelled(rows, name)
-    notes += [*response.doubts, *_screen(parsed.variables, frame, rows.columns, rows.cases.count)]
+    source = open_source(formula, data, Roles(groups, weights, precision_weights), subset)
+    frame, parsed, roles = source.frame, source.formula, source.roles
+    response, learnt = _read_response(source)
+    if _are_shares_of_weights(source, response, request):
+        response = _as_shares_of_weights(source, response.values)
+        roles = roles._replace(weights=None, trials=roles.weights)
+    counts = None if roles.trials else source.counts
+    columns = read_columns([*parsed.variables, *parsed.offsets], frame)
+    fold = _given_folds(folds, source, response.values) if folds else None
+    rows = merge_rows(frame, columns, response, roles.groups, counts, roles.precision_weights, fold)
+    rows, notes = _drop_unusable(rows, source.response.name)
+    notes = [*source.notes, *notes, *learnt.doubts]
+    notes += screen_variables(parsed.variables, frame, rows.columns, rows.cases.count)
     blueprint, kept = learn_blueprint(parsed, rows.columns, rows.cases.count, policy)
     rows, notes = rows.keep(kept), [*notes, *blueprint.notes]
-    outcome = _learn_outcome(name, rows.response, positive, notes)
+    outcome = _learn_outcome(source, rows.response, request, response.trials is not None, notes)
     blueprint = replace(
         blueprint,
-        dtypes={**blueprint.dtypes, **response.dtypes},
-        learnt={**blueprint.learnt, **response.learnt},
+        dtypes={**blueprint.dtypes, **learnt.dtypes},
+        learnt={**blueprint.learnt, **learnt.steps},
         notes=tuple(notes),
         outcome=outcome,
-        groups=groups,
-        weights=weights,
+        **roles._asdict(),
     )
     features, _ = blueprint.encode(rows.columns, len(rows.cases))
     table = rows.tabulate(features, blueprint.inputs, outcome)
-    return blueprint, replace(table, origins=None) if is_remote(data) else table
+    return blueprint, replace(table, origins=None) if source.is_remote else table
 
 
 def learn_unlabelled(
@@ -79,103 +93,108 @@ def learn_unlabelled(
 ) -> tuple[Blueprint, Features, Ints, NewRows]:
     """For a formula with no response: the blueprint, and its distinct rows with their counts."""
     formula, policy = check_text(formula), check_choice("na_action", na_action, NA_ACTIONS)
-    frame = _read_training_frame(data)
+    frame = read_training_frame(data)
     parsed = parse_formula(formula, list(frame.columns))
+    if parsed.offsets:
+        raise MushstatError(f"This formula takes no offset. Leave out {parsed.offsets[0].name}.")
     if parsed.response is not None:
         raise MushstatError(
             f"This formula takes no response. Write '~ . - {parsed.response.name}' or '~ a + b'."
         )
-    columns = _read_columns(parsed.variables, frame)
+    columns = read_columns(parsed.variables, frame)
     distinct = distinct_rows(columns.values(), len(frame))
     missing = [where_missing(values)[distinct.example] for values in columns.values()]
     filled = ~np.all(missing, axis=0)
     if not filled.any():
         raise MushstatError(f"The formula {parsed.text!r} leaves no values to work on.")
     rows, counts = take_rows(columns, distinct.example[filled]), distinct.total(None)[filled]
-    doubts = _screen(parsed.variables, frame, rows, counts)
+    doubts = screen_variables(parsed.variables, frame, rows, counts)
     blueprint, _ = learn_blueprint(parsed, rows, counts, policy)
     blueprint = replace(blueprint, notes=(*doubts, *blueprint.notes))
     new = encode_rows(blueprint, columns, frame.index, "na").only(filled[distinct.position])
     return blueprint, new.features, np.bincount(new.position[new.position >= 0]), new
 
 
-def _read_training_frame(data: Any) -> pd.DataFrame:
-    frame = as_cases(data)
-    if not len(frame):
-        raise MushstatError("The data have no rows. Check the filter or the file that gave them.")
-    return frame
+def _given_folds(folds: FoldMaker, source: Source, values: pd.Series) -> Ints:
+    """The user's folds are for every row of the table, whatever the subset."""
+    present = ~where_missing(values)
+    own = np.full(len(values), -1)
+    if is_factor(values) or is_zero_or_one(values):
+        own[:] = codes_of(to_factor(values))
+    elif present.any():
+        own[present] = quartiles_of(values.to_numpy()[present], np.ones(present.sum(), np.int64))
+    strata = np.full(len(source.whole), -1)
+    strata[source.chosen] = own
+    return folds(source.whole, strata)[:, source.chosen]
 
 
-def _name(frame: pd.DataFrame, name: object, role: str) -> str | None:
-    return None if name is None else str(get_column(frame, name, role).name)
+class _Learnt(NamedTuple):
+    """What the blueprint needs to read the response again, and the warnings on it."""
 
-
-def _declared(variables: Iterable[Variable]) -> dict[str, bool]:
-    """Each column that the variables read, and whether they all declare it a factor."""
-    declared: dict[str, bool] = {}
-    for variable in variables:
-        for name in variable.columns:
-            declared[name] = declared.get(name, True) and variable.declares_factor
-    return declared
-
-
-def _read_columns(variables: Iterable[Variable], frame: pd.DataFrame) -> Columns:
-    return {n: read_column(get_column(frame, n), d) for n, d in _declared(variables).items()}
-
-
-def _screen(
-    variables: Iterable[Variable],
-    frame: pd.DataFrame,
-    columns: Columns,
-    counts: Ints,
-    classes: bool = False,
-) -> list[str]:
-    """Heed the findings on the variables' columns, and give the warnings for the notes."""
-    return heed(
-        finding
-        for name, declared in _declared(variables).items()
-        for finding in screen_column(frame[name], columns[name], counts, declared, classes)
-    )
-
-
-class _Response(NamedTuple):
-    """The response's value in every row, and what the blueprint needs to read it again."""
-
-    values: pd.Series
     dtypes: dict[str, object]
-    learnt: Learnt
+    steps: Learnt
     doubts: list[str]
 
 
-def _read_response(variable: Variable, frame: pd.DataFrame) -> _Response:
-    # Without the user's index, whose labels may repeat.
-    read = _read_columns([variable], frame)
-    columns = {name: values.reset_index(drop=True) for name, values in read.items()}
-    ones = np.broadcast_to(np.int64(1), len(frame))
-    doubts = _screen([variable], frame, columns, ones, classes=True)
-    interpreter = Interpreter(columns, {}, ones)
-    values = interpreter.evaluate(variable).values
-    if not all(isinstance(state, Order) for state in interpreter.learnt.values()):
+def _read_response(source: Source) -> tuple[Response, _Learnt]:
+    variable, frame = source.response, source.frame
+    columns = without_index(read_columns([variable], frame))
+    counts: Ints = np.broadcast_to(np.int64(1), len(frame))
+    doubts = screen_variables([variable], frame, columns, counts, classes=True)
+    steps: Learnt = {}
+    response = evaluate_response(source.formula, Interpreter(columns, steps, counts))
+    if not all(isinstance(step, Order) for step in steps.values()):
+        if is_factor(response.values):
+            raise MushstatError(
+                f"The response {variable.name} cannot be centred, scaled or expanded. "
+                "Compute it as a column first."
+            )
+        if source.counts is not None:
+            counts = read_weights(frame[source.counts], ~where_missing(response.values))
+            response = evaluate_response(source.formula, Interpreter(columns, steps, counts))
+    return response, _Learnt({name: v.dtype for name, v in columns.items()}, steps, doubts)
+
+
+def _are_shares_of_weights(source: Source, response: Response, request: Request) -> bool:
+    """Whether it is R's other form of ``cbind``: shares, with their trials as the weights."""
+    values, trials = response
+    is_weighted = request.is_binomial and source.roles.weights is not None and trials is None
+    return is_weighted and not is_factor(values) and not is_zero_or_one(values)
+
+
+def _as_shares_of_weights(source: Source, shares: pd.Series) -> Response:
+    if source.is_remote or source.roles.precision_weights:
         raise MushstatError(
-            f"The response {variable.name} cannot be centred, scaled or expanded. "
-            "Compute it as a column first."
+            "With a Dask frame or precision_weights, weights cannot be numbers of trials. Write "
+            "the response as cbind(events, trials - events), with no weights of either kind."
         )
-    dtypes: dict[str, object] = {name: v.dtype for name, v in columns.items()}
-    return _Response(values, dtypes, interpreter.learnt, doubts)
+    trials = read_weights(source.frame[source.roles.weights], ~where_missing(shares))
+    return as_trials(source.response.name, shares, trials.astype(float))
 
 
-def _drop_unlabelled(rows: MergedRows, name: str) -> tuple[MergedRows, list[str]]:
-    labelled = ~where_missing(rows.response)
+def _drop_unusable(rows: MergedRows, name: str) -> tuple[MergedRows, list[str]]:
+    labelled, count, weight = ~where_missing(rows.response), rows.cases.count, rows.cases.weight
     if not labelled.any():
         raise MushstatError(f"No case has a value of the response {name!r}. Give labelled rows.")
-    n_dropped = rows.cases.count[~labelled].sum()
-    notes = [f"{count_cases(n_dropped)} left out for a missing response."] if n_dropped else []
-    return rows.keep(labelled), notes
+    used = labelled if weight is None else labelled & (weight > 0)
+    reasons = {"a missing response": ~labelled, "a weight of 0": labelled & ~used}
+    return rows.keep(used), [
+        f"{count_cases(count[dropped].sum())} left out for {reason}."
+        for reason, dropped in reasons.items()
+        if dropped.any()
+    ]
 
 
-def _learn_outcome(name: str, values: pd.Series, positive: object, notes: list[str]) -> Classes:
+def _learn_outcome(
+    source: Source, values: pd.Series, request: Request, has_trials: bool, notes: list[str]
+) -> Outcome:
+    name, cbind = source.response.name, source.formula.cbind
+    if has_trials:
+        labels = (cbind[1].name, cbind[0].name) if cbind else ("other", "event")
+        return learn_trials(name, labels, request)
+    has_weights = source.roles.weights is not None
     try:
-        return learn_classes(name, values, positive)
+        return learn_outcome(source.response, values, request, has_weights)
     except MushstatError as error:
         # Dropped rows may be why a class is gone.
         raise MushstatError(

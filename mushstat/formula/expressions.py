@@ -92,6 +92,8 @@ class Interpreter:
         match node.function, given:
             case "NA", []:
                 return np.nan
+            case "offset", [value]:
+                return as_numbers(value)
             case ":", [first, last]:
                 return _count_through(first, last)
             case "%in%", [values, options]:

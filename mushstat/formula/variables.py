@@ -12,6 +12,17 @@ from mushstat.formula.tokens import Token
 
 _SYNONYMS = {"as.factor": "C", "as.ordered": "ordered"}
 _SUMMARIES = ("mean", "median", "sd", "std")
+_ELSEWHERE = {
+    "cbind": "can only be the whole response: 'cbind(events, others) ~ x'",
+    "offset": "must be added as a term of its own: 'y ~ x + offset(log(exposure))'",
+    **dict.fromkeys(("Surv", "strata"), "belongs to survival models, which mushstat does not fit"),
+    **dict.fromkeys(
+        ("s", "te", "ti", "lo"),
+        "is a smooth of a generalised additive model, which mushstat does not fit. For a curve "
+        "with fixed degrees of freedom, use ns(x, 4)",
+    ),
+    "Error": "belongs to R's aov, which mushstat does not have. For dependent rows, use groups=",
+}
 _CONSTANTS = {
     **dict.fromkeys(("TRUE", "True", "T"), True),
     **dict.fromkeys(("FALSE", "False", "F"), False),
@@ -95,9 +106,7 @@ def _check_function(name: str, columns: Collection[str]) -> str:
             f"A formula cannot call {name}(): each batch of new rows would get a value of its "
             f"own. Use center({column}) or scale({column}), which keep what they learn in training."
         )
-    if name == "cbind":
-        raise MushstatError(
-            "cbind is not supported. Give a row for each class, with its count in weights=."
-        )
+    if name in _ELSEWHERE:
+        raise MushstatError(f"{name}() {_ELSEWHERE[name]}.")
     hint = did_you_mean(method, FUNCTION_NAMES) or " Compute it as a column first."
     raise MushstatError(f"{name!r} is not a function that a formula can call.{hint}")

@@ -14,10 +14,18 @@ from mushstat.design.cases import Cases
 from mushstat.design.features import Features
 from mushstat.design.matrix import MatrixColumn
 from mushstat.errors import MushstatError, check_flag, show
-from mushstat.outcomes.classes import Classes
+from mushstat.outcomes.outcome import Kind, Outcome
 
 Params: TypeAlias = Mapping[str, Any]
 Grid: TypeAlias = Mapping[str, Sequence[Any]]
+
+ANY_OUTCOME: tuple[Kind, ...] = ("classes", "numbers", "counts")
+# What the cases may bring besides predictors and a response, and how a message names each.
+EXTRAS = {
+    "offset": "an offset",
+    "class_offset": "an offset on classes",
+    "weights": "weights other than counts",
+}
 
 
 class Rows(Protocol):
@@ -50,23 +58,37 @@ class Training(Generic[X]):
         The only source of randomness.
     threads
         How many threads the fit may use; never a cause of a different result.
+    binomial_rows
+        `CaseTable.binomial_rows`, in the fit to all the cases.
     """
 
     x: X
     cases: Cases
-    outcome: Classes
+    outcome: Outcome
     seed: int
     threads: int = 1
+    binomial_rows: Cases | None = None
 
     @cached_property
     def counts(self) -> Ints:
-        """The cases by row and class."""
+        """The cases by row and class, for methods that take only classes and no real weights."""
         return self.cases.tally(self.x.n_rows, self.outcome.width)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The weight of each row's cases together."""
+        return np.bincount(self.cases.row, self.cases.total_weight, self.x.n_rows).astype(float)
+
+    @cached_property
+    def totals(self) -> Floats:
+        """By row and output, the weighted sum of the cases' targets."""
+        cases = self.cases
+        return self.outcome.totals(cases.row, cases.y, cases.total_weight, self.x.n_rows)
 
     def only(self, cases: Cases) -> Self:
         """With these cases in place of its own, and only the rows that they need."""
         rows, cases = (cases if cases.count.all() else cases.take(cases.count > 0)).compact()
-        return replace(self, x=self.x.take(rows), cases=cases, threads=1)
+        return replace(self, x=self.x.take(rows), cases=cases, threads=1, binomial_rows=None)
 
     def hold_out(self, share: float) -> tuple[Self, Self]:
         """The cases to learn from in a pilot fit, and about `share` of them to score it on."""
@@ -85,7 +107,7 @@ class Model(Protocol[X_contra]):
     """A fitted method: plain data that pickles."""
 
     def predict(self, x: X_contra) -> Floats:
-        """Probabilities by candidate, row and class."""
+        """By candidate, row and output: each class's probability, or the mean, offset included."""
 
 
 @dataclass(frozen=True)
@@ -232,6 +254,10 @@ class Method(Generic[X]):
         The kinds of plot that only its models have.
     is_bagged
         Whether it averages many models, which steadies its Gini importance.
+    outcomes, extras
+        The kinds of response that it takes, and which of the `EXTRAS`.
+    family
+        The family that it implies, if the user names none.
     """
 
     name: str
@@ -249,6 +275,9 @@ class Method(Generic[X]):
     def title_for(self, outcome: Classes) -> str:
         """The `title` of its model of this outcome."""
         return self.title(outcome) if callable(self.title) else self.title or self.name
+    outcomes: tuple[Kind, ...] = ("classes",)
+    extras: tuple[str, ...] = ()
+    family: str | None = None
 
 
 def as_features(features: Features) -> Features:

@@ -2,21 +2,22 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Array, Ints
-from mushstat.data.columns import codes_of, is_factor, to_factor, used_levels
+from mushstat.arrays import Array, Floats, Ints
+from mushstat.data.columns import codes_of, to_factor, used_levels
 from mushstat.data.labels import find_levels
-from mushstat.errors import MushstatError, check_share, did_you_mean, listing, show
-from mushstat.formula.tokens import quote_name
+from mushstat.errors import MushstatError, did_you_mean, listing, show
+from mushstat.outcomes.outcome import Outcome
 
 MAX_CLASSES = 1_000
 
 
 @dataclass(frozen=True)
-class Classes:
+class Classes(Outcome):
     """A factor with two or more classes.
 
     Attributes
@@ -25,29 +26,25 @@ class Classes:
         The user's own labels, in level order. Every array by class follows this order.
     positive
         The event's position in `classes`; None where there are more than two.
-    tie_loss
-        The loss that decides among candidates whose scores are tied.
     """
 
-    name: str
     classes: tuple[Hashable, ...]
     positive: int | None
     ordered: bool = False
 
+    kind = "classes"
+    default_metric = "auc"
     tie_loss = "log_loss"
 
     @property
     def event(self) -> Hashable | None:
-        """The positive class's label."""
         return None if self.positive is None else self.classes[self.positive]
 
     @property
     def width(self) -> int:
-        """The number of values that a model predicts for a row."""
         return len(self.classes)
 
-    def encode(self, values: pd.Series) -> Ints:
-        """The position of each value's class, or -1 where it is missing."""
+    def encode(self, values: pd.Series) -> Array:
         factor = used_levels(to_factor(values))
         found = find_levels(factor.cat.categories, self.classes)
         if strays := factor.cat.categories[found < 0].tolist():
@@ -56,37 +53,34 @@ class Classes:
                 f"{listing(self.classes)}.{did_you_mean(strays[0], self.classes)} "
                 "Correct or drop those rows."
             )
-        return np.append(found, -1)[codes_of(factor)]
+        return found.astype(np.int64)[codes_of(factor)]
 
-    def decode(self, y: Array) -> pd.Categorical:
-        """The user's labels for these positions."""
+    def decode(self, y: Array) -> Any:
         classes = pd.Index(self.classes, tupleize_cols=False)
         return pd.Categorical.from_codes(y, classes, self.ordered)
 
-    def check_threshold(self, threshold: object) -> float:
-        """A cut-off on the event's probability. More than two classes have no event to cut on."""
-        cut = check_share("threshold", threshold, ends=True)
-        if self.positive is None and cut != 0.5:
-            raise MushstatError(
-                f"threshold={cut:g} needs two classes, and {self.name!r} has {len(self.classes)}. "
-                "Leave it out: the likeliest class is taken."
-            )
-        return cut
+    def strata(self, y: Array, count: Ints) -> Ints:
+        return y
+
+    def totals(self, row: Ints, y: Array, weight: Array, n_rows: int) -> Floats:
+        flat = np.bincount(row * self.width + y, weight, n_rows * self.width)
+        return flat.astype(float, copy=False).reshape(n_rows, self.width)
 
 
-def as_classes(name: str, values: pd.Series) -> pd.Series:
-    """A column as `read_column` gives it, as a categorical. Of numbers, only 0 and 1 pass."""
-    if not is_factor(values) and not values.dropna().isin([0, 1]).all():
-        raise MushstatError(
-            f"The response {name!r} is numeric ({listing(values.dropna().unique(), 4)}), and "
-            f"mushstat models classes. If these numbers are classes, write C({quote_name(name)})."
-        )
-    return to_factor(values)
+@dataclass(frozen=True)
+class Trials(Classes):
+    """Two classes that come as events out of trials: ``cbind(events, others)``.
+
+    A row is encoded as its share of events, and `Cases.as_trials` makes a case of each trial.
+    """
+
+    def encode(self, values: pd.Series) -> Array:
+        return values.to_numpy(dtype=np.float64)
 
 
 def learn_classes(name: str, values: pd.Series, positive: object = None) -> Classes:
     """The classes that occur in a column as `read_column` gives it."""
-    factor = used_levels(as_classes(name, values))
+    factor = used_levels(to_factor(values))
     classes = tuple(factor.cat.categories.tolist())
     if len(classes) < 2:
         found = f"only one class, {show(classes[0])}" if classes else "no values"

@@ -9,6 +9,7 @@ from mushstat.arrays import Bools, Ints
 from mushstat.design.cases import Cases
 from mushstat.errors import MushstatError, show
 from mushstat.outcomes.classes import Classes
+from mushstat.outcomes.outcome import Outcome
 
 # Values of `Cases.fold` for cases that a user's splitter does not hold out.
 TRAINS_ONLY = -1
@@ -39,15 +40,16 @@ def list_folds(cases: Cases) -> tuple[Fold, ...]:
     )
 
 
-def draw_folds(cases: Cases, outcome: Classes, n_folds: int, repeats: int, seed: int) -> Cases:
+def draw_folds(cases: Cases, outcome: Outcome, n_folds: int, repeats: int, seed: int) -> Cases:
     """The cases, divided among `n_folds` folds in each repeat. A unit stays whole."""
     _check_enough(cases, outcome, n_folds)
     random = np.random.default_rng(seed)
     for _ in range(repeats):
+        strata = outcome.strata(cases.y, cases.count)
         if cases.unit is None:
-            cases = _deal_cases(cases, n_folds, random)
+            cases = _deal_cases(cases, strata, n_folds, random)
         else:
-            by_group = count_by_group(cases.unit, cases.y, cases.count)
+            by_group = count_by_group(cases.unit, strata, cases.count)
             fold = _deal_groups(by_group, n_folds, random)[cases.unit]
             cases = replace(cases, fold=np.vstack([cases.fold, fold]))
     return cases
@@ -75,12 +77,12 @@ def group_strata(by_group: Ints) -> Ints:
     return np.asarray(np.where(by_group > 0, spread, len(by_group) + 1).argmin(axis=1))
 
 
-def _deal_cases(cases: Cases, n_folds: int, random: np.random.Generator) -> Cases:
-    """Deal each class's cases as from a shuffled pack, splitting the cases that span folds."""
+def _deal_cases(cases: Cases, strata: Ints, n_folds: int, random: np.random.Generator) -> Cases:
+    """Deal each stratum's cases as from a shuffled pack, splitting the cases that span folds."""
     dealt = np.zeros((len(cases.count), n_folds), dtype=np.int64)
     sizes = np.zeros(n_folds, dtype=np.int64)
-    for label in np.unique(cases.y):
-        members = np.flatnonzero(cases.y == label)
+    for stratum in np.unique(strata):
+        members = np.flatnonzero(strata == stratum)
         left = cases.count[members]
         each, spare = divmod(int(left.sum()), n_folds)
         shares = np.full(n_folds, each)
@@ -111,17 +113,20 @@ def _deal_groups(by_group: Ints, n_folds: int, random: np.random.Generator) -> I
     return fold
 
 
-def _check_enough(cases: Cases, outcome: Classes, n_folds: int) -> None:
+def _check_enough(cases: Cases, outcome: Outcome, n_folds: int) -> None:
+    label = cases.y if isinstance(outcome, Classes) else np.zeros(len(cases), dtype=np.int64)
     if cases.unit is None:
-        unit, available = "case", np.bincount(cases.y, cases.count)
+        unit, available = "case", np.bincount(label, cases.count)
     else:
         unit = "distinct row" if cases.group is None else "group"
-        available = (count_by_group(cases.unit, cases.y) > 0).sum(axis=0)
+        available = (count_by_group(cases.unit, label) > 0).sum(axis=0)
     rarest, fewest = int(available.argmin()), int(available.min())
     if fewest < n_folds:
         remedy = f"Use cv={fewest} or fewer" if fewest > 1 else "Even 2 folds need 2. Add data"
+        lack = f"only {fewest} {unit}{'s' * (fewest != 1)}, too few for {n_folds} folds. {remedy}"
+        if not isinstance(outcome, Classes):
+            raise MushstatError(f"The response {outcome.name!r} has {lack}.")
         raise MushstatError(
-            f"Class {show(outcome.classes[rarest])} of {outcome.name!r} has only {fewest} "
-            f"{unit}{'s' * (fewest != 1)}, too few for {n_folds} folds. {remedy}, or merge or "
+            f"Class {show(outcome.classes[rarest])} of {outcome.name!r} has {lack}, or merge or "
             "drop that class."
         )

@@ -13,6 +13,7 @@ from mushstat.design.cases import CaseTable
 from mushstat.design.overlap import moves_counts_whole
 from mushstat.design.tabulating import read_groups
 from mushstat.errors import MushstatError, show
+from mushstat.outcomes.classes import Classes
 from mushstat.process import library_warnings
 from mushstat.resampling.folds import TRAINS_ONLY, UNUSED, Fold
 
@@ -51,16 +52,21 @@ def read_folds(cv: Any, groups: str | None, frame: pd.DataFrame, labels: Ints) -
 
 def check_given_folds(table: CaseTable, folds: tuple[Fold, ...]) -> None:
     """Refuse folds that cannot train every class, cut through a group, or move counts whole."""
-    cases, classes = table.cases, table.outcome.classes
+    cases, outcome = table.cases, table.outcome
     is_counted = table.origins is not None and table.origins.is_counted
     if not folds:
         raise MushstatError("cv holds out none of the rows that are used. Give other folds.")
     for number, fold in enumerate(folds, 1):
         kept, held_out = fold.kept(cases), fold.held_out(cases)
-        trained = np.bincount(cases.y[kept], minlength=len(classes))
-        if not trained.all():
+        if not kept.any():
             raise MushstatError(
-                f"Fold {number} of cv leaves no case of class {show(classes[trained.argmin()])} "
+                f"Fold {number} of cv leaves no case to train on. Give two or more."
+            )
+        if isinstance(outcome, Classes) and len(
+            absent := np.setdiff1d(range(outcome.width), cases.y[kept])
+        ):
+            raise MushstatError(
+                f"Fold {number} of cv leaves no case of class {show(outcome.classes[absent[0]])} "
                 "to train on. Give two folds or more, each with every class."
             )
         if cases.group is not None and np.isin(cases.group[held_out], cases.group[kept]).any():

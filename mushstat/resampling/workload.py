@@ -37,7 +37,7 @@ class Workload:
     def of(cls, method: Method[Any], table: CaseTable, seed: int) -> Self:
         """Encode the table for a method."""
         x = method.encode(table.features)
-        return cls(method, Training(x, table.cases, table.outcome, seed))
+        return cls(method, Training(x, table.cases, table.outcome, seed, 1, table.binomial_rows))
 
     def fit_all(self, params: Params, threads: int) -> Model[Any]:
         """The final model."""

@@ -1,0 +1,143 @@
+"""The training rows in memory, with the columns that a formula reads from them."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mushstat.arrays import Bools, Ints
+from mushstat.data.columns import (
+    Columns,
+    filled_rows,
+    read_column,
+)
+from mushstat.data.frames import as_cases, get_column
+from mushstat.data.remote import collect_counts, is_remote, read_header
+from mushstat.data.screening import heed, screen_column
+from mushstat.design.blueprint import count_cases
+from mushstat.errors import MushstatError, listing
+from mushstat.formula.expressions import Interpreter
+from mushstat.formula.formula import Formula, parse_condition, parse_formula
+from mushstat.formula.variables import Variable
+
+
+class Roles(NamedTuple):
+    """The columns that describe the cases, as `Blueprint` names them."""
+
+    groups: Any
+    weights: Any
+    precision_weights: Any
+    trials: Any = None
+
+
+class Source(NamedTuple):
+    """The training rows in memory, with what was said of them.
+
+    `frame` holds the rows of `whole` that are `chosen` by the subset. `counts` names its column of
+    counts, which a Dask frame gains as it is collected.
+    """
+
+    formula: Formula
+    response: Variable
+    roles: Roles
+    whole: pd.DataFrame
+    chosen: Bools | slice
+    frame: pd.DataFrame
+    counts: str | None
+    notes: list[str]
+    is_remote: bool
+
+
+def open_source(formula: str, data: Any, given: Roles, subset: str | None) -> Source:
+    """Read the formula against the table, collect a Dask frame, and apply the subset."""
+    whole = read_header(data) if is_remote(data) else read_training_frame(data)
+    roles = Roles(
+        _name(whole, given.groups, "Groups column"),
+        *(_name(whole, name, "Weights column") for name in given[1:]),
+    )
+    parsed = parse_formula(formula, list(whole.columns), list(filter(None, roles)))
+    if parsed.response is None:
+        raise MushstatError(f"The formula {parsed.text!r} needs a response before its '~'.")
+    if parsed.cbind and roles.precision_weights:
+        raise MushstatError(
+            "A row of cbind is weighted by its trials, so leave out precision_weights."
+        )
+    conditions = [] if subset is None else [parse_condition(subset, list(whole.columns))]
+    counts = roles.weights
+    if is_remote(data):
+        variables = [*parsed.variables, *parsed.offsets, parsed.response, *conditions]
+        read = [name for variable in variables for name in variable.columns]
+        read += filter(None, [roles.groups, roles.precision_weights])
+        whole, counts = collect_counts(data, read, roles.weights)
+    source = Source(
+        parsed, parsed.response, roles, whole, slice(None), whole, counts, [], is_remote(data)
+    )
+    return _choose_rows(source, conditions[0]) if conditions else source
+
+
+def _choose_rows(source: Source, condition: Variable) -> Source:
+    """Only the rows that meet a condition. The others are neither checked nor learnt from."""
+    frame, ones = source.whole, np.broadcast_to(np.int64(1), len(source.whole))
+    columns = without_index(read_columns([condition], frame))
+    screen_variables([condition], frame, columns, ones)
+    values = Interpreter(columns, {}, ones).evaluate(condition).values
+    if not values.dropna().isin([0, 1]).all():
+        raise MushstatError(
+            f"subset must be true or false in each row, as 'age >= 18' is, and {condition.name} "
+            f"gives {listing(values.dropna().unique(), 3)}."
+        )
+    chosen = (values.astype(float) == 1).to_numpy()
+    if not chosen.any():
+        raise MushstatError(f"No row meets subset={condition.name!r}. Check the condition.")
+    others = ~chosen & filled_rows(frame)
+    if source.counts is not None:
+        others = pd.to_numeric(frame[source.counts][others], errors="coerce").fillna(0).to_numpy()
+    note = f"{count_cases(int(others.sum()))} left out by the subset {condition.name}."
+    return source._replace(chosen=chosen, frame=frame[chosen], notes=[note])
+
+
+def read_training_frame(data: Any) -> pd.DataFrame:
+    """The table's cases, of which there must be some."""
+    frame = as_cases(data)
+    if not len(frame):
+        raise MushstatError("The data have no rows. Check the filter or the file that gave them.")
+    return frame
+
+
+def _name(frame: pd.DataFrame, name: object, role: str) -> str | None:
+    return None if name is None else str(get_column(frame, name, role).name)
+
+
+def _declared(variables: Iterable[Variable]) -> dict[str, bool]:
+    """Each column that the variables read, and whether they all declare it a factor."""
+    declared: dict[str, bool] = {}
+    for variable in variables:
+        for name in variable.columns:
+            declared[name] = declared.get(name, True) and variable.declares_factor
+    return declared
+
+
+def read_columns(variables: Iterable[Variable], frame: pd.DataFrame) -> Columns:
+    """Each column that the variables read."""
+    return {n: read_column(get_column(frame, n), d) for n, d in _declared(variables).items()}
+
+
+def screen_variables(
+    variables: Iterable[Variable],
+    frame: pd.DataFrame,
+    columns: Columns,
+    counts: Ints,
+    classes: bool = False,
+) -> list[str]:
+    """Heed the findings on the variables' columns, and give the warnings for the notes."""
+    return heed(
+        finding
+        for name, declared in _declared(variables).items()
+        for finding in screen_column(frame[name], columns[name], counts, declared, classes)
+    )
+
+
+def without_index(columns: Columns) -> Columns:
+    """The user's index may repeat its labels, which arithmetic between columns cannot take."""
+    return {name: values.reset_index(drop=True) for name, values in columns.items()}
