@@ -99,8 +99,8 @@ def fit(
         ``"auc"`` for classes, ``"rmse"`` for numbers and ``"deviance"`` for counts.
     select
         ``"best"``: of the candidates within a quarter of a standard error of the top score, the
-        one with the lowest log loss, RMSE or deviance. ``"one_se"``: each method's simplest candidate within one
-        standard error of its top score.
+        one with the lowest log loss, RMSE or deviance. ``"one_se"``: each method's simplest
+        candidate within one standard error of its top score.
     positive
         Which of two classes is the event. By default the second level, as in R's ``glm``.
     na_action

@@ -55,6 +55,7 @@ class ModelMatrix:
     coding: sparse.csr_array
     columns: tuple[MatrixColumn, ...] = ()
     layout: Layout = _NO_LAYOUT
+    offset: Floats | None = None
 
     @property
     def n_rows(self) -> int:
@@ -73,7 +74,8 @@ class ModelMatrix:
 
     def take(self, rows: Ints) -> Self:
         """The given rows, in the given order."""
-        return replace(self, basis=self.basis[rows])
+        offset = None if self.offset is None else self.offset[rows]
+        return replace(self, basis=self.basis[rows], offset=offset)
 
     def dense(self) -> Floats:
         """The matrix written out."""
@@ -183,6 +185,7 @@ def _assemble(features: Features, full: list[tuple[bool, ...]], intercept: bool)
         _to_sparse(coding, (n_basis, len(columns))),
         tuple(columns),
         layout,
+        features.offset,
     )
 
 
