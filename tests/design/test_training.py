@@ -66,7 +66,7 @@ def test_the_notes_count_what_was_dropped_or_filled(na_action, right, n_cases, w
         ({"na_action": "omitt"}, "Did you mean 'omit'"),
         ({"weights": "nn"}, "Weights column 'nn'.*Did you mean 'n'"),
         ({"weights": GAPS["n"]}, "by its name"),
-        ({"weights": "half"}, "0.5.*survey"),
+        ({"weights": "half"}, "0.5.*precision_weights"),
         ({"weights": "negative"}, "-1"),
         ({"weights": "x"}, "nan"),
         ({"weights": "zero"}, "Every weight in 'zero' is zero"),

@@ -78,14 +78,14 @@ def test_a_bare_power_warns_that_it_does_nothing():
         ("y ~ . + -a", "'-a'"),
         ("y ~ (a + b)^x", "whole number"),
         ("y ~ (a + b)^0.5", "whole number"),
-        ("y ~ a + (1 | b)", "not a formula operator"),
+        ("y ~ a + (1 | b)", "mixed models"),
         ("y ~ x > 1", r"I\(...\)"),
         ("y ~ 'a'", "not in quotes"),
         ("y ~ np.log(x)", "Did you mean 'log'"),
         ("y ~ factr(x)", "Did you mean 'factor'"),
         ("y ~ __import__('os')", "not a function that a formula can call"),
         ("y ~ I(x.__class__)", "not in the data"),
-        ("cbind(x, n) ~ a", "weights="),
+        ("cbind(x, n, b) ~ a", "weights="),
     ],
 )
 def test_mistakes_are_explained(text, message):
