@@ -268,13 +268,14 @@ class Method(Generic[X]):
     parameters: tuple[Parameter, ...] = ()
     path: str | None = None
     likelihood: bool = False
-    title: str | Callable[[Classes], str] = ""
+    title: str | Callable[[Outcome], str] = ""
     plots: tuple[str, ...] = ()
     is_bagged: bool = False
 
-    def title_for(self, outcome: Classes) -> str:
+    def title_for(self, outcome: Outcome) -> str:
         """The `title` of its model of this outcome."""
         return self.title(outcome) if callable(self.title) else self.title or self.name
+
     outcomes: tuple[Kind, ...] = ("classes",)
     extras: tuple[str, ...] = ()
     family: str | None = None
