@@ -58,16 +58,16 @@ def check_given_folds(table: CaseTable, folds: tuple[Fold, ...]) -> None:
         raise MushstatError("cv holds out none of the rows that are used. Give other folds.")
     for number, fold in enumerate(folds, 1):
         kept, held_out = fold.kept(cases), fold.held_out(cases)
-        if not kept.any():
-            raise MushstatError(
-                f"Fold {number} of cv leaves no case to train on. Give two or more."
-            )
         if isinstance(outcome, Classes) and len(
             absent := np.setdiff1d(range(outcome.width), cases.y[kept])
         ):
             raise MushstatError(
                 f"Fold {number} of cv leaves no case of class {show(outcome.classes[absent[0]])} "
                 "to train on. Give two folds or more, each with every class."
+            )
+        if not kept.any():
+            raise MushstatError(
+                f"Fold {number} of cv leaves no case to train on. Give two or more."
             )
         if cases.group is not None and np.isin(cases.group[held_out], cases.group[kept]).any():
             raise MushstatError(

@@ -148,7 +148,7 @@ def test_without_resampling_there_is_a_model_and_no_score(data):
         ({"cv": [0, 1] * 150, "groups": "species"}, "one group on both sides"),
         ({"cv": LeaveOneOut(), "method": "knn"}, "defined auc in every fold"),
         ({"groups": "specie"}, "Did you mean 'species'"),
-        ({"weights": "cap_diameter"}, "Fractional"),
+        ({"weights": "cap_diameter"}, "precision_weights"),
         ({"seed": -1}, "seed must be"),
         ({"n_jobs": 0}, "n_jobs must be"),
         ({"method": {"knn": {"k": 3}}}, "Give parameters in grid={'knn'"),
