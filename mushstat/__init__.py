@@ -11,8 +11,9 @@ from mushstat.errors import MushstatError, MushstatWarning
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Classifier": "api.classifier",
+    "Classifier": "api.estimators",
     "Fit": "api.result",
+    "Regressor": "api.estimators",
     "anova": "api.coefficients",
     "associations": "api.descriptives",
     "cluster": "api.clustering",
@@ -37,6 +38,7 @@ __all__ = [
     "Fit",
     "MushstatError",
     "MushstatWarning",
+    "Regressor",
     "anova",
     "associations",
     "cluster",
@@ -59,10 +61,10 @@ __all__ = [
 
 if TYPE_CHECKING:
     from mushstat import datasets
-    from mushstat.api.classifier import Classifier
     from mushstat.api.clustering import cluster
     from mushstat.api.coefficients import anova
     from mushstat.api.descriptives import associations, describe, quality
+    from mushstat.api.estimators import Classifier, Regressor
     from mushstat.api.evaluation import compare, evaluate
     from mushstat.api.fitting import fit, glm, lm
     from mushstat.api.presentation import plot_associations

@@ -1,7 +1,8 @@
 """Gini importance: each predictor's share of the fall in impurity over the trees' splits.
 
-Measured on the training cases it rewards any predictor that offers many splits. So by default it
-is measured on the cases that each tree did not see (Li and others 2019; Zhou and Hooker 2021).
+For numbers and counts, impurity is squared error. Measured on the training cases it rewards any
+predictor that offers many splits. So by default it is measured on the cases that each tree did not
+see (Li and others 2019; Zhou and Hooker 2021).
 """
 
 from collections.abc import Iterator
@@ -14,12 +15,14 @@ from scipy import special
 
 from mushstat.arrays import Floats, Ints
 from mushstat.design.cases import Cases
+from mushstat.design.features import Features
 from mushstat.errors import MushstatError
 from mushstat.evaluation.bootstrap import fold_inflation
 from mushstat.evaluation.permutation import count_units, ranked
 from mushstat.kernels import crediting
 from mushstat.kernels.walking import Trees
-from mushstat.methods.method import HasGini
+from mushstat.methods.method import HasGini, Training
+from mushstat.methods.targets import learn_targets
 from mushstat.methods.trees import cart
 from mushstat.methods.trees.forest import Bagging, ForestModel, forest_limits
 from mushstat.methods.trees.tree import fit_tree
@@ -80,14 +83,16 @@ def training_gini(study: Study, model: HasGini) -> pd.DataFrame:
 
 def held_out_gini(study: Study, tuned: Tuned, model: HasGini) -> pd.DataFrame:
     """Shares of the held-out gains, clipped at 0; all 0 if chance could explain every gain."""
-    cases = study.table.cases
+    training = Workload.of(tuned.method, study.table, study.seed).training
+    if isinstance(model, ForestModel) and _units(training.cases) is None:
+        training = replace(training, cases=training.cases.pooled())
+    cases, _ = learn_targets(training)
     if isinstance(model, ForestModel):
-        cases = cases.pooled() if _units(cases) is None else cases
         basis, batches = "out-of-bag cases", _forest_batches(study, tuned, model, cases)
     elif study.folds and all(count_units(cases.take(f.held_out(cases))) > 1 for f in study.folds):
-        basis, batches = "out-of-fold cases", _tree_batches(study, tuned, _folds(study))
+        basis, batches = "out-of-fold cases", _tree_batches(training, tuned, _folds(study))
     else:
-        basis, batches = "out-of-bag cases", _tree_batches(study, tuned, _bootstraps(study))
+        basis, batches = "out-of-bag cases", _tree_batches(training, tuned, _bootstraps(study))
     is_used = model.gini_decrease() > 0
     if not is_used.any():
         return _shares(study, np.zeros(len(is_used)), basis, NO_SPLIT_NOTE)
@@ -127,9 +132,9 @@ def _forest_batches(
         for trees, (kept, _) in zip(model.batches, draws, strict=False):
             yield _Batch(trees, kept, _out_of_bag(cases, kept))
         return
-    sample = cart.make_sample(study.table.features, cases, model.width)
+    grower = cart.make_grower(study.table.features, cases, model.width)
     for kept, seed in draws:
-        grown = cart.grow_trees(sample, model.width, forest_limits(tuned.params), kept, seed)
+        grown = grower.grow(forest_limits(tuned.params), kept, seed)
         yield _Batch(grown.trees, kept, _out_of_bag(cases, kept))
 
 
@@ -148,10 +153,9 @@ def _bootstraps(study: Study) -> Iterator[tuple[Ints, Floats | Ints]]:
 
 
 def _tree_batches(
-    study: Study, tuned: Tuned, samples: Iterator[tuple[Ints, Floats | Ints]]
+    training: Training[Features], tuned: Tuned, samples: Iterator[tuple[Ints, Floats | Ints]]
 ) -> Iterator[_Batch]:
     """The chosen tree, regrown on each sample's kept cases."""
-    training = Workload.of(tuned.method, study.table, study.seed).training
     for kept, held in samples:
         drawn = replace(training, cases=replace(training.cases, count=kept))
         (tree,) = fit_tree(drawn, [tuned.params]).pruned
@@ -160,17 +164,20 @@ def _tree_batches(
 
 def _gains(study: Study, cases: Cases, batches: Iterator[_Batch]) -> Floats:
     """Each line's part in the held-out fall in squared error, by predictor, over all the trees."""
-    x = study.table.features
+    x, width = study.table.features, study.table.outcome.width
     walkers = crediting.Walkers(
         x=np.column_stack([values[cases.row] for values in x.values]).astype(float, copy=False),
-        targets=np.eye(study.table.outcome.width)[cases.y],
+        targets=np.eye(width)[cases.y] if width > 1 else cases.y.reshape(-1, 1),
         kinds=cart.split_kinds(x.layout),
         owners=cart.owners(x.layout),
     )
     gains = np.zeros((len(cases), len(x.layout.predictors)))
     ledger = crediting.make_ledger(walkers, 2 * len(cases), cart.BLOCK_ROWS)
     for trees, kept, held in batches:
-        crediting.credit(trees, walkers, np.stack([kept, held], axis=1, dtype=float), ledger, gains)
+        weights = np.stack([kept, held], axis=1, dtype=float)
+        if cases.weight is not None:
+            weights *= cases.weight
+        crediting.credit(trees, walkers, weights, ledger, gains)
     return gains
 
 
@@ -183,7 +190,7 @@ def _exceeds_chance(gains: Floats, cases: Cases) -> bool:
     levels = np.append(np.full(gains.shape[1], PREDICTORS_LEVEL / gains.shape[1]), TOTAL_LEVEL)
     gains = np.column_stack([gains, gains.sum(axis=1)])
     total = gains.sum(axis=0)
-    excess = gains - np.outer(cases.count / cases.count.sum(), total)
+    excess = gains - np.outer(cases.total_weight / cases.count.sum(), total)
     if (units := _units(cases)) is None:
         n_units, squares = cases.count.sum(), (1 / cases.count) @ excess**2
     else:

@@ -43,11 +43,11 @@ class Tree(NamedTuple):
 
 
 class Reference(NamedTuple):
-    """The training rows in the tree's order, with cases by class and in all; the axes' caps."""
+    """The training rows in the tree's order, with their votes and cases; the axes' caps."""
 
     points: Points
+    sums: Floats
     counts: Floats
-    totals: Floats
     caps: Floats
 
 
@@ -125,7 +125,7 @@ def _distance(reference: Reference, row: int, bits: Ints, axes: Floats) -> float
 
 @step
 def _partition(
-    found: Queue, totals: Floats, low: int, high: int, bound: float
+    found: Queue, counts: Floats, low: int, high: int, bound: float
 ) -> tuple[int, float]:
     """Move the rows nearer than `bound` to the front; return where they end, and their cases."""
     items, distances = found.item[low:high], found.distance[low:high]
@@ -136,22 +136,22 @@ def _partition(
         items[place], distances[place] = items[end], distances[end]
         items[end], distances[end] = item, distance
         end += distance < bound
-        cases += totals[item] * (distance < bound)
+        cases += counts[item] * (distance < bound)
     return low + end, cases
 
 
 @step
-def _kth_distance(found: Queue, totals: Floats, n_found: int, k: float) -> float:
+def _kth_distance(found: Queue, counts: Floats, n_found: int, k: float) -> float:
     """The distance of the k-th nearest case found, by quickselect; infinite if there are fewer."""
     low, high = 0, n_found
     while low < high:
         pivot: float = found.distance[(low + high) >> 1]
-        end, cases = _partition(found, totals, low, high, pivot)
+        end, cases = _partition(found, counts, low, high, pivot)
         if cases >= k:
             high = end
             continue
         if end == low:
-            end, cases = _partition(found, totals, low, high, _past(pivot, NEXT))
+            end, cases = _partition(found, counts, low, high, _past(pivot, NEXT))
             if cases >= k:
                 return pivot
         low, k = end, k - cases
@@ -181,23 +181,23 @@ def _collect(found: Queue, start: int, distances: Floats, search: Search) -> Sea
 
 
 @step
-def _tighten(found: Queue, totals: Floats, n_found: int, k: float, slack: float) -> Search:
+def _tighten(found: Queue, counts: Floats, n_found: int, k: float, slack: float) -> Search:
     """Set the limit just past the k-th nearest case so far, and put the rows within it first."""
-    limit = _past(_kth_distance(found, totals, n_found, k), TIED) + slack
-    n_kept, _ = _partition(found, totals, 0, n_found, limit)
+    limit = _past(_kth_distance(found, counts, n_found, k), TIED) + slack
+    n_kept, _ = _partition(found, counts, 0, n_found, limit)
     return Search(n_kept, n_kept + n_kept // 2 + 1, limit)
 
 
 @step
 def _tally(reference: Reference, ks: Floats, found: Queue, n_found: int, votes: Floats) -> None:
-    """Add each found row's cases to the votes of the smallest k that reaches it."""
-    totals = reference.totals
+    """Add each found row's sums to the votes of the smallest k that reaches it."""
+    counts = reference.counts
     for place in range(len(ks), -1, -1):
-        n_kept = _tighten(found, totals, n_found, ks[place - 1], 0.0).n_found if place else 0
+        n_kept = _tighten(found, counts, n_found, ks[place - 1], 0.0).n_found if place else 0
         if place < len(ks):
             for row in found.item[n_kept:n_found]:
                 for label in range(votes.shape[1]):
-                    votes[place, label] += reference.counts[row, label]
+                    votes[place, label] += reference.sums[row, label]
         n_found = n_kept
 
 
@@ -216,7 +216,7 @@ def _open(tree: Tree, node: int, query: Points, caps: Floats, pending: Queue, to
 def search_tree(
     tree: Tree, reference: Reference, queries: Points, ks: Floats, scratch: Scratch, votes: Floats
 ) -> int:
-    """Fill `votes`, by query, k and class, with the cases that each k adds to the one before.
+    """Fill `votes`, by query, k and sum, with what each k adds to the one before.
 
     `queries` has a line for each row, and `ks` ascend. Returns how many distances it measured.
     """
@@ -242,7 +242,7 @@ def search_tree(
             measured += len(distances)
             search = _collect(found, start, distances, search)
             if search.n_found >= search.n_due:
-                search = _tighten(found, reference.totals, search.n_found, ks[-1], 0.0)
+                search = _tighten(found, reference.counts, search.n_found, ks[-1], 0.0)
         _tally(reference, ks, found, search.n_found, votes[line])
     return measured
 
@@ -261,7 +261,7 @@ def search_screened(
     for line in range(len(votes)):
         bits, axes, slack = queries.bits[line], queries.axes[line], 2 * screen.error[line]
         search = Search(0, 1, math.inf)
-        for start in range(0, len(reference.totals), run):
+        for start in range(0, len(reference.counts), run):
             rough = screen.distances[line, start : start + run]
             distances = scratch.distances[: len(rough)]
             for row in range(len(rough)):
@@ -269,7 +269,7 @@ def search_screened(
             _measure(reference, start, bits, axes[:0], distances)
             search = _collect(found, start, distances, search)
             if search.n_found >= search.n_due:
-                search = _tighten(found, reference.totals, search.n_found, ks[-1], slack)
+                search = _tighten(found, reference.counts, search.n_found, ks[-1], slack)
         for place in range(search.n_found):
             found.distance[place] = _distance(reference, found.item[place], bits, axes)
         _tally(reference, ks, found, search.n_found, votes[line])

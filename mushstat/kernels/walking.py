@@ -21,14 +21,14 @@ MASK_BITS = 64
 class Trees(NamedTuple):
     """Some trees, in flat arrays.
 
-    A leaf's `column` is `LEAF`. Its `rule` is the place in `shares` where its class shares
-    begin, or ``-1 - label`` if it holds one class alone.
+    A leaf's `column` is `LEAF`. Its `rule` is the place in `means` where its class shares or
+    its mean begin, or ``-1 - label`` if it holds one class alone.
     """
 
     roots: Ints
     nodes: Array
     levels: Array
-    shares: Floats
+    means: Floats
 
 
 @step
@@ -77,11 +77,11 @@ def find_leaves(trees: Trees, root: int, kinds: Array, x: Floats, at: Array, mov
 
 @kernel
 def vote(trees: Trees, kinds: Array, x: Floats, at: Array, moving: Array, votes: Floats) -> None:
-    """Add the class shares that each tree gives each row of `x` to `votes`.
+    """Add the outputs that each tree gives each row of `x` to `votes`.
 
     `at` and `moving` are uint32 scratch, with a place for each row.
     """
-    n_rows, n_classes = votes.shape
+    n_rows, width = votes.shape
     for root in trees.roots:
         find_leaves(trees, root, kinds, x, at, moving)
         for row in range(n_rows):
@@ -89,5 +89,5 @@ def vote(trees: Trees, kinds: Array, x: Floats, at: Array, moving: Array, votes:
             if rule < 0:
                 votes[row, np.uint64(-1 - rule)] += 1.0
             else:
-                for label in range(n_classes):
-                    votes[row, label] += trees.shares[np.uint64(rule + label)]
+                for output in range(width):
+                    votes[row, output] += trees.means[np.uint64(rule + output)]

@@ -34,19 +34,19 @@ DEFAULT_METHODS = ("elastic_net", "tree", "forest", "knn")
 
 
 def find_method(method: object) -> Method[Any]:
-    """The method that a name, an alias or a scikit-learn classifier stands for."""
+    """The method that a name, an alias or a scikit-learn estimator stands for."""
     if isinstance(method, str):
         name = check_choice("method", ALIASES.get(method, method), MODULES)
         found: Method[Any] = getattr(import_module(f"{__package__}.{MODULES[name]}"), name.upper())
         return found
     if not hasattr(method, "fit"):
         raise MushstatError(
-            "method must be a name from list_methods(), a scikit-learn classifier or a list of "
+            "method must be a name from list_methods(), a scikit-learn estimator or a list of "
             f"these; got {show(method)}."
         )
-    from mushstat.methods.scikit_learn.adapter import wrap_classifier
+    from mushstat.methods.scikit_learn.wrapped import wrap_estimator
 
-    return wrap_classifier(method)
+    return wrap_estimator(method)
 
 
 def list_methods() -> pd.DataFrame:

@@ -111,8 +111,8 @@ def test_rounding_breaks_no_tie():
 def test_rows_that_a_formula_makes_alike_are_indexed_once():
     _, training = training_for(simulated(2_000, ["real"]), "y ~ I(x0 > 1)")
     cases = KNN.fit(training, [{"k": 1}]).neighbours.reference
-    assert cases.counts.shape == (2, 3)
-    assert cases.totals.sum() == 2_000
+    assert cases.sums.shape == (2, 3)
+    assert cases.counts.sum() == 2_000
 
 
 def test_the_sd_is_that_of_the_folds_cases_and_a_constant_is_ignored():

@@ -23,6 +23,10 @@ def impurity(cases):
     return cases.sum() - (cases**2).sum() / cases.sum()
 
 
+def by_class(node):
+    return tuple(np.rint(node.cases * np.array(node.means)))
+
+
 def best_gain(by_level, sides):
     total = by_level.sum(axis=0)
     lefts = (by_level[np.array(side, dtype=bool)].sum(axis=0) for side in sides)
@@ -58,7 +62,7 @@ def rows_by_node(nodes, data):
 
 def root_gain(model):
     root, left, right = model.nodes(max_depth=1)
-    return impurity(root.cases) - impurity(left.cases) - impurity(right.cases)
+    return impurity(by_class(root)) - impurity(by_class(left)) - impurity(by_class(right))
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -72,8 +76,8 @@ def test_every_split_has_the_best_gain_of_any_subset_or_cut(seed):
         by_level = {name: here.value_counts([name, "y"]).unstack(fill_value=0) for name in "gox"}
         g, o, x = (by_level[name].sort_index().to_numpy() for name in "gox")
         best = max(best_over_subsets(g), best_over_cuts(o), best_over_cuts(x))
-        children = [impurity(child.cases) for child in nodes if child.parent == node.id]
-        assert impurity(node.cases) - sum(children) == pytest.approx(best, abs=1e-9)
+        children = [impurity(by_class(child)) for child in nodes if child.parent == node.id]
+        assert impurity(by_class(node)) - sum(children) == pytest.approx(best, abs=1e-9)
 
 
 @given(arrays(int, st.tuples(st.integers(2, 8), st.just(2)), elements=st.integers(0, 10**7)))
@@ -228,7 +232,7 @@ def test_nodes_hold_the_cases_that_their_conditions_select():
     rows = rows_by_node(nodes, data)
     assert {node.predictor for node in nodes} == {"g", "o", "x", None}
     for node in nodes:
-        assert node.cases == tuple(rows[node.id].y.value_counts(sort=False))
+        assert by_class(node) == tuple(rows[node.id].y.value_counts(sort=False))
         assert node.depth == (0 if node.parent is None else nodes[node.parent].depth + 1)
 
 

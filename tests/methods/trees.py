@@ -7,10 +7,11 @@ from mushstat.design.training import learn_design
 from mushstat.methods.method import Training
 from mushstat.methods.trees.forest import FOREST
 from mushstat.methods.trees.tree import TREE
+from mushstat.outcomes.choosing import Request
 
 
-def training_of(data, formula="y ~ .", seed=0, threads=1, **options):
-    _, table = learn_design(formula, data, **options)
+def training_of(data, formula="y ~ .", seed=0, threads=1, family=None, **options):
+    _, table = learn_design(formula, data, Request(family), **options)
     return Training(table.features, table.cases, table.outcome, seed, threads)
 
 

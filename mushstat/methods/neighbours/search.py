@@ -50,12 +50,12 @@ class Neighbours:
     reference: Reference
 
     def votes(self, x: Features, ks: Sequence[int]) -> Floats:
-        """The cases no farther than the k-th nearest, by k, row and class."""
+        """The sums over the cases no farther than the k-th nearest, by k, row and sum."""
         ascending, position = np.unique(np.array(ks, dtype=np.float64), return_inverse=True)
         placed = self.space.place(x)
         queries = Points(placed.bits.T.copy(), placed.axes.T.copy())
-        n_rows, n_classes = self.reference.counts.shape
-        votes = np.zeros((x.n_rows, len(ascending), n_classes))
+        n_rows, n_sums = self.reference.sums.shape
+        votes = np.zeros((x.n_rows, len(ascending), n_sums))
         scratch = Scratch(_queue(len(self.tree.child)), _queue(n_rows), np.empty(LEAF_ROWS))
 
         def arguments(block: slice) -> tuple[Reference, Points, Floats, Scratch, Floats]:
@@ -79,25 +79,25 @@ class Neighbours:
         return is_cheaper and bool(np.isinf(self.reference.caps).all())
 
 
-def index_cases(x: Features, counts: Ints) -> Neighbours:
-    """Learn the space from these cases, and index them in it."""
-    space = learn_space(x, counts.sum(axis=1))
+def index_cases(x: Features, counts: Ints, sums: Array) -> Neighbours:
+    """Learn the space from rows with these cases, and index them in it with `sums`, their votes."""
+    space = learn_space(x, counts)
     points = space.place(x)
-    rows, merged = _merge_twins(points, counts)
+    rows, merged = _merge_twins(points, np.column_stack([counts, sums]))
     points = _take(points, rows)
     codes = [x.values[flags.source][rows] for flags in space.flags]
     columns = np.array([*codes, *points.axes], dtype=np.float32).reshape(-1, len(rows)).T
     is_factor = np.append(np.ones(len(codes), dtype=bool), space.axes.caps == 1)
     tree, order = build_tree(points, np.ascontiguousarray(columns), is_factor)
-    merged = merged[order]
-    return Neighbours(
-        space, tree, Reference(_take(points, order), merged, merged.sum(axis=1), space.axes.caps)
+    reference = Reference(
+        _take(points, order), merged[order, 1:], merged[order, 0], space.axes.caps
     )
+    return Neighbours(space, tree, reference)
 
 
-def _merge_twins(points: Points, counts: Ints) -> tuple[Ints, Floats]:
-    """One row for each place, with all its cases: ``I(x > 1)`` puts many rows in one."""
-    key = np.zeros(len(counts), np.uint64)
+def _merge_twins(points: Points, sums: Floats) -> tuple[Ints, Floats]:
+    """One row for each place, with all its sums: ``I(x > 1)`` puts many rows in one."""
+    key = np.zeros(len(sums), np.uint64)
     for line in (*points.bits, *points.axes.view(np.uint64)):
         key = (key ^ (key >> 29) ^ line) * HASH_FACTOR
     order = np.argsort(key)
@@ -107,7 +107,7 @@ def _merge_twins(points: Points, counts: Ints) -> tuple[Ints, Floats]:
     for part in points:
         is_new[suspects] |= (part[:, order[suspects]] != part[:, order[suspects - 1]]).any(axis=0)
     place = np.cumsum(is_new) - 1
-    return order[is_new], np.column_stack([np.bincount(place, line[order]) for line in counts.T])
+    return order[is_new], np.column_stack([np.bincount(place, line[order]) for line in sums.T])
 
 
 def _take(points: Points, rows: Ints) -> Points:

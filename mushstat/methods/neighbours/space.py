@@ -56,7 +56,7 @@ class Space:
         return Points(bits, self.axes.place(x))
 
 
-def learn_space(x: Features, totals: Ints) -> Space:
+def learn_space(x: Features, counts: Ints) -> Space:
     """The space for these rows, whose numbers are scaled by their SD over the cases."""
     flags, others = [], []
     word = used = 0
@@ -69,16 +69,16 @@ def learn_space(x: Features, totals: Ints) -> Space:
             used += n_levels
         else:
             others.append(source)
-    return Space(tuple(flags), _learn_axes(x, np.array(others, dtype=np.int64), totals))
+    return Space(tuple(flags), _learn_axes(x, np.array(others, dtype=np.int64), counts))
 
 
-def _learn_axes(x: Features, sources: Ints, totals: Ints) -> Axes:
+def _learn_axes(x: Features, sources: Ints, counts: Ints) -> Axes:
     columns = [x.layout.columns[source] for source in sources]
     origins = np.array([column.origin for column in columns], dtype=np.float64)
     caps = np.array([1.0 if column.kind == "unordered" else np.inf for column in columns])
     units = np.array([len(c.levels) - 1.0 if c.kind == "ordered" else 1.0 for c in columns])
     is_number = np.array([column.kind == "numeric" for column in columns], dtype=bool)
-    units[is_number] = _spreads(_lines(x, sources[is_number]), totals)
+    units[is_number] = _spreads(_lines(x, sources[is_number]), counts)
     varies = units > 0
     return Axes(sources[varies], origins[varies], units[varies], caps[varies])
 
@@ -88,9 +88,9 @@ def _lines(x: Features, sources: Ints) -> Floats:
     return lines.reshape(len(sources), x.n_rows)
 
 
-def _spreads(lines: Floats, totals: Ints) -> Floats:
+def _spreads(lines: Floats, counts: Ints) -> Floats:
     """Each line's SD, found in units of its range so that no square overflows or vanishes."""
     spans = np.ptp(lines, axis=1)
     lines -= lines[:, :1].copy()
     lines /= np.where(spans > 0, spans, 1)[:, None]
-    return np.asarray(spans * weighted_sds(lines, totals))
+    return np.asarray(spans * weighted_sds(lines, counts))

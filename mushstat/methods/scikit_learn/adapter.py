@@ -1,4 +1,4 @@
-"""The one adapter that makes a scikit-learn classifier a method: a user's own, or a built-in."""
+"""The adapter that makes a scikit-learn classifier a method, with probabilities from its scores."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,12 +9,11 @@ from typing import Any, Generic, TypeAlias
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.dummy import DummyClassifier
 
 from mushstat.arrays import Floats, Ints
 from mushstat.design.matrix import INTERCEPT, MatrixColumn, ModelMatrix, dummy_matrix
-from mushstat.errors import MushstatError, show
+from mushstat.errors import MushstatError
 from mushstat.methods.method import Grid, Method, Model, Parameter, Params, Training, X
 from mushstat.methods.scikit_learn.dense import (
     SCALE,
@@ -60,9 +59,8 @@ class AdaptedModel(Generic[X]):
     def predict(self, x: X) -> Floats:
         """Probabilities by candidate, row and class."""
         probabilities = np.zeros((1, x.n_rows, self.n_classes))
-        for start in range(0, x.n_rows, BATCH_ROWS):
-            rows = np.arange(start, min(start + BATCH_ROWS, x.n_rows))
-            with _as_input_fault(self.name):
+        for rows in batches(x.n_rows):
+            with as_input_fault(self.name):
                 batch = self._probabilities(self.to_matrix(x.take(rows)))
             probabilities[0][np.ix_(rows, self.present)] = batch
         return probabilities
@@ -81,6 +79,11 @@ class AdaptedModel(Generic[X]):
         return np.asarray(given / totals)
 
 
+def batches(n_rows: int) -> Iterator[Ints]:
+    """Runs of rows that cover `n_rows`."""
+    return (np.arange(at, min(at + BATCH_ROWS, n_rows)) for at in range(0, n_rows, BATCH_ROWS))
+
+
 def fit_estimator(
     name: str, estimator: Estimator, training: Training[X], to_matrix: Callable[[X], Floats]
 ) -> AdaptedModel[X]:
@@ -92,8 +95,8 @@ def fit_estimator(
     cases = training.cases
     order = shuffle_cases(cases.count, np.random.default_rng(training.seed))
     model = AdaptedModel(name, estimator, to_matrix, present, training.counts.shape[1])
-    with _as_input_fault(name):
-        _seed(estimator, training.seed)
+    with as_input_fault(name):
+        seed_estimator(estimator, training.seed)
         estimator.fit(matrix[cases.row[order]], np.searchsorted(present, cases.y[order]))
         if hasattr(estimator, "predict_proba"):
             return model
@@ -123,27 +126,6 @@ def dummy_method(
     )
 
 
-def wrap_classifier(estimator: Estimator) -> Method[ModelMatrix]:
-    """A user's classifier or pipeline as a method, named after its class.
-
-    It is cloned, any ``random_state`` left at None takes the fit's seed, and every name in its
-    ``get_params()`` can be tuned. It is given an array with one dummy for each level, and the
-    classes as 0, 1, ... in level order.
-    """
-    _check_classifier(estimator)
-    name = type(estimator).__name__
-    with _as_input_fault(name):
-        template = clone(estimator)
-    return Method(
-        name,
-        f"scikit-learn classifier {' '.join(repr(template).split())}",
-        dummy_matrix,
-        partial(_wrapped_grid, name),
-        partial(_fit_wrapped, name, template),
-        tuple(Parameter(parameter, "any") for parameter in template.get_params()),
-    )
-
-
 def _built_in_grid(
     name: str, defaults: Defaults, scale_all: bool, training: Training[ModelMatrix], chosen: Grid
 ) -> Grid:
@@ -166,72 +148,31 @@ def _fit_built_in(
     model = fit_estimator(name, build(params, training), training, scaling)
     if not linear or isinstance(model.estimator, DummyClassifier):
         return model
+    assert isinstance(training.outcome, Classes)
     return LinearModel(model, model.logits, training.x.columns, scaling, training.outcome.positive)
 
 
-def _wrapped_grid(name: str, training: Training[ModelMatrix], chosen: Grid) -> Grid:
-    check_size(name, training.cases, len(training.x.columns))
-    return {}
-
-
-def _fit_wrapped(
-    name: str, template: Estimator, training: Training[ModelMatrix], candidates: Sequence[Params]
-) -> AdaptedModel[ModelMatrix]:
-    (params,) = candidates
-    with _as_input_fault(name):
-        # A grid's values may be estimators themselves, which folds must not share.
-        estimator = clone(template).set_params(**clone(dict(params), safe=False))
-    _renumber_class_weights(estimator, training.outcome, training.counts)
-    return fit_estimator(name, estimator, training, ModelMatrix.dense)
-
-
-def _check_classifier(estimator: Estimator) -> None:
-    if isinstance(estimator, type):
-        raise MushstatError(
-            f"method was given the class {estimator.__name__}. Give an instance: "
-            f"{estimator.__name__}()."
-        )
-    if not isinstance(estimator, BaseEstimator) or not is_classifier(estimator):
-        raise MushstatError(
-            f"method={show(estimator)} is not a scikit-learn classifier. Give a classifier, a "
-            "pipeline that ends in one, or a name from list_methods()."
-        )
-    if not hasattr(estimator, "predict_proba") and not hasattr(estimator, "decision_function"):
-        raise MushstatError(
-            f"method={show(estimator)} gives neither probabilities nor scores, so its cases "
-            "cannot be ranked. Give a classifier with predict_proba or decision_function."
-        )
-
-
-def _settings_named(estimator: Estimator, name: str) -> dict[str, Any]:
+def settings_named(estimator: Estimator, name: str) -> dict[str, Any]:
     """The parameters of that name, at any depth of a pipeline or ensemble."""
     return {k: v for k, v in estimator.get_params().items() if k.rpartition("__")[2] == name}
 
 
-def _seed(estimator: Estimator, seed: int) -> None:
-    unseeded = [k for k, v in _settings_named(estimator, "random_state").items() if v is None]
+def seed_estimator(estimator: Estimator, seed: int) -> None:
+    """Set each ``random_state`` that was left at None."""
+    unseeded = [k for k, v in settings_named(estimator, "random_state").items() if v is None]
     estimator.set_params(**dict.fromkeys(unseeded, seed))
-
-
-def _renumber_class_weights(estimator: Estimator, outcome: Classes, counts: Ints) -> None:
-    """Restate weights that are keyed by the user's labels in the numbers that it will see."""
-    present = [outcome.classes[c] for c in np.flatnonzero(counts.sum(axis=0))]
-    for key, weights in _settings_named(estimator, "class_weight").items():
-        if isinstance(weights, dict) and set(weights) <= set(outcome.classes):
-            renumbered = {number: weights.get(label, 1) for number, label in enumerate(present)}
-            estimator.set_params(**{key: renumbered})
 
 
 def _scores(estimator: Estimator, matrix: Floats, n_classes: int) -> Floats:
     scores = np.asarray(estimator.decision_function(matrix), dtype=float)
-    shapes = _settings_named(estimator, "decision_function_shape").values()
+    shapes = settings_named(estimator, "decision_function_shape").values()
     if n_classes > 2 and (scores.shape[1:] != (n_classes,) or "ovo" in shapes):
         raise ValueError("its decision_function must give one score for each class")
     return scores
 
 
 @contextmanager
-def _as_input_fault(name: str) -> Iterator[None]:
+def as_input_fault(name: str) -> Iterator[None]:
     """scikit-learn checks settings only when it meets the data, and reports faults as these."""
     try:
         yield

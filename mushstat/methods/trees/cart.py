@@ -12,8 +12,16 @@ from mushstat.design.cases import Cases
 from mushstat.design.features import Column, Features, Layout
 from mushstat.kernels import growing, walking
 from mushstat.kernels.walking import Trees
-from mushstat.kernels.workspace import Limits, Sample, make_scratch
-from mushstat.methods.method import Parameter
+from mushstat.kernels.workspace import (
+    COUNT,
+    FIRST_OUTPUT,
+    WEIGHT,
+    Limits,
+    Sample,
+    Targets,
+    make_scratch,
+)
+from mushstat.methods.method import Parameter, Training
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -31,24 +39,77 @@ class Grown:
     Attributes
     ----------
     gains
-        The fall in cases times impurity, by tree and column.
-    node_totals, node_gains
-        The last tree's cases by node and class, and its gain at each node that splits.
+        The fall in squared error, by tree and column.
+    node_sums, node_gains
+        The last tree's sums by node, as the kernel lays them out, and its gain at each split.
     """
 
     trees: Trees
     gains: Floats
-    node_totals: Floats
+    node_sums: Floats
     node_gains: Floats
 
 
-def leaf_sizes(cases: Cases) -> list[int]:
+@dataclass(frozen=True, eq=False)
+class Grower:
+    """Cases, binned for the kernel. Unweighted classes need no `first_case`."""
+
+    sample: Sample
+    cases: Cases
+    width: int
+    first_case: Ints | None
+
+    def grow(self, limits: Limits, counts: Ints, seed: int) -> Grown:
+        """Grow a tree on each row of `counts`, which says how often it takes each line of cases."""
+        sample, targets = self.sample, self._targets()
+        n_trees, n_entries = len(counts), len(sample.labels)
+        scratch, tally = make_scratch(sample, np.int64 if targets is None else np.float64)
+        scratch.state["random"] = seed
+        # A list names the smaller child's levels, which an entry can join only log2(cases) times.
+        listed = (walking.LIST in sample.kinds) * (int(counts.sum(axis=1).max()).bit_length() + 1)
+        room = Trees(
+            roots=np.zeros(n_trees + 1, np.int64),
+            nodes=np.empty(n_trees * 2 * n_entries, walking.NODE),
+            levels=np.empty(n_trees * n_entries * listed, np.uint32),
+            means=np.empty(n_trees * max(n_entries // 2 * self.width, n_entries)),
+        )
+        gains = np.zeros((n_trees, len(sample.kinds)))
+        growing.grow(sample, targets, limits, scratch, tally, counts, room, gains)
+        used = scratch.state[0]
+        trees = Trees(
+            roots=room.roots[:-1],
+            nodes=room.nodes[: room.roots[-1]].copy(),
+            levels=room.levels[: used["levels"]].copy(),
+            means=room.means[: used["means"]].copy(),
+        )
+        return Grown(trees, gains, scratch.totals[: used["nodes"]], scratch.gains[: used["nodes"]])
+
+    def read_sums(self, sums: Floats) -> tuple[Ints, Floats, Floats]:
+        """From nodes' sums: their cases, their weights as a column, and their means by output."""
+        if self.first_case is None:
+            counts = weights = sums.sum(axis=1)
+        else:
+            counts, weights, sums = sums[:, COUNT], sums[:, WEIGHT], sums[:, FIRST_OUTPUT:]
+        return counts.astype(np.int64), weights[:, None], sums / weights[:, None]
+
+    def _targets(self) -> Targets | None:
+        if self.first_case is None:
+            return None
+        ones = np.ones(len(self.cases))
+        y = self.cases.y if self.width == 1 else ones
+        weight = ones if self.cases.weight is None else self.cases.weight
+        return Targets(self.first_case, y, weight, *np.empty((2, len(self.sample.labels), 2)))
+
+
+def leaf_sizes(training: Training[Features]) -> list[int]:
     """The default values of `min_leaf`: 1, and the cube and square roots of the cases.
 
-    A size that every distinct row reaches alone would change nothing, and is left out.
+    Counts, which can be mostly 0, get the square of the cube root too. A size that every distinct
+    row reaches alone would change nothing, and is left out.
     """
-    by_row = np.bincount(cases.row, cases.count)
-    sizes = {round(float(by_row.sum()) ** power) for power in (1 / 3, 1 / 2)}
+    by_row = np.bincount(training.cases.row, training.cases.count)
+    powers = (1 / 3, 1 / 2, 2 / 3) if training.outcome.kind == "counts" else (1 / 3, 1 / 2)
+    sizes = {round(float(by_row.sum()) ** power) for power in powers}
     return [1, *sorted(size for size in sizes if size > by_row.min())]
 
 
@@ -73,9 +134,18 @@ def by_predictor(layout: Layout, by_column: Floats) -> Floats:
     return np.bincount(owners(layout), by_column, len(layout.predictors)).astype(float)
 
 
-def make_sample(x: Features, cases: Cases, width: int) -> Sample:
-    """The cases' rows as bins, for an outcome of `width` classes."""
-    shift = (width - 1).bit_length()
+def make_grower(x: Features, cases: Cases, width: int) -> Grower:
+    """Bin the rows of cases whose `y` is one of `width` classes, or a number if `width` is 1."""
+    if width > 1 and cases.weight is None:
+        return Grower(_bin(x, cases.row, cases.y, width), cases, width, None)
+    labels = FIRST_OUTPUT + (cases.y if width > 1 else np.zeros_like(cases.row))
+    starts = np.flatnonzero(np.diff(cases.row, prepend=-1) | np.diff(labels, prepend=-1))
+    sample = _bin(x, cases.row[starts], labels[starts], FIRST_OUTPUT + width)
+    return Grower(sample, cases, width, np.append(starts, len(cases)))
+
+
+def _bin(x: Features, rows: Ints, labels: Ints, n_sums: int) -> Sample:
+    shift = (n_sums - 1).bit_length()
     bins, values = [], [np.empty(0)]
     for i, column in enumerate(x.layout.columns):
         if column.kind == "numeric":
@@ -83,11 +153,12 @@ def make_sample(x: Features, cases: Cases, width: int) -> Sample:
         else:
             distinct, codes = np.arange(len(column.levels), dtype=float), x.values[i]
         narrowest = np.min_scalar_type((len(distinct) << shift) - 1)
-        bins.append((codes[cases.row] << shift | cases.y).astype(narrowest))
+        bins.append((codes[rows] << shift | labels).astype(narrowest))
         values.append(distinct)
     return Sample(
         *_pack(bins),
-        labels=cases.y.astype(np.uint32),
+        labels=labels.astype(np.uint32),
+        n_sums=n_sums,
         shift=shift,
         kinds=split_kinds(x.layout),
         values=np.concatenate(values),
@@ -104,31 +175,6 @@ def _pack(columns: list[Array]) -> tuple[Array, Array]:
         words[start:].view(column.dtype)[: len(column)] = column
         place[:] = 32 * start, 8 * column.itemsize
     return words, places
-
-
-def grow_trees(sample: Sample, width: int, limits: Limits, weights: Ints, seed: int) -> Grown:
-    """Grow a tree on each row of `weights`, which holds the cases of each line."""
-    n_trees, n_lines = weights.shape
-    scratch, tally = make_scratch(sample, width)
-    scratch.state["random"] = seed
-    # A list names the levels of the smaller child, which a line can join only log2(cases) times.
-    listed = (walking.LIST in sample.kinds) * (int(weights[0].sum()).bit_length() + 1)
-    room = Trees(
-        roots=np.zeros(n_trees + 1, np.int64),
-        nodes=np.empty(n_trees * 2 * n_lines, walking.NODE),
-        levels=np.empty(n_trees * n_lines * listed, np.uint32),
-        shares=np.empty(n_trees * (n_lines // 2) * width),
-    )
-    gains = np.zeros((n_trees, len(sample.kinds)))
-    growing.grow(sample, limits, scratch, tally, weights, room, gains)
-    used = scratch.state[0]
-    trees = Trees(
-        roots=room.roots[:-1],
-        nodes=room.nodes[: room.roots[-1]].copy(),
-        levels=room.levels[: used["levels"]].copy(),
-        shares=room.shares[: used["shares"]].copy(),
-    )
-    return Grown(trees, gains, scratch.totals[: used["nodes"]], scratch.gains[: used["nodes"]])
 
 
 def sum_trees(

@@ -1,8 +1,8 @@
-"""Breiman's random forest (R's ``ranger``, with ``probability = TRUE``)."""
+"""Breiman's random forest (R's ``ranger``; for classes, with ``probability = TRUE``)."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -13,7 +13,16 @@ from mushstat.errors import MushstatError, listing
 from mushstat.kernels import growing
 from mushstat.kernels.walking import Trees
 from mushstat.kernels.workspace import STATE, Limits
-from mushstat.methods.method import Grid, Method, Parameter, Params, Training, as_features
+from mushstat.methods.method import (
+    ANY_OUTCOME,
+    Grid,
+    Method,
+    Parameter,
+    Params,
+    Training,
+    as_features,
+)
+from mushstat.methods.targets import TargetScale, learn_targets
 from mushstat.methods.trees import cart
 
 DEFAULT_TREES = 500
@@ -26,7 +35,7 @@ MAX_CASES_PER_LINE = 16
 MAX_ROWS_FOR_FULL_GRID = 1_000
 # A trial forest has as many trees as make about this many rows in all, within these limits.
 TRIAL_ROWS, TRIAL_TREES = 400_000, (12, 100)
-# A leaf size stays in the grid if its trial's Brier score is within this factor of the best.
+# A leaf size stays in the grid if its trial's squared error is within this factor of the best.
 CLOSE_SECOND = 1.05
 
 
@@ -43,6 +52,7 @@ class ForestModel:
     """
 
     layout: Layout
+    scale: TargetScale
     width: int
     batches: tuple[Trees, ...]
     sizes: tuple[int, ...]
@@ -50,13 +60,13 @@ class ForestModel:
     threads: int
 
     def predict(self, x: Features) -> Floats:
-        """The mean over trees of the class shares in each row's leaf."""
+        """The mean over trees of the class shares or the mean in each row's leaf."""
         forests = [list(self._first(size)) for size in self.sizes]
         sums = cart.sum_trees(forests, x, self.width, self.threads)
-        return np.asarray(sums / np.array(self.sizes)[:, None, None])
+        return self.scale.means(sums / np.array(self.sizes)[:, None, None], x.offset)
 
     def gini_decrease(self) -> Floats:
-        """The first candidate's mean fall in Gini impurity, for each predictor."""
+        """The first candidate's mean fall in impurity, for each predictor."""
         return cart.by_predictor(self.layout, self.gains)
 
     def _first(self, n_trees: int) -> Iterable[Trees]:
@@ -113,18 +123,18 @@ def forest_limits(params: Params) -> Limits:
 
 def _fit(training: Training[Features], candidates: Sequence[Params]) -> ForestModel:
     sizes, width = tuple(c["trees"] for c in candidates), training.outcome.width
-    cases = training.cases.pooled()
-    sample, counts = cart.make_sample(training.x, cases, width), cases.count
+    cases, scale = learn_targets(replace(training, cases=training.cases.pooled()))
+    grower, counts = cart.make_grower(training.x, cases, width), cases.count
     bagging, limits = Bagging(counts, max(sizes), training.seed), forest_limits(candidates[0])
 
     def grow_batch(start: int) -> tuple[Trees, Floats]:
-        grown = cart.grow_trees(sample, width, limits, *bagging.draw(start))
+        grown = grower.grow(limits, *bagging.draw(start))
         return grown.trees, grown.gains
 
     grown = cart.in_threads(grow_batch, bagging.starts, training.threads)
     batches, gains = zip(*grown, strict=True)
     falls = np.concatenate(gains)[: sizes[0]].mean(axis=0) / counts.sum()
-    return ForestModel(training.x.layout, width, batches, sizes, falls, training.threads)
+    return ForestModel(training.x.layout, scale, width, batches, sizes, falls, training.threads)
 
 
 def _default_grid(training: Training[Features], chosen: Grid) -> Grid:
@@ -135,18 +145,28 @@ def _default_grid(training: Training[Features], chosen: Grid) -> Grid:
             f"mtry must be at most the number of predictors, which is {len(predictors)} "
             f"({listing(predictors)}); got {listing(too_many)}. A factor counts as one predictor."
         )
-    root = math.isqrt(most)
-    few, many = max(root // 2, 1), min(max(2 * root, most // 3), most)
     is_large = training.x.n_rows > MAX_ROWS_FOR_FULL_GRID
     grid: Grid = {
-        "mtry": sorted({few, root, many} if is_large else {root, many}),
-        "min_leaf": cart.leaf_sizes(training.cases),
+        "mtry": _mtry_values(most, training.outcome.width, is_large),
+        "min_leaf": cart.leaf_sizes(training),
         "trees": [DEFAULT_TREES],
         **chosen,
     }
     if is_large and not {"mtry", "min_leaf"} <= chosen.keys():
         grid = _narrow(training, grid)
     return grid
+
+
+def _mtry_values(n_predictors: int, width: int, is_large: bool) -> list[int]:
+    """Two values, and a third for trials to weigh. Numbers want larger ones than classes."""
+    root, third = math.isqrt(n_predictors), n_predictors // 3
+    if width > 1:
+        few, many, extra = root, max(2 * root, third), root // 2
+    else:
+        few, many = min(2 * root, third), min(max(6 * root, third), n_predictors)
+        extra = (few + many) // 2
+    values = (few, many, extra) if is_large else (few, many)
+    return sorted({min(max(value, 1), n_predictors) for value in values})
 
 
 def _narrow(training: Training[Features], grid: Grid) -> Grid:
@@ -166,19 +186,19 @@ def _narrow(training: Training[Features], grid: Grid) -> Grid:
 def _trial_errors(training: Training[Features], mtry: list[int], min_leaf: list[int]) -> Floats:
     """The squared error on a third of the cases, by `mtry` and `min_leaf`, from small forests.
 
-    Few trees would favour large leaves, whose votes vary less. But the errors of a forest's two
+    Few trees would favour large leaves, whose means vary less. But the errors of a forest's two
     halves are independent, so their product is on average the squared error of endless trees.
     """
     trial, scored = training.hold_out(1 / 3)
-    x, held = scored.x, scored.counts
+    held, width = scored.cases, training.outcome.width
+    targets = np.eye(width)[held.y] if width > 1 else held.y[:, None]
     half = int(np.clip(TRIAL_ROWS // training.x.n_rows, *TRIAL_TREES)) // 2
 
     def error(setting: tuple[int, int]) -> float:
         params = {"mtry": setting[0], "min_leaf": setting[1]}
-        first, both = _fit(trial, [{**params, "trees": n} for n in (half, 2 * half)]).predict(x)
-        second = 2 * both - first
-        overlap = (first * second).sum(axis=1, keepdims=True)
-        return float((held * (1 - 2 * both + overlap)).sum())
+        forest = _fit(trial, [{**params, "trees": n} for n in (half, 2 * half)])
+        first, both = forest.predict(scored.x)[:, held.row] - targets
+        return float(held.total_weight @ (first * (2 * both - first)).sum(axis=1))
 
     errors = cart.in_threads(error, list(product(mtry, min_leaf)), training.threads)
     return np.reshape(errors, (len(mtry), len(min_leaf)))
@@ -186,7 +206,7 @@ def _trial_errors(training: Training[Features], mtry: list[int], min_leaf: list[
 
 FOREST = Method(
     name="forest",
-    description="Random forest of classification trees, averaging their class shares",
+    description="Random forest: the mean of unpruned trees on bootstrap samples",
     encode=as_features,
     default_grid=_default_grid,
     fit=_fit,
@@ -205,4 +225,6 @@ FOREST = Method(
     path="trees",
     title="the random forest",
     is_bagged=True,
+    outcomes=ANY_OUTCOME,
+    extras=("offset", "weights"),
 )

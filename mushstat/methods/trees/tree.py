@@ -1,7 +1,7 @@
-"""CART on Gini impurity, with cost-complexity pruning (R's ``rpart``)."""
+"""CART on Gini impurity or squared error, with cost-complexity pruning (R's ``rpart``)."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,16 @@ from mushstat.design.features import Column, Features, Layout
 from mushstat.kernels.growing import prune
 from mushstat.kernels.walking import CUT, LEAF, MASK, Trees
 from mushstat.kernels.workspace import Limits
-from mushstat.methods.method import Grid, Method, Parameter, Params, Training, as_features
+from mushstat.methods.method import (
+    ANY_OUTCOME,
+    Grid,
+    Method,
+    Parameter,
+    Params,
+    Training,
+    as_features,
+)
+from mushstat.methods.targets import TargetScale, learn_targets
 from mushstat.methods.trees import cart
 
 N_ALPHAS = 10
@@ -53,7 +62,9 @@ class Node:
     Attributes
     ----------
     cases
-        The training cases of each class.
+        The number of training cases.
+    means
+        What it predicts: each class's share, or the mean at an offset of 0.
     predictor
         The one that the node splits on; None for a leaf.
     condition
@@ -63,7 +74,8 @@ class Node:
     id: int
     parent: int | None
     depth: int
-    cases: tuple[int, ...]
+    cases: int
+    means: tuple[float, ...]
     predictor: str | None
     condition: Condition | None
 
@@ -74,38 +86,45 @@ class TreeModel:
 
     Attributes
     ----------
-    totals
-        The cases by node and class.
+    counts, fitted
+        Each node's cases, and its mean targets.
     gains
         The first candidate's fall in impurity, by column.
     """
 
     layout: Layout
+    scale: TargetScale
     pruned: tuple[Trees, ...]
-    totals: Floats
+    counts: Ints
+    fitted: Floats
     gains: Floats
 
     def predict(self, x: Features) -> Floats:
-        """The class shares in each row's leaf, by candidate, row and class."""
-        return cart.sum_trees([[tree] for tree in self.pruned], x, self.totals.shape[1])
+        """The class shares or the mean in each row's leaf, by candidate, row and output."""
+        fitted = cart.sum_trees([[tree] for tree in self.pruned], x, self.fitted.shape[1])
+        return self.scale.means(fitted, x.offset)
 
     def gini_decrease(self) -> Floats:
-        """The first candidate's total fall in Gini impurity, for each predictor."""
+        """The first candidate's total fall in impurity, for each predictor."""
         return cart.by_predictor(self.layout, self.gains)
 
     def nodes(self, max_depth: int | None = None) -> tuple[Node, ...]:
         """The first candidate's nodes down to `max_depth`: parents first, left before right."""
-        return list_nodes(self.layout, self.pruned[0], self.totals, max_depth)
+        return _list_nodes(self, max_depth)
 
 
 def _default_grid(training: Training[Features], chosen: Grid) -> Grid:
     """Prices run from a tenth of the root's impurity to what a split gains by chance, and to 0."""
-    n_cases = training.counts.sum()
-    impurity = 1 - ((training.counts.sum(axis=0) / n_cases) ** 2).sum()
+    cases, _ = learn_targets(training)
+    n_cases = cases.count.sum()
+    if training.outcome.width > 1:
+        impurity = 1 - ((np.bincount(cases.y, cases.total_weight) / n_cases) ** 2).sum()
+    else:
+        impurity = np.cov(cases.y, aweights=cases.total_weight, ddof=0)
     alphas = impurity * np.geomspace(0.1, min(1 / n_cases, 0.01), N_ALPHAS - 1)
     grid: Grid = {
-        "ccp_alpha": [*(float(f"{alpha:.2g}") for alpha in alphas), 0.0],
-        "min_leaf": cart.leaf_sizes(training.cases)[::-1],
+        "ccp_alpha": list(dict.fromkeys(float(f"{alpha:.2g}") for alpha in [*alphas, 0])),
+        "min_leaf": cart.leaf_sizes(training)[::-1],
         "max_depth": [None],
     }
     return grid
@@ -120,15 +139,16 @@ def fit_tree(training: Training[Features], candidates: Sequence[Params]) -> Tree
         max_depth=min(first["max_depth"] or cart.NO_LIMIT, cart.NO_LIMIT),
         random_ties=False,
     )
-    cases, width = training.cases.pooled(), training.outcome.width
-    sample = cart.make_sample(training.x, cases, width)
-    grown = cart.grow_trees(sample, width, limits, cases.count[None], seed=0)
-    totals, falls = grown.node_totals.copy(), grown.node_gains / cases.count.sum()
-    full = grown.trees._replace(shares=(totals / totals.sum(axis=1, keepdims=True)).ravel())
+    cases, scale = learn_targets(replace(training, cases=training.cases.pooled()))
+    grower = cart.make_grower(training.x, cases, training.outcome.width)
+    grown = grower.grow(limits, cases.count[None], seed=0)
+    counts, weights, fitted = grower.read_sums(grown.node_sums)
+    fitted, falls = scale.shrink(fitted, weights), grown.node_gains / cases.count.sum()
+    full = grown.trees._replace(means=fitted.ravel())
     kept = [_worth_keeping(full, falls, candidate["ccp_alpha"]) for candidate in candidates]
     gains = np.bincount(full.nodes["column"][kept[0]], falls[kept[0]], len(layout.columns))
     pruned = tuple(_keep_only(full, splits) for splits in kept)
-    return TreeModel(layout, pruned, totals, gains.astype(float))
+    return TreeModel(layout, scale, pruned, counts, fitted, gains.astype(float))
 
 
 def _worth_keeping(tree: Trees, falls: Floats, alpha: float) -> Bools:
@@ -139,18 +159,17 @@ def _worth_keeping(tree: Trees, falls: Floats, alpha: float) -> Bools:
 
 
 def _keep_only(tree: Trees, splits: Bools) -> Trees:
-    """Make a leaf of every other node. `tree.shares` must hold every node's shares, in order."""
+    """Make a leaf of every other node. `tree.means` must hold every node's means, in order."""
     nodes, leaves = tree.nodes.copy(), np.flatnonzero(~splits)
     nodes["column"][leaves] = LEAF
-    nodes["rule"][leaves] = leaves * (len(tree.shares) // len(nodes))
+    nodes["rule"][leaves] = leaves * (len(tree.means) // len(nodes))
     return tree._replace(nodes=nodes)
 
 
-def list_nodes(
-    layout: Layout, tree: Trees, totals: Floats, max_depth: int | None
-) -> tuple[Node, ...]:
+def _list_nodes(model: TreeModel, max_depth: int | None) -> tuple[Node, ...]:
     """The nodes that rows can reach, depth first and numbered in that order."""
-    columns, kinds = layout.columns, cart.split_kinds(layout)
+    columns, kinds = model.layout.columns, cart.split_kinds(model.layout)
+    tree, means = model.pruned[0], model.scale.means(model.fitted)
     all_codes = {i: np.arange(len(column.levels)) for i, column in enumerate(columns)}
     waiting: list[tuple[int, Node | None, Condition | None, Mapping[int, Ints]]]
     waiting, listed = [(0, None, None, all_codes)], list[Node]()
@@ -161,7 +180,8 @@ def list_nodes(
             id=len(listed),
             parent=parent.id if parent else None,
             depth=parent.depth + 1 if parent else 0,
-            cases=tuple(map(int, totals[place])),
+            cases=int(model.counts[place]),
+            means=tuple(means[place].tolist()),
             predictor=None if i == LEAF else columns[i].name,
             condition=condition,
         )
@@ -197,7 +217,7 @@ def _condition(column: Column, rule: int, codes: Ints, right: bool) -> Condition
 
 TREE = Method(
     name="tree",
-    description="Classification tree (CART) on Gini impurity, with cost-complexity pruning",
+    description="Decision tree (CART) on Gini impurity or squared error, pruned by cost-complexity",
     encode=as_features,
     default_grid=_default_grid,
     fit=fit_tree,
@@ -216,4 +236,6 @@ TREE = Method(
     path="ccp_alpha",
     title="the decision tree",
     plots=("tree",),
+    outcomes=ANY_OUTCOME,
+    extras=("offset", "weights"),
 )

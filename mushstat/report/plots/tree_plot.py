@@ -61,20 +61,19 @@ def _place(
 
 def _fill(node: Node, outcome: Classes) -> str:
     """A box's colour: bluer or redder as its cases are purer."""
-    shares = np.array(node.cases) / sum(node.cases)
+    shares = np.array(node.means)
     tint = shares.max() if outcome.positive is None else 1 - 2 * shares[outcome.positive]
     return to_hex(style.DIVERGING(0.5 + 0.19 * tint))
 
 
 def _describe(node: Node, outcome: Classes, is_end: bool) -> str:
-    cases = sum(node.cases)
-    shown = int(np.argmax(node.cases)) if outcome.positive is None else outcome.positive
-    share = f"{wording.percent(node.cases[shown] / cases)} {outcome.classes[shown]}"
+    shown = int(np.argmax(node.means)) if outcome.positive is None else outcome.positive
+    share = f"{wording.percent(node.means[shown])} {outcome.classes[shown]}"
     goes_on = "; splits further" if is_end and node.predictor else ""
     lines = [
         _condition(node.condition) if node.condition else "All cases",
         "→ " + style.label(share, BOX_CHARACTERS - 2),
-        f"n = {cases:,}" + goes_on,
+        f"n = {node.cases:,}" + goes_on,
     ]
     return "\n".join(lines)
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
-from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -104,7 +104,7 @@ def test_batches_do_not_change_predictions(monkeypatch):
     ("method", "message"),
     [
         (LogisticRegression, r"instance: LogisticRegression\(\)"),
-        (LinearRegression(), "not a scikit-learn classifier"),
+        (StandardScaler(), "not a scikit-learn classifier or regressor"),
         (VotingClassifier([("a", logistic())]), "neither probabilities nor scores"),
         (LogisticRegression(tol=-1), "'tol' parameter"),
         (KNeighborsClassifier(1000), "n_neighbors"),
