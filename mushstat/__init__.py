@@ -20,6 +20,7 @@ _HOMES = {
     "compare": "api.evaluation",
     "describe": "api.descriptives",
     "evaluate": "api.evaluation",
+    "export": "api.exporting",
     "factor": "data.factors",
     "fit": "api.fitting",
     "glm": "api.fitting",
@@ -30,6 +31,7 @@ _HOMES = {
     "quality": "api.descriptives",
     "read": "data.files",
     "relevel": "data.factors",
+    "reliability": "api.descriptives",
     "split": "api.splitting",
 }
 
@@ -46,6 +48,7 @@ __all__ = [
     "datasets",
     "describe",
     "evaluate",
+    "export",
     "factor",
     "fit",
     "glm",
@@ -56,6 +59,7 @@ __all__ = [
     "quality",
     "read",
     "relevel",
+    "reliability",
     "split",
 ]
 
@@ -63,9 +67,10 @@ if TYPE_CHECKING:
     from mushstat import datasets
     from mushstat.api.clustering import cluster
     from mushstat.api.coefficients import anova
-    from mushstat.api.descriptives import associations, describe, quality
+    from mushstat.api.descriptives import associations, describe, quality, reliability
     from mushstat.api.estimators import Classifier, Regressor
     from mushstat.api.evaluation import compare, evaluate
+    from mushstat.api.exporting import export
     from mushstat.api.fitting import fit, glm, lm
     from mushstat.api.presentation import plot_associations
     from mushstat.api.result import Fit

@@ -1,5 +1,6 @@
-"""Describing data before, or beside, a model: associations, Table 1 and quality checks."""
+"""Describing data before, or beside, a model: associations, Table 1, reliability and quality."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +13,12 @@ from mushstat.data.frames import get_column, read_table
 from mushstat.data.labels import FEW_LEVELS
 from mushstat.data.remote import collect_counts, is_remote, read_header
 from mushstat.data.screening import Finding, heed, screen_column
+from mushstat.data.variable_labels import variable_labels
 from mushstat.data.weights import read_weights
 from mushstat.descriptive.associations import association_table
 from mushstat.descriptive.quality import quality_table
 from mushstat.design.blueprint import count_cases
-from mushstat.errors import MushstatError, check_flag, warn
+from mushstat.errors import MushstatError, check_flag, check_share, warn
 
 _MOST_GROUPS = 500
 # The square of anything larger may overflow once it is summed over the cases.
@@ -75,7 +77,13 @@ def associations(
 
 
 def describe(
-    data: Any, by: str | None = None, *, weights: str | None = None, formatted: bool = True
+    data: Any,
+    by: str | None = None,
+    *,
+    weights: str | None = None,
+    formatted: bool = True,
+    smd: bool = False,
+    labels: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
     """A paper's Table 1: counts and shares for factors, mean (SD) and median [IQR] for numbers.
 
@@ -93,6 +101,12 @@ def describe(
         A column of frequency counts.
     formatted
         Give text such as ``12 (4.5%)``. Otherwise each figure is a number on a row of its own.
+    smd
+        Add the column `smd`: the absolute standardised mean difference between the groups, which
+        for a factor is Yang and Dalton's. With more than two groups it is the mean over pairs.
+    labels
+        What to call each variable, over the labels in ``data.attrs["labels"]``. They index a
+        formatted table; a table of numbers keeps the names.
 
     Returns
     -------
@@ -104,12 +118,55 @@ def describe(
     # scipy.stats and pingouin are slow to import, and a fit needs neither.
     from mushstat.descriptive.table_one import table_one
 
+    labels = variable_labels(data, labels)
+    if check_flag("smd", smd) and by is None:
+        raise MushstatError("smd=True compares groups. Name their column with by=.")
     frame, counts, by, findings = _read(data, weights, by, "by")
     heed(findings)
     if by is not None:
         frame, counts = _with_groups(frame, counts, by)
     _refuse_infinite(frame)
-    return table_one(frame, counts, by, check_flag("formatted", formatted))
+    return table_one(frame, counts, by, check_flag("formatted", formatted), smd=smd, labels=labels)
+
+
+def reliability(
+    items: Any, *, reverse: str | Sequence[str] = (), level: float = 0.95
+) -> pd.DataFrame:
+    """Cronbach's alpha for a questionnaire's scale, and what each item does for it.
+
+    Each covariance uses the rows that have both items. An item that does not vary is left out,
+    with a warning. In R: ``psych::alpha``.
+
+    Parameters
+    ----------
+    items
+        A table with a column for each item and a row for each person. The levels of an ordered
+        factor count as 1, 2, 3 and so on, unless they are numbers.
+    reverse
+        The items that are worded the other way round.
+    level
+        The confidence level of Feldt's interval.
+
+    Returns
+    -------
+    DataFrame
+        Its first row, ``(scale)``, holds `n`, `alpha`, `conf_low` and `conf_high`. Each item's
+        holds `n`, `mean`, `std_dev`, `item_rest_correlation` (with the sum of the other items)
+        and `alpha_without`.
+    """
+    from mushstat.descriptive.reliability import reliability_table
+
+    level = check_share("level", level)
+    if is_remote(items):
+        raise MushstatError("reliability needs the rows in memory: call .compute() first.")
+    frame, _, _, findings = _read(items, None)
+    heed(findings)
+    _refuse_infinite(frame)
+    named = reverse if pd.api.types.is_list_like(reverse) else [reverse]
+    turned = {str(get_column(frame, name, "The reversed item").name) for name in named}
+    table = reliability_table(frame, turned, level)
+    table.attrs["labels"] = variable_labels(items)
+    return table
 
 
 def quality(data: Any, response: str | None = None, *, weights: str | None = None) -> pd.DataFrame:

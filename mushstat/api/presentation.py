@@ -106,12 +106,13 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
         seen: str = "error",
         weights: Any = None,
     ) -> Path:
-        """Write the analysis as one HTML file that needs nothing else to be read or printed.
+        """Write the analysis as one HTML or Word file that needs nothing else to be read.
 
         Parameters
         ----------
         path
-            The file to write. One that exists is replaced only once the report is complete.
+            The file to write: ``.html`` or ``.docx``. One that exists is replaced only once the
+            report is complete.
         test
             Rows that training never saw. Without them, performance is cross-validated.
         title
@@ -130,15 +131,15 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
         pathlib.Path
             The file written.
         """
-        from mushstat.report import findings, page, sections
+        from mushstat.report import files, findings, sections
 
-        file = page.check_destination(path)
+        file = files.check_destination(path)
         if not isinstance(title, str | None):
             raise MushstatError(f"title must be text; got {show(title)}.")
         scoring = test, threshold, level, unseen, seen, weights
         found = findings.Findings(self._study, *scoring, mushstat.__version__)
         with library_warnings():
-            page.write_whole(file, page.render(sections.compose(found, title)))
+            files.write(sections.compose(found, title), file)
         return file
 
 

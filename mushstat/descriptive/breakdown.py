@@ -8,7 +8,8 @@ import pandas as pd
 from mushstat.arrays import Ints
 from mushstat.stats.crosstabs import crosstab
 
-MISSING = "(missing)"
+CASES, MISSING = "(cases)", "(missing)"
+TEST_COLUMNS = ("test", "statistic", "df", "p_value", "p_adjusted", "effect", "effect_size")
 
 
 @dataclass(frozen=True, eq=False)

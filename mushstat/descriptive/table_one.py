@@ -1,6 +1,6 @@
 """A paper's Table 1: each variable summarised by group, with a test and an effect size."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -9,11 +9,19 @@ import pandas as pd
 from pingouin import multicomp
 
 from mushstat.arrays import Array, Floats, Ints
-from mushstat.descriptive.breakdown import MISSING, Breakdown, break_down, grouping
+from mushstat.data.variable_labels import distinct_labels
+from mushstat.descriptive.breakdown import (
+    CASES,
+    MISSING,
+    TEST_COLUMNS,
+    Breakdown,
+    break_down,
+    grouping,
+)
+from mushstat.formatting import MINUS, UNDEFINED, Format, count_and_share, summary_formats
+from mushstat.stats.balance import standardised_difference
 from mushstat.stats.differences import Difference, compare_levels, compare_numbers, compare_ranks
 from mushstat.stats.weighted import weighted_mean, weighted_quantile, weighted_sd
-
-_TEST_COLUMNS = ["test", "statistic", "df", "p_value", "p_adjusted", "effect", "effect_size"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,33 +35,46 @@ class _Line:
     def cells(self) -> list[str]:
         """The text of each column; empty where a group has no value to summarise."""
         return [
-            "" if np.isnan(figures).all() else self.show(*figures).replace("nan", "NA")
+            "" if np.isnan(figures).all() else self.show(*figures)
             for figures in zip(*self.figures.values(), strict=True)
         ]
 
 
 def table_one(
-    frame: pd.DataFrame, counts: Ints, by: str | None, formatted: bool = True
+    frame: pd.DataFrame,
+    counts: Ints,
+    by: str | None,
+    formatted: bool = True,
+    *,
+    smd: bool = False,
+    labels: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
     """Table 1 of `frame`'s categorical and float columns, within the levels of the factor `by`.
 
     It is indexed by variable and level, and starts with the number of cases. Unless it is
-    `formatted`, each figure is a number on a row of its own.
+    `formatted`, each figure is a number on a row of its own, and variables keep their names.
     """
     groups = grouping(frame, by)
     sizes = break_down(pd.Series(groups), counts, groups).table.sum(axis=0)
-    headings = ["overall", *([] if by is None else _group_headings(by, groups.categories))]
+    headings = ["overall", *([] if by is None else _group_headings(by, groups.categories, smd))]
+    labels = distinct_labels(labels or {}, frame.columns)
     cases = _Line("", "{:,}".format, {"count": _with_overall(sizes)[: len(headings)]})
-    variables = [("(cases)", [cases], Difference())]
+    variables = [(CASES, [cases], Difference(), np.nan)]
     for name in frame.columns.drop([] if by is None else [by]):
         column = _indicator_as_factor(break_down(frame[name], counts, groups))
-        variables.append((name, list(_lines(column, len(headings))), _difference(column)))
-    names, lines, differences = zip(*variables, strict=True)
+        shown = labels.get(name, name) if formatted else name
+        distance = _standardised(column) if smd else np.nan
+        variables.append(
+            (shown, list(_lines(column, len(headings))), _difference(column), distance)
+        )
+    names, lines, differences, distances = zip(*variables, strict=True)
     blocks = [_text_rows(own) if formatted else _number_rows(own) for own in lines]
     table = _stacked(names, blocks, headings)
     if by is not None:
-        table = table.assign(**_test_columns(differences, [len(block) for block in blocks]))
-    table.attrs.update(by=by, n_cases=int(sizes.sum()))
+        tests = _tests(differences)
+        tests = tests.assign(smd=distances) if smd else tests
+        table = table.assign(**_on_first_rows(tests, [len(block) for block in blocks]))
+    table.attrs.update(by=by, groups=headings[1:], n_cases=int(sizes.sum()), labels=labels)
     return table
 
 
@@ -64,10 +85,10 @@ def _indicator_as_factor(column: Breakdown) -> Breakdown:
     return column
 
 
-def _group_headings(by: str, levels: pd.Index) -> list[str]:
+def _group_headings(by: str, levels: pd.Index, smd: bool) -> list[str]:
     """The groups' labels; with the column's name if one could be taken for another heading."""
     labels = [str(level) for level in levels]
-    clashes = set(labels) & {"overall", *_TEST_COLUMNS}
+    clashes = set(labels) & {"overall", *TEST_COLUMNS, *["smd"] * smd}
     return [f"{by}={label}" for label in labels] if clashes else labels
 
 
@@ -92,25 +113,21 @@ def _lines(column: Breakdown, n_headings: int) -> Iterator[_Line]:
 
 def _count_line(level: str, cases: Ints, out_of: Ints) -> _Line:
     share = cases / np.where(out_of > 0, out_of, np.nan)
-    return _Line(level, _count_and_share, {"count": cases, "share": share})
-
-
-def _count_and_share(count: int, share: float) -> str:
-    """Only none reads as 0.0%, and only all as 100.0%."""
-    text = f"{share:.1%}"
-    if 0 < share < 1:
-        text = {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text)
-    return f"{count:,} ({'NA' if np.isnan(share) else text})"
+    return _Line(level, count_and_share, {"count": cases, "share": share})
 
 
 def _number_lines(values: Floats, table: Ints) -> Iterator[_Line]:
     mean, sd, median, q1, q3 = np.array([_summary(values, cases) for cases in table.T]).T
-    spread = q3[0] - q1[0] or np.nan_to_num(sd[0]) or abs(mean[0]) or 1.0
-    # Every figure of a variable gets the decimals that show its spread to three digits.
-    figure = f"{{:z,.{max(0, 2 - int(np.floor(np.log10(spread))))}f}}"
-    yield _Line("mean (SD)", f"{figure} ({figure})".format, {"mean": mean, "sd": sd})
+    moment, quantile = summary_formats(values, sd[0], q3[0] - q1[0])
+    yield _Line("mean (SD)", _filling("{} ({})", moment), {"mean": mean, "sd": sd})
     quartiles = {"median": median, "q1": q1, "q3": q3}
-    yield _Line("median [IQR]", f"{figure} [{figure}, {figure}]".format, quartiles)
+    yield _Line("median [IQR]", _filling("{} [{}, {}]", quantile), quartiles)
+
+
+def _filling(template: str, number: Format) -> Callable[..., str]:
+    """Writes figures into `template`, with signs that any terminal can print."""
+    plain = str.maketrans({MINUS: "-", UNDEFINED: "NA"})
+    return lambda *figures: template.format(*map(number, figures)).translate(plain)
 
 
 def _summary(values: Floats, cases: Ints) -> list[float]:
@@ -130,6 +147,13 @@ def _difference(column: Breakdown) -> Difference:
     if column.is_number:
         return compare_numbers(column.values.to_numpy(), table)
     return compare_ranks(table) if column.is_ordered and len(table) > 2 else compare_levels(table)
+
+
+def _standardised(column: Breakdown) -> float:
+    table = column.table[:, column.table.any(axis=0)]
+    if table.shape[1] < 2 or column.is_mostly_unique:
+        return np.nan
+    return standardised_difference(table, column.values.to_numpy() if column.is_number else None)
 
 
 _Row = tuple[str, Sequence[Any]]
@@ -156,10 +180,14 @@ def _stacked(names: Sequence[str], blocks: list[list[_Row]], headings: list[str]
     return pd.DataFrame([cells for rows in blocks for _, cells in rows], index, headings)
 
 
-def _test_columns(differences: Sequence[Difference], n_rows: list[int]) -> dict[str, Array]:
-    """Each variable's test on its first row, and blanks below it."""
+def _tests(differences: Sequence[Difference]) -> pd.DataFrame:
     tests = pd.DataFrame([asdict(difference) for difference in differences])
-    tests["p_adjusted"] = multicomp(tests["p_value"].to_numpy(float), method="holm")[1]
-    tests.index = pd.Index(np.cumsum([0, *n_rows[:-1]]))
+    adjusted = multicomp(tests["p_value"].to_numpy(float), method="holm")[1]
+    return tests.assign(p_adjusted=adjusted)[list(TEST_COLUMNS)]
+
+
+def _on_first_rows(tests: pd.DataFrame, n_rows: list[int]) -> dict[str, Array]:
+    """Each variable's figures on its first row, and blanks below it."""
+    tests = tests.set_axis(np.cumsum([0, *n_rows[:-1]]))
     spread = tests.reindex(range(sum(n_rows))).fillna({"test": "", "effect": ""})
-    return {name: spread[name].to_numpy() for name in _TEST_COLUMNS}
+    return {name: spread[name].to_numpy() for name in spread.columns}

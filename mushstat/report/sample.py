@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from mushstat.data.columns import is_factor
 from mushstat.descriptive.levels import level_table
 from mushstat.descriptive.quality import quality_table
 from mushstat.design.blueprint import Blueprint
@@ -55,6 +56,22 @@ class Sample:
     def frame(self) -> pd.DataFrame:
         """The response and the predictors, with a row for each line of the table's cases."""
         return self.blueprint.model_frame(self.table)
+
+    @cached_property
+    def measured(self) -> pd.DataFrame:
+        """`frame`, with the data's own columns in place of what the formula made of them.
+
+        A column that the formula only declares a factor, as ``factor(race)`` does, is one here.
+        """
+        blueprint, table = self.blueprint, self.table
+        columns = table.frame[list(blueprint.inputs)].iloc[table.cases.row].reset_index(drop=True)
+        for predictor in blueprint.predictors:
+            made, sources = self.frame[predictor.variable.name], predictor.variable.columns
+            if is_factor(made) and len(sources) == 1:
+                given = columns[sources[0]].astype(object)
+                if (made.astype(object).eq(given) | given.isna()).all():
+                    columns[sources[0]] = made
+        return columns.assign(**{self.outcome.name: self.frame[self.outcome.name]})
 
     @cached_property
     def missing(self) -> pd.Series:

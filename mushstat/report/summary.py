@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from mushstat.evaluation.predictions import describe_folds
+from mushstat.formatting import score, score_cells
 from mushstat.inference.sampling import few_groups_caution
 from mushstat.methods.method import HasCautions
 from mushstat.report import wording
@@ -38,10 +39,7 @@ def _standings(study: Study) -> list[Block]:
     rows = [
         (
             tuned.method.name,
-            *(
-                wording.score(by[tuned.best], 4)
-                for by in (tuned.scores.mean, tuned.scores.std_error)
-            ),
+            *(score(by[tuned.best], 4) for by in (tuned.scores.mean, tuned.scores.std_error)),
             wording.settings(tuned.params),
         )
         for tuned in study.tuned
@@ -66,12 +64,11 @@ def predictors(study: Study) -> list[Block]:
 
 def performance(evaluation: pd.DataFrame) -> TextTable:
     """Each metric with its interval, and accuracy beside the no-information rate."""
-    baseline = f"no-information rate {wording.score(evaluation.attrs['no_information_rate'])}"
+    baseline = f"no-information rate {score(evaluation.attrs['no_information_rate'])}"
     rows = [
         (
             str(name),
-            wording.score(row["estimate"]),
-            wording.span(row),
+            *score_cells(row),
             baseline if name == "accuracy" else "",
         )
         for name, row in evaluation.iterrows()
@@ -90,7 +87,7 @@ def confusion(counts: pd.DataFrame) -> TextTable:
 
 def importance(gini: pd.DataFrame) -> list[Block]:
     """Gini importance, with how it was measured."""
-    rows = [(str(name), wording.score(share)) for name, share in gini["importance"].items()]
+    rows = [(str(name), score(share)) for name, share in gini["importance"].items()]
     title = f"Gini importance, from the {gini.attrs['method']}:"
     return [TextTable(title, ("predictor", "share"), _cut(rows), "<>"), gini.attrs["note"]]
 

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
 
 import mushstat as ms
+from mushstat import formatting
 from mushstat.api.plotting import KINDS
-from mushstat.report import wording
 from mushstat.report.findings import Findings
 from tests.figures import AWKWARD, LONG, WIDE, faults, lines_of
 
@@ -52,7 +52,9 @@ def test_roc_overlays_each_method_with_its_auc_and_interval(two, data):
         np.testing.assert_array_equal(
             line.get_xydata(), two[method].roc(data, seen="allow")[["fpr", "tpr"]]
         )
-        figures = two[method].evaluate(data, seen="allow", level=0.8).loc["auc"].map(wording.score)
+        figures = (
+            two[method].evaluate(data, seen="allow", level=0.8).loc["auc"].map(formatting.score)
+        )
         assert key.get_text().endswith("{} ({} to {})".format(*figures))
     assert len(ax.get_legend().texts) == 3
 
@@ -66,7 +68,7 @@ def test_each_class_has_the_auc_and_interval_of_a_binary_response(many, data):
         assert areas.loc[label, "estimate"] == pytest.approx(roc_auc_score(is_event, risk))
         # The two bootstraps draw different replicates.
         np.testing.assert_allclose(areas.loc[label], alone, atol=0.005)
-        assert text.get_text().endswith(wording.with_span(areas.loc[label]))
+        assert text.get_text().endswith(formatting.with_span(areas.loc[label]))
 
 
 def test_out_of_fold_the_classes_aucs_average_to_the_models(data):

@@ -10,7 +10,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 import mushstat as ms
-from mushstat.report import wording
+from mushstat import formatting
 from mushstat.report.document import Bullets, Facts, Paragraph, Table
 from mushstat.report.findings import Findings
 from mushstat.report.sections import compose
@@ -99,7 +99,7 @@ def test_users_text_is_shown_as_typed_in_the_page_and_its_figures(page):
 def test_the_summary_quotes_the_test_set_at_the_threshold_and_level_given(fit, data):
     test, options = data[1::2], {"threshold": 0.25, "level": 0.8}
     summary = prose(sections(fit, test, **options)["Summary"])
-    auc = fit.evaluate(test, **options).loc["auc"].map(wording.score)
+    auc = fit.evaluate(test, **options).loc["auc"].map(formatting.score)
     assert "{} (80%\xa0CI {} to {})".format(*auc) in summary
     found = fit.predict(test, threshold=0.25)[test["edibility"] == "poisonous"].eq("poisonous")
     assert f"found {found.mean():.1%} of the positive cases" in summary
@@ -116,7 +116,7 @@ def test_an_ordered_factor_has_an_odds_ratio_for_each_level(births):
     report = sections(ms.fit("low ~ ordered(visits) + age", births, "glm", cv=None))
     ratios = np.exp(smf.logit("low ~ C(visits) + age", births).fit(disp=False).params)
     expected = [["0", "1 (reference)"]]
-    expected += [[name, f"{r:.3f}"] for name, r in zip(["1", "2", "age"], ratios[1:], strict=True)]
+    expected += [[name, f"{r:.2f}"] for name, r in zip(["1", "2", "age"], ratios[1:], strict=True)]
     assert [row[:2] for row in rows(report["Odds ratios"])[1:]] == expected
     assert list(report) == ["Summary", "Data", "Associations", "Odds ratios", "Cautions", "Methods"]
     assert "neither cross-validated nor scored" in prose(report["Cautions"])
@@ -310,7 +310,7 @@ def test_a_ratio_is_for_a_rise_that_suits_the_predictors_scale(births):
     report = sections(ms.fit("low ~ grams", births, "glm", cv=None))
     peer = smf.logit("low ~ I(grams / 10000)", births).fit(disp=False)
     ratio, (low, high) = np.exp(peer.params.iloc[1]), np.exp(peer.conf_int().iloc[1])
-    expected = ["grams (per 10,000)", f"{ratio:.3f}", f"{low:.3f} to {high:.3f}"]
+    expected = ["grams (per 10,000)", f"{ratio:.2f}", f"{low:.2f} to {high:.2f}"]
     assert rows(report["Odds ratios"])[0][:3] == expected
     assert "for a rise of 10,000 in grams" in prose(report["Summary"])
     interacting = sections(ms.fit("low ~ grams * smoke", births, "glm", cv=None))
@@ -343,9 +343,9 @@ def test_each_class_has_its_part_of_the_odds_ratios(births):
     ratios = np.exp(smf.mnlogit("race ~ age", births).fit(disp=False).params.loc["age"])
     assert [row[:2] for row in table] == [
         ["“2” against “1”"],
-        ["age", f"{ratios[0]:.3f}"],
+        ["age", f"{ratios[0]:.2f}"],
         ["“3” against “1”"],
-        ["age", f"{ratios[1]:.3f}"],
+        ["age", f"{ratios[1]:.2f}"],
     ]
 
 

@@ -76,8 +76,8 @@ def test_the_printed_table():
         ("g", "<b>&"): "2 (66.7%)",
         ("g", "a"): "1 (33.3%)",
         ("g", "(missing)"): "1 (25.0%)",
-        ("x", "mean (SD)"): "4.00 (4.08)",
-        ("x", "median [IQR]"): "2.50 [1.75, 4.75]",
+        ("x", "mean (SD)"): "4.0 (4.1)",
+        ("x", "median [IQR]"): "2.5 [1.8, 4.8]",
     }
 
 
@@ -103,7 +103,7 @@ def test_nothing_is_tested_where_nothing_varies():
     table = ms.describe(data.assign(half=[1.0, None, 2.0, None, 4.0, None] * 5), "g")
     assert table.p_value.isna().all()
     assert table.loc[("id", "(distinct values)"), "overall"] == "30"
-    assert table.loc[("c", "mean (SD)"), "a"] == "0.100 (0.000)"
+    assert table.loc[("c", "mean (SD)"), "a"] == "0.10 (0.00)"
     assert table.loc[("half", "mean (SD)"), "b"] == ""
 
 
@@ -149,3 +149,41 @@ def test_counts_of_many_millions_are_never_expanded():
     table = ms.describe(data, "g", weights="w")
     assert table.loc[("x", "mean (SD)"), "b"] == "1.75 (0.43)"
     assert by_variable(table).effect_size["x"] == pytest.approx(-0.25 / np.sqrt(0.21875))
+
+
+@pytest.mark.parametrize(("by", "expected"), frozen("reliability")["smd"].items())
+def test_standardised_differences_equal_r(births, by, expected):
+    found = by_variable(ms.describe(births[[by, *expected]], by, smd=True)).smd
+    assert found.dropna().to_dict() == pytest.approx(expected, rel=1e-9)
+
+
+def test_groups_that_are_the_same_or_wholly_apart_have_an_smd_of_0_or_infinity():
+    data = {"g": list("aabb"), "same": list("xxxx"), "apart": list("pqrs"), "n": [2, 2, 3, 3]}
+    found = by_variable(ms.describe(data, "g", smd=True)).smd
+    assert found.dropna().to_dict() == {"same": 0, "apart": np.inf, "n": np.inf}
+    with pytest.raises(ms.MushstatError, match="by="):
+        ms.describe(data, smd=True)
+
+
+@pytest.mark.parametrize(
+    ("values", "mean", "median"),
+    [
+        ([1990, 1995, 2004, 2009], "1999.5 (8.6)", "1999.5 [1993.8, 2005.2]"),
+        ([18, 19, 21, 26, 40], "24.8 (9.0)", "21 [19, 26]"),
+        ([900, 2400, 2977, 3500, 4990], "2,953 (1,497)", "2,977 [2,400, 3,500]"),
+        (np.float32([-1.1, 0.2, 0.3, 0.4, 2.5]), "0.46 (1.29)", "0.3 [0.2, 0.4]"),
+        ([0, 0.3, 0.1 + 0.2, 0.1 + 0.2, 2], "0.58 (0.80)", "0.3 [0.3, 0.3]"),
+    ],
+)
+def test_digits_suit_the_variable(values, mean, median):
+    assert ms.describe({"x": values}).loc["x", "overall"].tolist() == [mean, median]
+
+
+def test_labels_are_printed_and_numeric_tables_keep_the_names(births):
+    data = births[["age", "lwt", "bwt"]]
+    data.attrs["labels"] = {"age": "Old", "lwt": "Weight", "bwt": "Weight", "absent": "Absent"}
+    printed = ms.describe(data, labels={"age": "Age (years)"})
+    assert list(printed.index.unique(0))[1:] == ["Age (years)", "Weight (lwt)", "Weight (bwt)"]
+    assert list(ms.describe(data, formatted=False).index.unique(0))[1:] == list(data)
+    with pytest.raises(ms.MushstatError, match="must be a dict"):
+        ms.describe(data, labels=["Age"])

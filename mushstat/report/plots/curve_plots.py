@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
-from mushstat.report import wording
+from mushstat import formatting
 from mushstat.report.plots import style
 from mushstat.report.plots.style import Target, canvas, styled
 
@@ -20,14 +20,14 @@ MOST_WITH_INTERVALS = 4
 def roc(curves: Mapping[str, pd.DataFrame], areas: pd.DataFrame, ax: Target = None) -> Axes:
     """ROC curves (``fpr``, ``tpr``), each keyed with its row of `areas`, the AUC and interval."""
     names = [
-        f"{name}: {wording.with_span(row)}"
+        f"{name}: {formatting.with_span(row)}"
         for name, (_, row) in zip(
             style.distinct_labels(curves, lines=1), areas.iterrows(), strict=True
         )
     ]
     axes = _overlay(ax, [(curve["fpr"], curve["tpr"]) for curve in curves.values()], names)
     _diagonal(axes)
-    axes.set_xlabel(f"False positive rate (1 {wording.MINUS} specificity)")
+    axes.set_xlabel(f"False positive rate (1 {formatting.MINUS} specificity)")
     axes.set_ylabel("True positive rate (recall)")
     return axes
 
@@ -36,7 +36,7 @@ def roc(curves: Mapping[str, pd.DataFrame], areas: pd.DataFrame, ax: Target = No
 def precision_recall(curves: Mapping[str, pd.DataFrame], ax: Target = None) -> Axes:
     """Curves of ``precision`` on ``recall``, over the precision of guessing if they share one."""
     names = [
-        f"{name}: {wording.score(curve.attrs['average_precision'])}"
+        f"{name}: {formatting.score(curve.attrs['average_precision'])}"
         for name, curve in zip(style.distinct_labels(curves, lines=1), curves.values(), strict=True)
     ]
     # Precision does not vary linearly between two thresholds, so the points are joined by steps.

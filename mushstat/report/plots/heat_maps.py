@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.colors import Colormap, Normalize
 
+from mushstat import formatting
 from mushstat.arrays import Array, Floats
-from mushstat.report import wording
 from mushstat.report.plots import style
 from mushstat.report.plots.style import Target, canvas, styled
 
@@ -51,7 +51,7 @@ def confusion(counts: pd.DataFrame, ax: Target = None) -> Axes:
     mesh = shade(axes, shares, style.SEQUENTIAL, Normalize(0, 1))
     if len(values) <= 4:
         cells = zip(values.flat, shares.flat, strict=True)
-        texts = [f"{count:,}\n{wording.percent(share)}" for count, share in cells]
+        texts = [f"{count:,}\n{formatting.percent(share)}" for count, share in cells]
         write_cells(axes, mesh, np.reshape(texts, values.shape), str, 10)
     elif len(values) <= MOST_NUMBERED:
         write_cells(axes, mesh, values, lambda count: f"{count:,}" if count else "", 8)
@@ -120,5 +120,5 @@ def _lines_in(inches: float) -> int:
 
 
 def _two_digits(value: float) -> str:
-    text = wording.score(round(value, 2), 2)
+    text = formatting.score(round(value, 2), 2)
     return text.replace("0.", ".").replace(".00", "" if abs(value) >= 0.5 else "0")

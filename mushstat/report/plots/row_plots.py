@@ -10,6 +10,7 @@ from matplotlib.colors import Normalize
 from matplotlib.markers import CARETLEFT, CARETRIGHT
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
+from mushstat import formatting
 from mushstat.arrays import Floats, Ints
 from mushstat.outcomes.classes import Classes
 from mushstat.report import wording
@@ -35,7 +36,7 @@ def comparison(scores: pd.DataFrame, ax: Target = None) -> Axes:
     rows = _plain_rows(scores.index)
     axes = _row_axes(ax, rows, margin=0.6, least=0.3)
     _dots(axes, rows.positions, scores)
-    _margin(axes, rows.positions, map(wording.score, scores["estimate"]))
+    _margin(axes, rows.positions, map(formatting.score, scores["estimate"]))
     name = wording.capital(wording.metric_name(scores.attrs["metric"]))
     axes.set_xlabel(style.label(f"{name}, with {wording.interval(scores.attrs['level'])}", 40))
     return axes
@@ -202,6 +203,6 @@ def _ratio_axis(ax: Axes, values: Floats) -> tuple[float, float]:
         steps = np.arange(np.ceil(first / every), np.floor(last / every) + 1)
         ax.set_xticks(10 ** (every * steps))
     ax.xaxis.set_minor_locator(NullLocator())
-    ax.xaxis.set_major_formatter(lambda value, _: wording.round_number(value))
+    ax.xaxis.set_major_formatter(lambda value, _: formatting.round_number(value))
     ax.axvline(1, color=style.MUTED, linewidth=0.8)
     return low, high

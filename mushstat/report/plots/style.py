@@ -42,6 +42,8 @@ DIVERGING = LinearSegmentedColormap.from_list(
 # In inches, at the font size below.
 CHARACTER, LINE = 0.073, 0.165
 LABEL_CHARACTERS = 27
+# A label is widened to keep a word of up to so many characters whole.
+_LONGEST_WORD = 45
 # Text drawn at a low resolution comes out a little wider than its outlines.
 SLACK = 1.05
 _FILLER = "\0"
@@ -111,6 +113,11 @@ def label(value: object, width: int = LABEL_CHARACTERS, lines: int = 2) -> str:
     text = re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", str(value))
     # Chinese, Japanese and Korean characters are twice as wide, so each is counted twice.
     text = "".join(_FILLER + c if unicodedata.east_asian_width(c) in "WF" else c for c in text)
+    if lines > 1:
+        words = (
+            word for word in text.split() if len(word) <= _LONGEST_WORD and _FILLER not in word
+        )
+        width = max([width, *map(len, words)])
     wrapped = textwrap.wrap(text, width) or [text]
     if len(wrapped) > lines == 1:
         wrapped = [f"{text[: width // 2]}…{text[-((width - 1) // 2) :]}"]

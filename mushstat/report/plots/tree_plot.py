@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 
+from mushstat import formatting
 from mushstat.arrays import Floats
 from mushstat.methods.trees.tree import Condition, Node
 from mushstat.outcomes.classes import Classes
-from mushstat.report import wording
 from mushstat.report.plots import style
 from mushstat.report.plots.style import Target, canvas, styled
 
@@ -68,7 +68,7 @@ def _fill(node: Node, outcome: Classes) -> str:
 
 def _describe(node: Node, outcome: Classes, is_end: bool) -> str:
     shown = int(np.argmax(node.means)) if outcome.positive is None else outcome.positive
-    share = f"{wording.percent(node.means[shown])} {outcome.classes[shown]}"
+    share = f"{formatting.percent(node.means[shown])} {outcome.classes[shown]}"
     goes_on = "; splits further" if is_end and node.predictor else ""
     lines = [
         _condition(node.condition) if node.condition else "All cases",

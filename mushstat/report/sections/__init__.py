@@ -34,9 +34,12 @@ SECTIONS: dict[str, tuple[str, Callable[[Findings], list[Block]]]] = {
 def compose(findings: Findings, title: str | None, names: Iterable[str] = SECTIONS) -> Document:
     """The report of those sections."""
     _ = findings.warnings  # Scoring comes first, so that the cautions hear what it warns of.
-    sections = [
-        Section(heading, write(findings)) for heading, write in map(SECTIONS.__getitem__, names)
-    ]
+    sections = []
+    for name in names:
+        heading, write = SECTIONS[name]
+        sections.append(
+            Section(heading, write(findings), "summary" if name == "summary" else "body")
+        )
     today = datetime.date.today()
     about = [
         wording.capital(findings.title(findings.method)),

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from mushstat.formatting import percent, score
 from mushstat.methods.method import Caution, HasCautions
 from mushstat.report import wording
 from mushstat.report.document import Block, Facts
 from mushstat.report.findings import Findings, Performance
-from mushstat.report.wording import counted, percent, quoted, series
+from mushstat.report.wording import counted, quoted, series
 from mushstat.resampling.leaderboard import grid_edges
 
 LEAST_EVENTS_PER_PARAMETER = 10
@@ -63,7 +64,7 @@ def _on_performance(findings: Findings) -> Iterator[Caveat]:
         yield Caveat(
             "weak evidence of prediction",
             "The model is not clearly better than guessing: the interval for its AUC reaches "
-            f"down to {wording.score(auc['conf_low'])}.",
+            f"down to {score(auc['conf_low'])}.",
         )
     if auc["estimate"] >= NEARLY_PERFECT_AUC and findings.sample.blueprint.groups is None:
         yield Caveat(

@@ -1,6 +1,6 @@
 """The sections on the training cases: what they are, and what goes with what."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,17 +10,17 @@ from mushstat.descriptive.associations import association_table
 from mushstat.descriptive.table_one import table_one
 from mushstat.design.features import Column
 from mushstat.design.predictors import MISSING_LEVEL
-from mushstat.report import wording
+from mushstat.formatting import MINUS, UNDEFINED, percent, score
 from mushstat.report.document import Block, Bullets, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import LEAST_STRENGTH, Findings
 from mushstat.report.plots import heat_maps
 from mushstat.report.sample import Sample
-from mushstat.report.wording import counted, percent, quoted, series
+from mushstat.report.table_one import lay_out_table_one, level_rows
+from mushstat.report.wording import counted, quoted, series
 
 MOST_CLASS_COLUMNS = 4
 MOST_LEVEL_ROWS = 20
 MOST_IN_MATRIX = 24
-MARKS = "ᵃᵇᶜᵈᵉᶠᵍʰ"
 KINDS = {"unordered": "categorical", "ordered": "ordered", "numeric": "numeric"}
 
 
@@ -53,7 +53,7 @@ def associations(findings: Findings) -> list[Block]:
     if is_number.any():
         caption += " A numeric and a categorical variable have the correlation ratio η."
     if is_number.sum() > 1:
-        caption += f" Two numeric variables have Pearson's r, from {wording.MINUS}1 to 1."
+        caption += f" Two numeric variables have Pearson's r, from {MINUS}1 to 1."
     caption += " These measures differ in scale, and grow by chance with the number of levels."
     scope = (
         "Predictors are ranked one at a time by adjusted R²: the share of the outcome's variance "
@@ -81,7 +81,7 @@ def _closest(strengths: pd.Series, sample: Sample) -> str:
     for name, strength in strengths[strengths >= LEAST_STRENGTH].head(3).items():
         n_missing = sample.missing[str(name)]
         scope = f", from the {sample.n_cases - n_missing:,} cases that have it" if n_missing else ""
-        listed.append(f"{name} (R²\xa0=\xa0{wording.score(strength, 2)}{scope})")
+        listed.append(f"{name} (R²\xa0=\xa0{score(strength, 2)}{scope})")
     if len(listed) > 1:
         return f"The predictors most associated with the outcome are {series(listed)}."
     if listed:
@@ -124,48 +124,23 @@ def _accounting(findings: Findings) -> str:
 
 def _table_one(findings: Findings) -> Table:
     sample = findings.sample
-    table = table_one(sample.frame, sample.table.cases.count, sample.outcome.name)
-    n_classes = len(sample.outcome.classes)
-    n_shown = 1 + n_classes if n_classes <= MOST_CLASS_COLUMNS else 1
-    names = ["All", *map(str, sample.outcome.classes)]
-    header = [f"{name}\nn={n}" for name, n in zip(names, table.iloc[0, :n_shown], strict=False)]
-    # Tests that take the cases as independent would overstate the evidence from groups.
-    is_tested = sample.blueprint.groups is None
-    tests = list(dict.fromkeys(filter(None, table["test"]))) if is_tested else []
-    rows = [] if n_shown > 1 else _class_rows(sample)
-    for variable, lines in table.iloc[1:].groupby(level=0, sort=False):
-        first = lines.iloc[0]
-        cells = [str(variable), *[""] * n_shown]
-        if first["test"] in tests:
-            mark = MARKS[tests.index(first["test"])]
-            cells.append(f"{wording.p_value(first['p_adjusted'])}\xa0{mark}")
-        rows += [Row(cells, "group"), *_level_rows(lines.iloc[:, :n_shown])]
-    note = "Counts are cases, with their share of the column."
-    if sample.missing.any():
-        note += " A level's share is among the cases that have a value."
-    if tests:
-        named = "; ".join(f"{mark}\xa0{test}" for mark, test in zip(MARKS, tests, strict=False))
-        note += f" P-values compare the classes, with Holm's adjustment. Tests: {named}."
-        header.append("p")
-    caption = f"The cases, by {quoted(sample.outcome.name)}." if n_shown > 1 else "The cases."
-    return Table(caption, ["Variable", *header], rows, note)
+    table = table_one(sample.measured, sample.table.cases.count, sample.outcome.name, smd=True)
+    has_class_columns = len(sample.outcome.classes) <= MOST_CLASS_COLUMNS
+    if sample.blueprint.groups is not None:
+        # Tests that take the cases as independent would overstate the evidence from groups.
+        table = table.drop(columns=["p_value", "p_adjusted"])
+    if has_class_columns:
+        return lay_out_table_one(table, {}, MOST_LEVEL_ROWS)
+    table = table.drop(columns=[*table.attrs["groups"], "smd"])
+    overall = lay_out_table_one(table, {}, MOST_LEVEL_ROWS)
+    return replace(overall, rows=[*_class_rows(sample), *overall.rows])
 
 
 def _class_rows(sample: Sample) -> list[Row]:
     name = sample.outcome.name
     index = pd.MultiIndex.from_tuples([(name, str(label)) for label in sample.outcome.classes])
     counts = pd.DataFrame([_count(size, sample.n_cases) for size in sample.class_sizes], index)
-    return [Row([name], "group"), *_level_rows(counts)]
-
-
-def _level_rows(lines: pd.DataFrame) -> Iterator[Row]:
-    levels = lines.index.get_level_values(1)
-    is_cut = (np.arange(len(lines)) >= MOST_LEVEL_ROWS) & (levels != MISSING_LEVEL)
-    is_cut &= is_cut.sum() > 3
-    for level, cells in zip(levels[~is_cut], lines.to_numpy()[~is_cut], strict=True):
-        yield Row([level, *cells], "member")
-    if is_cut.any():
-        yield Row([f"({is_cut.sum():,} more levels)"], "member")
+    return [Row([name], "group"), *level_rows(counts, MOST_LEVEL_ROWS)]
 
 
 def _predictors(sample: Sample) -> Table:
@@ -176,12 +151,12 @@ def _predictors(sample: Sample) -> Table:
     header = ["Predictor", "Read as", "Levels"]
     if sample.missing.any():
         header.append("Missing")
-    return Table("How the predictors were read.", header, rows)
+    return Table("How the predictors were read.", header, rows, text_columns=[1])
 
 
 def _levels(column: Column) -> str:
     n_levels = sum(level != MISSING_LEVEL for level in column.levels)
-    return f"{n_levels:,}" if n_levels else wording.UNDEFINED
+    return f"{n_levels:,}" if n_levels else UNDEFINED
 
 
 def _count(part: int, n_cases: int) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.evaluation.predictions import describe_folds
+from mushstat.formatting import p_value, score, span, with_span
 from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings
@@ -57,7 +58,7 @@ def comparison(findings: Findings) -> list[Block]:
     caption = f"Each method's {metric} {where}, with its {wording.interval(findings.level)}."
     if not scored.on_test:
         caption += " Each is corrected for the choice among that method's own settings."
-    listed = (f"{method} {wording.with_span(row)}" for method, row in rivals.iterrows())
+    listed = (f"{method} {with_span(row)}" for method, row in rivals.iterrows())
     alt = f"Dots with intervals for {metric}: {'; '.join(listed)}."
     text = wording.prose(verdict(findings), _reading(table["verdict"]))
     note = (
@@ -122,17 +123,13 @@ def _glossary(findings: Findings) -> str:
 
 
 def _lead_row(findings: Findings, row: pd.Series) -> Row:
-    number = partial(wording.score, digits=4)
-    figures = number(row["difference"]), wording.span(row, number)
-    return Row(
-        [capital(findings.title(row["second"])), *figures, wording.p_value(row["p_adjusted"])]
-    )
+    number = partial(score, digits=4)
+    figures = number(row["difference"]), span(row, number)
+    return Row([capital(findings.title(row["second"])), *figures, p_value(row["p_adjusted"])])
 
 
 def _standing(findings: Findings, tuned: Tuned) -> Row:
-    figures = (
-        wording.score(by[tuned.best], 4) for by in (tuned.scores.mean, tuned.scores.std_error)
-    )
+    figures = (score(by[tuned.best], 4) for by in (tuned.scores.mean, tuned.scores.std_error))
     cells = [capital(findings.title(tuned.method.name)), *figures, f"{len(tuned.candidates):,}"]
     is_selected = tuned is findings.study.selected
     return Row(cells, "chosen" if is_selected else "plain", wording.settings(tuned.params))
@@ -140,7 +137,7 @@ def _standing(findings: Findings, tuned: Tuned) -> Row:
 
 def _tuning_picture(findings: Findings, tuned: Tuned) -> Picture:
     method, metric = tuned.method.name, metric_name(findings.study.metric)
-    low, high = (wording.score(pd.Series(tuned.scores.mean).agg(end)) for end in ("min", "max"))
+    low, high = (score(pd.Series(tuned.scores.mean).agg(end)) for end in ("min", "max"))
     alt = (
         f"The mean {metric} of {len(tuned.candidates)} settings of {findings.the(method)}, "
         f"from {low} to {high}. Chosen: {wording.settings(tuned.params)}."

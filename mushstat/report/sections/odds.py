@@ -5,6 +5,7 @@ from functools import partial
 
 import pandas as pd
 
+from mushstat.formatting import p_value, ratio_format, span
 from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings, Regression
@@ -132,8 +133,8 @@ def _rows(ratios: pd.DataFrame, sample: Sample) -> list[Row]:
 def _term_rows(ratios: pd.DataFrame) -> Iterator[Row]:
     for _, term in ratios.groupby("variable", sort=False):
         for position, row in enumerate(term.to_dict("records")):
-            spread = NOTES.get(row["note"]) or wording.span(row, wording.ratio)
-            figures = [wording.odds_ratio(row), spread, wording.p_value(row["p_value"])]
+            spread = NOTES.get(row["note"]) or span(row, ratio_format(row, "odds_ratio"))
+            figures = [wording.odds_ratio(row), spread, p_value(row["p_value"])]
             figures = ["1 (reference)"] if row["reference"] else figures
             if position == 0:
                 yield Row([wording.term(row), *([] if row["level"] else figures)], "group")

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from mushstat.evaluation.predictions import describe_folds
+from mushstat.formatting import percent, ratio_format, round_number, with_span
 from mushstat.report import wording
 from mushstat.report.document import Block, Paragraph
 from mushstat.report.findings import LEAST_STRENGTH, Findings, Performance
 from mushstat.report.sections.cautions import Caveat, list_cautions
 from mushstat.report.sections.models import verdict
-from mushstat.report.wording import counted, percent, quoted, series
+from mushstat.report.wording import counted, quoted, series
 
 
 def summary(findings: Findings) -> list[Block]:
@@ -66,7 +67,7 @@ def _discrimination(findings: Findings, scored: Performance) -> str:
         within = " in each fold" if "note" in scored.metrics.attrs else ""
         return f"{where}, the AUC is undefined, as only one class occurs{within}."
     mean = ", averaged over classes," if findings.sample.outcome.positive is None else ""
-    figure = wording.with_span(auc, lead=f"{wording.interval(findings.level)} ")
+    figure = with_span(auc, lead=f"{wording.interval(findings.level)} ")
     return wording.prose(
         f"{where}, its area under the ROC curve (AUC){mean} was {figure}, where 0.5 is guessing "
         "and 1 is perfect.",
@@ -77,7 +78,7 @@ def _discrimination(findings: Findings, scored: Performance) -> str:
 def _errors(findings: Findings, scored: Performance) -> str:
     metrics, outcome = scored.metrics, findings.sample.outcome
     text = (
-        f"It classified {wording.with_span(metrics.loc['accuracy'], percent)} of cases correctly, "
+        f"It classified {with_span(metrics.loc['accuracy'], percent)} of cases correctly, "
         f"against {percent(metrics.attrs['no_information_rate'])} for always naming the commonest "
         "class."
     )
@@ -115,7 +116,7 @@ def _clearest_ratio(findings: Findings) -> str:
     if tested.empty or tested["p_value"].min() * len(tested) > 1 - findings.level:
         return ""
     row = tested.sort_values("p_value", kind="stable").iloc[0].rename({"odds_ratio": "estimate"})
-    figure = wording.with_span(row, wording.ratio, f"{wording.interval(findings.level)} ")
+    figure = with_span(row, ratio_format(row), f"{wording.interval(findings.level)} ")
     adjusted = ", adjusted for the other predictors" if len(sample.predictors) > 1 else ""
     return (
         f"The clearest association in {findings.the(regression.method)} was an odds ratio of "
@@ -130,7 +131,7 @@ def _contrast(row: pd.Series, references: pd.Series, frame: pd.DataFrame) -> str
         return f"{name} {quoted(row['level'])} against {quoted(references[name])}"
     if name in frame and set(frame[name]) == {0, 1}:
         return f"{name} 1 against 0"
-    return f"a rise of {wording.round_number(row['unit'])} in {name}"
+    return f"a rise of {round_number(row['unit'])} in {name}"
 
 
 def _beware(cautions: Sequence[Caveat]) -> str:

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from mushstat.evaluation.curves import roc_table
+from mushstat.formatting import score, score_cells, with_span
 from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings, Performance
 from mushstat.report.plots import curve_plots, heat_maps
-from mushstat.report.wording import capital, counted, score
+from mushstat.report.wording import capital, counted
 from mushstat.stats.metrics import METRICS
 
 MOST_CLASSES_DRAWN = 28
@@ -65,7 +66,7 @@ def _metrics(findings: Findings, scored: Performance) -> Table:
 
 
 def _metric_row(metric: str, row: pd.Series) -> Row:
-    cells = [capital(wording.metric_name(metric)), score(row["estimate"]), wording.span(row)]
+    cells = [capital(wording.metric_name(metric)), *score_cells(row)]
     return Row(cells, hint=METRICS[metric].meaning)
 
 
@@ -79,7 +80,7 @@ def _by_class(scored: Performance, areas: pd.DataFrame, level: float) -> Table:
             [
                 str(label),
                 f"{n:,}",
-                wording.with_span(row),
+                with_span(row),
                 *map(score, row[["recall", "precision"]]),
             ]
         )

@@ -4,20 +4,21 @@ from pathlib import Path
 import pytest
 
 from mushstat import MushstatError
-from mushstat.report import page
+from mushstat.report import files
 
 
 def test_a_write_that_fails_half_way_leaves_the_old_file_whole(tmp_path, monkeypatch):
     file = tmp_path / "report.html"
     file.write_text("old")
 
-    def fill_the_disk(path, text, **_):
-        path.write_bytes(text[:2].encode())
+    def fill_the_disk(path, content):
+        with path.open("wb") as half:
+            half.write(content[:2])
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_text", fill_the_disk)
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
     with pytest.raises(MushstatError, match="No space left"):
-        page.write_whole(file, "new report")
+        files.write_whole(file, b"new report")
     assert file.read_text() == "old"
     assert list(tmp_path.iterdir()) == [file]
 
@@ -27,7 +28,7 @@ def test_a_replaced_file_keeps_its_mode_and_its_links(tmp_path):
     file.write_text("old")
     file.chmod(0o600)
     link.symlink_to(file)
-    page.write_whole(link, "größe")
+    files.write_whole(link, "größe".encode())
     assert file.read_text(encoding="utf-8") == "größe"
     assert file.stat().st_mode & 0o777 == 0o600
     assert link.is_symlink()
@@ -39,4 +40,4 @@ def test_a_replaced_file_keeps_its_mode_and_its_links(tmp_path):
 )
 def test_a_destination_that_cannot_take_a_report_is_named(tmp_path, name, message):
     with pytest.raises(MushstatError, match=message):
-        page.check_destination(tmp_path / name)
+        files.check_destination(tmp_path / name)

@@ -1,0 +1,1 @@
+"""A document as a Word file, with real tables, built-in styles and numbered captions."""
