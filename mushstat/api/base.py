@@ -8,6 +8,7 @@ import pandas as pd
 
 from mushstat.api.pickling import Versioned
 from mushstat.errors import MushstatError
+from mushstat.outcomes.classes import Classes
 from mushstat.resampling.study import Study, Tuned
 
 Table = TypeVar("Table", pd.DataFrame, pd.Series)
@@ -39,3 +40,14 @@ def answering(study: Study, verb: str, can_answer: Callable[[Tuned], bool], othe
     able = [f"m[{tuned.method.name!r}]" for tuned in study.tuned if can_answer(tuned)]
     remedy = f"Ask {' or '.join(able)}" if able else f"Fit with method={others}"
     raise MushstatError(f"Method {study.selected.method.name!r} has no {verb}. {remedy}.")
+
+
+def need_classes(study: Study, what: str, instead: str) -> Classes:
+    """The study's outcome, or an error that says what to use `instead` with a number."""
+    outcome = study.table.outcome
+    if not isinstance(outcome, Classes):
+        raise MushstatError(
+            f"{what} needs classes, and the response {outcome.name!r} holds {outcome.kind}. "
+            f"Use {instead}."
+        )
+    return outcome

@@ -7,11 +7,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from mushstat.api.base import need_classes
 from mushstat.api.descriptives import DescriptiveVerbs
 from mushstat.api.presentation import PresentationVerbs
 from mushstat.design.new_rows import read_rows
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 from mushstat.methods.registry import ALIASES
+from mushstat.outcomes.classes import Classes
 from mushstat.resampling.leaderboard import leaderboard, tuning_table
 from mushstat.stats.metrics import classify
 
@@ -40,13 +42,22 @@ class Fit(DescriptiveVerbs, PresentationVerbs):
         return dict(self._study.selected.params)
 
     @property
+    def family(self) -> str:
+        """The name of the response's family, such as ``"binomial"`` or ``"poisson"``."""
+        return self._study.table.outcome.family.name
+
+    @property
     def classes(self) -> list[Hashable]:
         """The response's labels, in level order."""
-        return list(self._study.table.outcome.classes)
+        return list(
+            need_classes(
+                self._study, "Fit.classes", 'plot("distribution") to see its values'
+            ).classes
+        )
 
     @property
     def positive(self) -> Hashable | None:
-        """The event class; None where there are more than two classes."""
+        """The event class; None unless there are two classes."""
         return self._study.table.outcome.event
 
     @property
@@ -83,13 +94,14 @@ class Fit(DescriptiveVerbs, PresentationVerbs):
             A column for each class, and a row for each row of `new`, with its index. A row that
             a missing value makes unscorable is NaN.
         """
+        outcome = need_classes(self._study, "predict_proba", "predict() for the means")
         rows = read_rows(self._study.blueprint, new, unseen)
         probability = rows.spread(self._study.selected.predict(rows.features))
-        classes = pd.Index(self._study.table.outcome.classes, tupleize_cols=False)
+        classes = pd.Index(outcome.classes, tupleize_cols=False)
         return self._signed(pd.DataFrame(probability, rows.index, classes, copy=False))
 
     def predict(self, new: Any, threshold: float = 0.5, unseen: str = "error") -> pd.Series:
-        """The class of each new row.
+        """The class of each new row, or for a number or a count its mean.
 
         Parameters
         ----------
@@ -103,12 +115,16 @@ class Fit(DescriptiveVerbs, PresentationVerbs):
         -------
         pandas.Series
             The response's own labels, with the index of `new`; missing where a row is unscorable.
+            A mean includes the offset, which is read from `new`, and is on the scale of the
+            response as it was typed. The Series has that name, such as ``log(price)``.
         """
         outcome = self._study.table.outcome
         threshold = outcome.check_threshold(threshold)
         rows = read_rows(self._study.blueprint, new, unseen)
-        probability = self._study.selected.predict(rows.features)
-        chosen = np.append(classify(probability, outcome.positive, threshold), -1)[rows.position]
+        values = self._study.selected.predict(rows.features)
+        if not isinstance(outcome, Classes):
+            return self._signed(pd.Series(rows.spread(values)[:, 0], rows.index, name=outcome.name))
+        chosen = np.append(classify(values, outcome.positive, threshold), -1)[rows.position]
         labels = pd.Series(outcome.classes, name=outcome.name)
         if labels.dtype.kind in "bi" and (chosen < 0).any():
             labels = labels.convert_dtypes()  # NaN would turn 0 and 1 into floats.
