@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from mushstat.api.base import Verbs
+from mushstat.api.base import Verbs, need_classes
 from mushstat.errors import MushstatError, check_seed, check_share, check_whole
 from mushstat.evaluation.bootstrap import Bootstrap
 from mushstat.evaluation.calibration import calibration_table
@@ -13,11 +13,12 @@ from mushstat.evaluation.curves import choose_threshold, precision_recall_table,
 from mushstat.evaluation.given_predictions import read_predictions
 from mushstat.evaluation.new_cases import read_new
 from mushstat.evaluation.performance import confusion_matrix, evaluate_study, metric_table
-from mushstat.evaluation.predictions import Predictions, held_out
+from mushstat.evaluation.predictions import Predictions, describe_scale, held_out
 from mushstat.evaluation.two_fits import compare_fits
-from mushstat.stats.metrics import check_metric
+from mushstat.outcomes.choosing import Request
 
 LEAST_REPLICATES, MOST_REPLICATES = 10, 1_000_000
+_FOR_MEANS = "evaluate() or calibration()"
 
 
 class EvaluationVerbs(Verbs):
@@ -62,15 +63,17 @@ class EvaluationVerbs(Verbs):
         pandas.DataFrame
             ``estimate``, ``conf_low`` and ``conf_high`` by metric; NaN where it is undefined.
             With more than two classes, macro averages. ``attrs["basis"]`` says what was scored.
+            Numbers have ``rmse``, ``mae`` and ``r_squared``, and counts the mean Poisson
+            ``deviance`` too, on the ``attrs["scale"]`` of the formula's response.
 
         Notes
         -----
-        In R: caret's ``confusionMatrix`` and pROC's ``ci.auc``.
+        In R: caret's ``confusionMatrix`` and ``postResample``, and pROC's ``ci.auc``.
         """
         cut = self._study.table.outcome.check_threshold(threshold)
         bootstrap = _bootstrap(n_boot, level, self._study.seed)
         cases = read_new(self._study, new, unseen, seen, weights)
-        return self._signed(evaluate_study(self._study, cases, cut, bootstrap))
+        return self._scored(evaluate_study(self._study, cases, cut, bootstrap))
 
     def confusion(
         self,
@@ -86,7 +89,7 @@ class EvaluationVerbs(Verbs):
         The arguments are those of `evaluate`. Out-of-fold counts are the mean over repeats, in
         whole cases. In R: ``table(truth, predicted)``.
         """
-        cut = self._study.table.outcome.check_threshold(threshold)
+        cut = need_classes(self._study, "confusion()", _FOR_MEANS).check_threshold(threshold)
         return self._signed(confusion_matrix(self._held_out(new, unseen, seen, weights), cut))
 
     def roc(
@@ -103,6 +106,7 @@ class EvaluationVerbs(Verbs):
         ``attrs["auc"]`` is its area; out of fold, the mean of the folds' areas.
         In R: pROC's ``coords(roc(...))``.
         """
+        need_classes(self._study, "roc()", _FOR_MEANS)
         return self._signed(roc_table(self._held_out(new, unseen, seen, weights)))
 
     def precision_recall(
@@ -118,6 +122,7 @@ class EvaluationVerbs(Verbs):
         ``attrs`` holds ``average_precision``, the sum of each precision times its gain in recall,
         and ``prevalence``, the precision of guessing. In R: yardstick's ``pr_curve``.
         """
+        need_classes(self._study, "precision_recall()", _FOR_MEANS)
         return self._signed(precision_recall_table(self._held_out(new, unseen, seen, weights)))
 
     def calibration(
@@ -130,7 +135,7 @@ class EvaluationVerbs(Verbs):
         seen: str = "error",
         weights: Any = None,
     ) -> pd.DataFrame:
-        """Observed against predicted risk, in up to `bins` bins of about equal size.
+        """Observed against predicted risks or means, in up to `bins` bins of about equal size.
 
         Returns
         -------
@@ -143,10 +148,11 @@ class EvaluationVerbs(Verbs):
         Notes
         -----
         In R the slope is that of ``glm(y ~ qlogis(p), binomial)``, and the intercept that of
-        ``glm(y ~ offset(qlogis(p)), binomial)``.
+        ``glm(y ~ offset(qlogis(p)), binomial)``. Counts take ``log(p)`` and ``poisson``, and other
+        numbers ``lm(y ~ p)``.
         """
         bins, level = check_whole("bins", bins, 1), check_share("level", level)
-        return self._signed(
+        return self._scored(
             calibration_table(self._held_out(new, unseen, seen, weights), bins, level)
         )
 
@@ -166,10 +172,11 @@ class EvaluationVerbs(Verbs):
         -----
         In R: pROC's ``coords(roc, "best")``, which is ``metric="youden"``.
         """
+        outcome = need_classes(self._study, "threshold()", _FOR_MEANS)
         if metric is None:
             metric = "f2" if min_recall is None else "specificity"
         least = 0 if min_recall is None else check_share("min_recall", min_recall, ends=True)
-        return choose_threshold(self._study, metric, least)
+        return choose_threshold(self._study, outcome, metric, least)
 
     def compare(
         self,
@@ -213,7 +220,12 @@ class EvaluationVerbs(Verbs):
             )
         question = self._question(metric, threshold, n_boot, level)
         cases = read_new(study, new, unseen, seen, weights)
-        return self._signed(compare_methods(study, cases, question))
+        return self._scored(compare_methods(study, cases, question))
+
+    def _scored(self, table: pd.DataFrame) -> pd.DataFrame:
+        if note := describe_scale(self._study):
+            table.attrs["note"] = note
+        return self._signed(table)
 
     def _held_out(self, new: Any, unseen: str, seen: str, weights: Any) -> Predictions:
         return held_out(self._study, read_new(self._study, new, unseen, seen, weights))
@@ -221,7 +233,9 @@ class EvaluationVerbs(Verbs):
     def _question(
         self, metric: str | None, threshold: float, n_boot: int, level: float
     ) -> Question:
-        metric = check_metric(self._study.metric if metric is None else metric)
+        metric = self._study.table.outcome.check_metric(
+            self._study.metric if metric is None else metric
+        )
         bootstrap = _bootstrap(n_boot, level, self._study.seed)
         return Question(metric, self._study.table.outcome.check_threshold(threshold), bootstrap)
 
@@ -230,6 +244,7 @@ def evaluate(
     truth: Any,
     probability: Any,
     *,
+    family: str | None = None,
     positive: object = None,
     groups: Any = None,
     weights: Any = None,
@@ -243,11 +258,14 @@ def evaluate(
     Parameters
     ----------
     truth
-        Each row's class.
+        Each row's class, or with a `family` its number.
     probability
         Each row's probability of the positive class; or a column for each class, either named
-        after it or in level order (sorted, unless `truth` is categorical). A lone column that is
-        named after a class is that class's probability. Rows are matched by position.
+        after it or in sorted order. A lone column that is
+        named after a class is that class's probability. Rows are matched by position. With a
+        `family` of numbers or counts, each row's predicted mean.
+    family
+        As in `fit`: ``"gaussian"`` for numbers and ``"poisson"`` for counts. Without it, classes.
     positive
         The event. The default is that of the fit whose ``predict_proba`` this is, or else the
         second class, as in R's ``glm``.
@@ -272,7 +290,7 @@ def evaluate(
     0.75
     """
     bootstrap = _bootstrap(n_boot, level, seed)
-    held = read_predictions(truth, probability, positive, groups, weights)
+    held = read_predictions(truth, probability, Request(family, None, positive), groups, weights)
     return metric_table(held, held.outcome.check_threshold(threshold), bootstrap)
 
 
@@ -309,6 +327,7 @@ def compare(
     question = a._question(metric, threshold, n_boot, level)
     read = (read_new(fit._study, new, unseen, seen, weights) for fit in (a, b))
     table = compare_fits(a._study, b._study, [cases for cases in read if cases], question)
+    table = a._scored(table)
     table.attrs["method"] = (a._study.selected.method.name, b._study.selected.method.name)
     return table
 

@@ -31,7 +31,6 @@ from mushstat.resampling.given_folds import check_given_folds, read_folds
 from mushstat.resampling.search import Rules, search
 from mushstat.resampling.selection import SELECTION_RULES
 from mushstat.resampling.study import Study
-from mushstat.stats.metrics import check_metric
 
 MOST_REPEATS = 1_000
 
@@ -126,7 +125,7 @@ def fit(
     implied = next((each.family for each, _ in methods if each.family), None)
     request = Request(implied if family is None else family, link, positive)
     rules = Rules(
-        "" if metric is None else check_metric(metric),
+        "",  # The metric depends on the response, which is yet to be read.
         check_choice("select", select, SELECTION_RULES),
         check_seed(seed),
         _check_n_jobs(n_jobs),
@@ -154,10 +153,10 @@ def fit(
         folds=partial(read_folds, cv, groups) if is_given else None,
     )
     check_methods((each for each, _ in methods), table)
-    rules = replace(rules, metric=rules.metric or table.outcome.default_metric)
+    rules = replace(rules, metric=table.outcome.check_metric(metric))
     _check_predictors(blueprint, [each for each, _ in methods])
     table = with_copies(table)
-    blueprint = replace(blueprint, notes=(*blueprint.notes, *describe_copies(table.cases)))
+    blueprint = replace(blueprint, notes=(*blueprint.notes, *describe_copies(table)))
     if n_folds:
         cases = draw_folds(table.cases, table.outcome, n_folds, repeats, rules.seed)
     else:

@@ -36,7 +36,8 @@ class ImportanceVerbs(Verbs):
             is all 0 if chance could explain every gain. ``"gini_training"`` is the classical
             figure, on the training cases, which favours numbers and factors with many levels.
             ``"permutation"`` is the rise in the selected method's Brier score on held-out cases
-            when the predictor is shuffled among them.
+            when the predictor is shuffled among them: for numbers its mean squared error, and for
+            counts its mean Poisson deviance.
         new
             Rows with the response, for ``"permutation"``. Without them the method is refitted on
             each fold, and the predictor is shuffled among the cases that the fold holds out.

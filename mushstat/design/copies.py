@@ -20,6 +20,7 @@ from mushstat.arrays import Array, Bools, Floats, Ints
 from mushstat.data.columns import holds_numbers
 from mushstat.data.distinct import distinct_rows
 from mushstat.design.cases import Cases, CaseTable
+from mushstat.outcomes.numbers import quartiles_of
 
 # Fewer distinct rows than this are the settings of a design, and so are a column's values.
 LEAST_ROWS = 25
@@ -40,6 +41,7 @@ class _Column(NamedTuple):
     rank: Ints
     n_values: int
     is_measurement: bool
+    has_fractions: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,16 +74,16 @@ class Repeats:
     def _sizes(self) -> Floats:
         return np.bincount(self.cases.row, self.cases.count, len(self.frame)).astype(float)
 
-    @cached_property
-    def _responses(self) -> sparse.csr_array:
+    def _responses(self, y: Array) -> sparse.csr_array:
         """The cases by row and value of the response."""
-        cases = self.cases
-        return sparse.csr_array((cases.count.astype(float), (cases.row, cases.y)))
+        cases, codes = self.cases, np.unique(y, return_inverse=True)[1]
+        return sparse.csr_array((cases.count.astype(float), (cases.row, codes)))
 
     @cached_property
     def _within(self) -> Floats:
         """For each suspect row, the chance that two of its cases differ in response."""
-        own, n = self._responses[np.flatnonzero(self.suspect)], self._sizes[self.suspect]
+        own = self._responses(self.cases.y)[np.flatnonzero(self.suspect)]
+        n = self._sizes[self.suspect]
         return np.asarray((n**2 - (own * own).sum(axis=1)) / (n * (n - 1)))
 
     @cached_property
@@ -93,7 +95,9 @@ class Repeats:
             n_values = len(example)
             if n_values > 1 and (n_values - 1 - rank).tobytes() not in found:
                 is_measurement = values.dtype.kind == "f" and n_values >= LEAST_ROWS
-                found.setdefault(rank.tobytes(), _Column(rank, n_values, is_measurement))
+                has_fractions = is_measurement and bool((values.iloc[example] % 1 > 0).any())
+                column = _Column(rank, n_values, is_measurement, has_fractions)
+                found.setdefault(rank.tobytes(), column)
         return sorted(found.values(), key=lambda c: (not c.is_measurement, -c.n_values))
 
     def _responses_look_copied(self) -> bool:
@@ -101,7 +105,12 @@ class Repeats:
         rows = np.flatnonzero(self.suspect)
         place, order = distinct_rows((c.rank for c in self._columns[::-1]), len(self.frame))
         beside = order[np.abs(place[rows] - 1)]
-        agreeing = (self._responses[rows] * self._responses[beside]).sum(axis=1)
+        y = self.cases.y
+        # Whole predictors recur, and may decide a number exactly. Then neighbours nearly agree.
+        if y.dtype.kind == "f" and not self._columns[0].has_fractions:
+            y = quartiles_of(y, self.cases.count)
+        responses = self._responses(y)
+        agreeing = (responses[rows] * responses[beside]).sum(axis=1)
         gap = 1 - agreeing / (self._sizes[rows] * self._sizes[beside]) - self._within
         return bool(gap.mean() > LEAST_GAP and gap.sum() > STANDARD_ERRORS * np.sqrt(gap @ gap))
 
@@ -213,10 +222,12 @@ def with_copies(table: CaseTable) -> CaseTable:
     return table if copies is None else replace(table, cases=replace(table.cases, copies=copies))
 
 
-def describe_copies(cases: Cases) -> list[str]:
+def describe_copies(table: CaseTable) -> list[str]:
     """The sentence that tells of copied rows, if there are any."""
-    if cases.copies is None:
+    if (cases := table.cases).copies is None:
         return []
+    if table.binomial_rows is not None:
+        return ["The trials of each distinct row are kept together in folds and bootstraps."]
     n_copies = int(cases.count.sum()) - len(np.unique(cases.row))
     return [
         f"{n_copies:,} cases equal another in every predictor, too many for chance. They are taken "

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mushstat.arrays import Bools, Floats, Ints
+from mushstat.arrays import Array, Bools, Floats, Ints
 from mushstat.data.columns import codes_of, is_factor, levels_of
 from mushstat.data.distinct import Distinct, distinct_rows
 from mushstat.design.cases import Cases, CaseTable
-from mushstat.design.copies import MARGIN, Repeats
+from mushstat.design.copies import EXCESS, MARGIN, Repeats
 
 # An honest test set is blamed only for a coincidence with less than this log probability. The
 # test of counts gets the lower one, since designed experiments vary less than it assumes.
@@ -32,15 +32,39 @@ class Overlap:
 
     def count_seen(self) -> int:
         """How many new cases training saw; 0 unless their index, values or counts prove it."""
-        return self._seen_by_index() or self._seen_by_values() or self._seen_by_counts()
+        tests = self._seen_by_index, self._seen_by_values, self._seen_by_counts, self._seen_by_ties
+        return next(filter(None, (test() for test in tests)), 0)
+
+    @property
+    def could_be_table(self) -> bool:
+        """Whether the two together could be one table of counts."""
+        return _could_be_table(self._cases)
 
     def is_cut_by_row(self) -> bool:
         """Whether the two were cut from one table of counts, a whole row at a time."""
-        return moves_counts_whole(self._cells, self._is_new)
+        return moves_counts_whole(self._cases, self._is_new)
 
     @property
     def _is_new(self) -> Bools:
-        return np.arange(len(self._cells.row)) >= len(self.train.cases.row)
+        return np.arange(len(self._cases)) >= len(_observations(self.train))
+
+    @property
+    def _has_numbers(self) -> bool:
+        return self._cases.y.dtype.kind == "f"
+
+    @property
+    def _share_no_label(self) -> bool:
+        """Whether they were cut from one frame, and so perhaps evenly within strata."""
+        first, second = self.train.origins, self.new.origins
+        return bool(first and second and first.index.is_unique and not len(self._namesakes[0]))
+
+    def _rounded(self, y: Array) -> Array:
+        """A response to about ten digits, or to more where fewer would blur its spread."""
+        if y.dtype.kind != "f":
+            return y
+        known = _observations(self.train).y
+        blurred = np.log2(np.abs(known).max() / np.ptp(known)) - 10 if np.ptp(known) else 0
+        return _round(y, _COMPARED_BITS + int(max(blurred, 0)))
 
     @cached_property
     def _stacked(self) -> pd.DataFrame:
@@ -52,21 +76,21 @@ class Overlap:
         return distinct_rows((values for _, values in self._stacked.items()), len(self._stacked))
 
     @cached_property
-    def _cells(self) -> Cases:
+    def _cases(self) -> Cases:
         """The training cases and then the new ones, over the distinct rows of both."""
-        first, second = self.train.cases, self.new.cases
+        first, second = _observations(self.train), _observations(self.new)
         row = self._rows.position[np.append(first.row, second.row + len(self.train.frame))]
-        label, count = np.append(first.y, second.y), np.append(first.count, second.count)
-        return Cases(row, label, count, None, np.empty((0, len(row)), np.int64))
+        y, count = np.append(first.y, second.y), np.append(first.count, second.count)
+        return Cases(row, self._rounded(y), count, None, np.empty((0, len(row)), np.int64))
 
     @cached_property
     def _kinds(self) -> Distinct:
-        return distinct_rows([self._cells.row, self._cells.y], len(self._cells.row))
+        return distinct_rows([self._cases.row, self._cases.y], len(self._cases.row))
 
     @cached_property
     def _counts(self) -> tuple[Ints, Ints]:
         """The training cases and the new cases of each kind."""
-        count, is_new = self._cells.count, self._is_new
+        count, is_new = self._cases.count, self._is_new
         return self._kinds.total(count * ~is_new), self._kinds.total(count * is_new)
 
     @cached_property
@@ -88,11 +112,11 @@ class Overlap:
         first, second, (here, there) = self.train.origins, self.new.origins, self._namesakes
         if not (first and second and len(here)):
             return 0
-        row, label = self._rows.position[first.row[here]], first.y[here]
+        row, label = self._rows.position[first.row[here]], self._rounded(first.y[here])
         count = second.count[there]
         if (
             (row != self._rows.position[second.row[there] + len(self.train.frame)]).any()
-            or (label != second.y[there]).any()
+            or (label != self._rounded(second.y[there])).any()
             or (first.is_counted and not np.array_equal(first.count[here], count))
         ):
             return 0
@@ -106,13 +130,13 @@ class Overlap:
         may_be_dealt = first.is_counted and count.max() == 1
         return int(count.sum()) if chance.sum() < UNLIKELY and not may_be_dealt else 0
 
-    def _chance_of_runs(self, row: Ints, label: Ints, is_numbered: bool) -> Floats:
+    def _chance_of_runs(self, row: Ints, label: Array, is_numbered: bool) -> Floats:
         """The log probability that a new case has each of these rows and responses in turn.
 
         Two files of one design list its rows in the same order. So where both are only
         numbered, a row is as likely as it is to follow the one before it.
         """
-        cases = self._cells
+        cases = self._cases
         of_row = np.bincount(cases.row, cases.count)[row]
         kinds = distinct_rows(
             [np.append(row, cases.row), np.append(label, cases.y)], len(row) + len(cases.row)
@@ -120,13 +144,20 @@ class Overlap:
         of_kind = kinds.total(np.append(np.zeros_like(row), cases.count))[
             kinds.position[: len(row)]
         ]
+        chance = of_kind / of_row
+        if self._has_numbers:
+            # A row that only the pair has says nothing of its number, but all the rows do.
+            values, place = np.unique(cases.y, return_inverse=True)
+            others = np.bincount(place, cases.count)[np.searchsorted(values, label)] - of_kind
+            overall = (others + 0.5) / (cases.count.sum() - of_kind + 1)
+            chance = np.minimum(chance, (of_kind - 2 + overall) / (of_row - 1))
         if not is_numbered:
-            return np.asarray(np.log(of_kind / cases.count.sum()))
+            return np.asarray(np.log(chance * of_row / cases.count.sum()))
         before = np.append(-1, row[:-1])
         steps, moves = distinct_rows([before, row], len(row)), before != row
         leaving = np.bincount(before + 1, moves)[before + 1]
         follows = np.where(moves, steps.total(None)[steps.position] / np.maximum(leaving, 1), 1)
-        return np.asarray(np.log(follows * of_kind / of_row))
+        return np.asarray(np.log(follows * chance))
 
     def _seen_by_values(self) -> int:
         """Rows of measurements, or of many factors, recur with their response."""
@@ -135,7 +166,7 @@ class Overlap:
         if describes_groups or self._shared_rows.sum() <= MARGIN:
             return 0
         frame = self._stacked.iloc[self._rows.example]
-        repeats = Repeats(frame, self._cells, self._shared_rows)
+        repeats = Repeats(frame, self._cases, self._shared_rows)
         if not repeats.are_copies or repeats.are_mixed:
             return 0
         trained, tested = self._counts
@@ -143,17 +174,48 @@ class Overlap:
 
     def _seen_by_counts(self) -> int:
         """One table has all the other's cases of every kind, which too many kinds rule out."""
-        first, second = self.train.origins, self.new.origins
-        if first and second and first.index.is_unique and not len(self._namesakes[0]):
-            return 0  # They were cut from one frame, perhaps evenly within strata.
+        if self._share_no_label:
+            return 0
         for part, whole in (self._counts, self._counts[::-1]):
             if (part <= whole).all():
-                both, share = part + whole, part.sum() / self._cells.count.sum()
+                both, share = part + whole, part.sum() / self._cases.count.sum()
                 chance = special.bdtr(both // 2, both, share)
                 if (part == whole).all():
                     chance -= special.bdtr(part - 1, both, share)
                 return int(part.sum()) if np.log(chance).sum() < VERY_UNLIKELY else 0
         return 0
+
+    def _seen_by_ties(self) -> int:
+        """Cases of one row share a number across the tables far more often than within either."""
+        if not self._has_numbers or self._share_no_label:
+            return 0
+        trained, tested = (counts.astype(float) for counts in self._counts)
+        row = self._cases.row[self._kinds.example]
+        tied_across, tied_within = _pairs(trained, tested)
+        across, within = _pairs(np.bincount(row, trained), np.bincount(row, tested))
+        expected = EXCESS * across * (tied_within + 1) / (within + 1)
+        n_kinds = np.count_nonzero(trained * tested)
+        is_beyond_chance = special.pdtrc(tied_across - 1, expected) < np.exp(UNLIKELY)
+        return int(tested[trained > 0].sum()) if n_kinds > MARGIN and is_beyond_chance else 0
+
+
+def _pairs(first: Array, second: Array) -> tuple[float, float]:
+    """Of cases in one set, given each set's on two sides: the pairs across, and those within."""
+    return float(first @ second), float(first @ (first - 1) + second @ (second - 1)) / 2
+
+
+def _observations(table: CaseTable) -> Cases:
+    """The cases as the user gave them: events out of trials are one share, not many trials."""
+    return table.binomial_rows or table.cases
+
+
+def _could_be_table(cases: Cases) -> bool:
+    """Whether counts could tabulate the response, as where few values recur in many rows."""
+    if cases.y.dtype.kind != "f":
+        return True
+    n_rows, n_values = len(np.unique(cases.row)), len(np.unique(cases.y))
+    n_kinds = len(distinct_rows([cases.row, cases.y], len(cases)).example)
+    return 2 * n_values <= n_kinds and n_rows * n_values <= 2 * n_kinds
 
 
 def moves_counts_whole(cases: Cases, is_tested: Bools) -> bool:
@@ -164,7 +226,9 @@ def moves_counts_whole(cases: Cases, is_tested: Bools) -> bool:
     is_shared = (np.bincount(row, trained) > 0) & (np.bincount(row, tested) > 0)
     sizes, share = (trained + tested)[is_shared[row]], tested.sum() / cases.count.sum()
     chance = np.logaddexp(sizes * np.log(share), sizes * np.log1p(-share)).sum()
-    return bool(chance < UNLIKELY and not np.minimum(trained, tested).any())
+    return bool(
+        chance < UNLIKELY and not np.minimum(trained, tested).any() and _could_be_table(cases)
+    )
 
 
 def _counts_up(index: pd.Index) -> bool:
@@ -176,9 +240,13 @@ def _counts_up(index: pd.Index) -> bool:
 def _stack(first: pd.Series, second: pd.Series) -> Any:
     """One column of both tables. A factor's new levels, if it has any, follow those of training."""
     if not is_factor(first):
-        # A number that has been through a CSV or Excel file may differ in its last digits.
-        fraction, exponent = np.frexp(np.append(first, second.to_numpy(float)))
-        return np.ldexp(np.rint(np.ldexp(fraction, _COMPARED_BITS)), exponent - _COMPARED_BITS)
+        return _round(np.append(first, second.to_numpy(float)), _COMPARED_BITS)
     n_levels = max(len(levels_of(first)), len(levels_of(second)))
     codes = np.append(codes_of(first), codes_of(second))
     return pd.Categorical.from_codes(codes, pd.RangeIndex(n_levels))
+
+
+def _round(values: Floats, bits: int) -> Floats:
+    """A number that has been through a CSV or Excel file may differ in its last digits."""
+    fraction, exponent = np.frexp(values)
+    return np.asarray(np.ldexp(np.rint(np.ldexp(fraction, bits)), exponent - bits))

@@ -6,8 +6,11 @@ left out are a second replicate. Metrics ignore the scale of the weights, so not
 
 A bootstrap cannot draw an error that the sample lacks. Clopper and Pearson's exact bound on a
 proportion allows for that: it is a quantile of the beta distribution of the sample plus one more
-error. Here every metric gets such a bound. Its beta distribution takes its variance from the
+error. Every metric of classes gets such a bound. Its beta distribution takes its variance from the
 bootstrap, and adds the step by which one more case would move the metric.
+
+A metric of means has no worst value, and its losses are skewed. Its interval is Student's, on the
+logarithm of its distance from a perfect score.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,7 +23,7 @@ from mushstat.arrays import Floats, Ints
 from mushstat.design.cases import Cases
 from mushstat.evaluation.predictions import Predictions
 from mushstat.stats.agreement import mean_defined, ratio
-from mushstat.stats.intervals import clump_size, widened_level
+from mushstat.stats.intervals import clump_size, mean_reach, widened_level
 from mushstat.stats.metrics import Addition, Scorer, classify
 
 FEW_ERRORS = 5
@@ -92,15 +95,55 @@ def intervals(
 ) -> Floats:
     """By metric: the estimate and its two bounds, all within the metric's range."""
     limits = np.transpose([m.limits(predictions.outcome.width) for m in scorer.definitions])
-    estimate, span = np.clip(estimate, *np.sort(limits, axis=0)), limits[1] - limits[0]
+    estimate = np.clip(estimate, *np.sort(limits, axis=0))
+    bound = _beta_bounds if predictions.outcome.kind == "classes" else _log_bounds
+    bounds = np.sort(bound(predictions, scorer, estimate, variance, limits, level), axis=0)
+    return np.column_stack([estimate, *np.clip(bounds, *np.sort(limits, axis=0))])
+
+
+def steadied(scorer: Scorer, replicates: Floats) -> Floats:
+    """Replicates of metrics of means, on the log scale but in the metrics' own units.
+
+    A half of a small sample can have a wild R², which would swamp the variance of the rest.
+    """
+    best = np.array([[metric.limits(1)[1]] for metric in scorer.definitions])
+    gap = scorer.estimates - best
+    share = ratio(np.abs(replicates - best), np.abs(gap))
+    return np.asarray(scorer.estimates + gap * np.log(np.where(share > 0, share, np.nan)))
+
+
+def _log_bounds(
+    predictions: Predictions,
+    scorer: Scorer,
+    estimate: Floats,
+    variance: Floats,
+    limits: Floats,
+    level: float,
+) -> Floats:
+    cases, gap = predictions.cases, estimate - limits[1]
+    reach = [
+        mean_reach(-metric.sign * metric.influence(scorer), cases.count, cases.unit, level)
+        for metric in scorer.definitions
+    ]
+    error = np.where(gap == 0, 0, ratio(np.sqrt(variance), np.abs(gap)))
+    with np.errstate(over="ignore"):  # Two or three cases may leave no upper bound.
+        return np.asarray(limits[1] + gap * np.exp(np.transpose(reach) * [[-1], [1]] * error))
+
+
+def _beta_bounds(
+    predictions: Predictions,
+    scorer: Scorer,
+    estimate: Floats,
+    variance: Floats,
+    limits: Floats,
+    level: float,
+) -> Floats:
+    span = limits[1] - limits[0]
     merit, spread = (estimate - limits[0]) / span, np.nan_to_num(variance) / span**2
     loss, gain = np.minimum(np.abs(one_case_steps(predictions, scorer) / span), [merit, 1 - merit])
     tail = (1 - widened_level(level, predictions.cases.count, predictions.cases.unit)) / 2
-    bounds = [
-        estimate - span * _reach(merit, spread, loss, gain, tail),
-        estimate + span * _reach(1 - merit, spread, gain, loss, tail),
-    ]
-    return np.column_stack([estimate, *np.clip(np.sort(bounds, axis=0), *np.sort(limits, axis=0))])
+    down, up = _reach(merit, spread, loss, gain, tail), _reach(1 - merit, spread, gain, loss, tail)
+    return np.asarray(estimate + span * np.array([-down, up]))
 
 
 def _reach(share: Floats, variance: Floats, down: Floats, up: Floats, tail: float) -> Floats:

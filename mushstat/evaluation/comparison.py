@@ -20,9 +20,10 @@ from mushstat.evaluation.paired_tests import (
 )
 from mushstat.evaluation.predictions import Predictions, describe_folds, on_new_rows, out_of_fold
 from mushstat.resampling.folds import UNUSED
+from mushstat.resampling.selection import pool_roots
 from mushstat.resampling.study import Study
 from mushstat.stats.intervals import degrees_of_freedom
-from mushstat.stats.metrics import Scorer, classify
+from mushstat.stats.metrics import METRICS, Scorer, classify
 
 Test = Callable[[int, int], PairedTest]
 
@@ -80,8 +81,8 @@ def _as_tested(rivals: Sequence[Predictions]) -> list[Predictions]:
 
 
 def _with_width(found: PairedTest, pair: Sequence[Predictions], question: Question) -> PairedTest:
-    """No sample shows a difference to be certain, so an interval of no width is replaced."""
-    if found.conf_low != found.conf_high:
+    """No sample of classes shows a difference to be certain, so no interval may lack width."""
+    if found.conf_low != found.conf_high or pair[0].outcome.kind != "classes":
         return found
     merged, scoring = [rival.merged() for rival in pair], ([question.metric], question.threshold)
     step = max(one_case_steps(each, each.scorer(*scoring)).max() for each in merged)
@@ -91,20 +92,22 @@ def _with_width(found: PairedTest, pair: Sequence[Predictions], question: Questi
 def _choose_test(rivals: Sequence[Predictions], question: Question) -> tuple[str, Test]:
     first, cases, level = rivals[0], rivals[0].cases, question.bootstrap.level
     scorer = first.scorer([question.metric], question.threshold, rivals[1:])
+    whole = scorer.estimates[0]
+    scale = METRICS[question.metric].scale(float(whole.min()))
     if scorer.fold is not None:
         scores, share = _by_fold(scorer, scorer.fold), _test_to_train(cases.fold, cases.count)
         name = "corrected resampled t-test"
-        return name, lambda a, b: corrected_t(scores[a] - scores[b], share, level)
+        return name, lambda a, b: corrected_t(scores[a] - scores[b], share, level, scale)
     if cases.unit is None and question.metric == "auc" and scorer.positive is not None:
         risk, is_event = scorer.predicted[..., scorer.positive], cases.y == scorer.positive
         return "DeLong's test", lambda a, b: delong(risk[a], risk[b], is_event, cases.count, level)
     if cases.unit is None and question.metric == "accuracy":
         right = classify(scorer.predicted, scorer.positive, scorer.threshold) == cases.y
         return "McNemar's exact test", lambda a, b: mcnemar(right[a], right[b], cases.count, level)
-    whole, replicates = scorer.estimates[0], question.bootstrap.replicate([scorer], cases)
+    replicates = question.bootstrap.replicate([scorer], cases)
     freedom = degrees_of_freedom(cases.count, cases.unit)
     return f"paired bootstrap of {first.units}", lambda a, b: paired_bootstrap(
-        float(whole[a] - whole[b]), replicates[a] - replicates[b], freedom, level
+        float(whole[a] - whole[b]), replicates[a] - replicates[b], freedom, level, scale
     )
 
 
@@ -115,7 +118,9 @@ def _by_fold(scorer: Scorer, fold: Ints) -> Floats:
         replace(scorer, row=scorer.row[m], y=scorer.y[m], count=count[m], case=None, fold=None)
         for m in (fold == each for each in np.unique(fold))
     )
-    return np.transpose([part.estimates[0] for part in parts])
+    scores = np.transpose([part.estimates[0] for part in parts])
+    are_single = len(np.unique(fold)) == count.sum()
+    return pool_roots(scores) if are_single and "rmse" in scorer.metrics else scores
 
 
 def _test_to_train(fold: Ints, count: Ints) -> float:

@@ -10,6 +10,7 @@ from mushstat.arrays import Bools, Floats, Ints
 from mushstat.errors import MushstatError, show
 from mushstat.evaluation.predictions import Predictions, held_out
 from mushstat.formula.tokens import quote_name
+from mushstat.outcomes.classes import Classes
 from mushstat.resampling.study import Study
 from mushstat.stats.agreement import Agreement, balanced_accuracy, precision, ratio, recall
 from mushstat.stats.metrics import OF_CALLS, check_metric
@@ -44,11 +45,12 @@ def by_class(held: Predictions, tabulate: Callable[[int], pd.DataFrame]) -> pd.D
 
     Then a column ``class`` leads, and the tables' own ``attrs`` become dicts by class.
     """
-    if held.outcome.positive is not None:
-        table = tabulate(held.outcome.positive)
+    outcome = held.classes
+    if outcome.positive is not None:
+        table = tabulate(outcome.positive)
     else:
         present = np.flatnonzero(held.class_sizes).tolist()
-        tables = {held.outcome.classes[event]: tabulate(event) for event in present}
+        tables = {outcome.classes[event]: tabulate(event) for event in present}
         table = pd.concat(tables.values(), ignore_index=True)
         table.insert(0, "class", [label for label, t in tables.items() for _ in range(len(t))])
         names = next(iter(tables.values())).attrs
@@ -91,13 +93,12 @@ def precision_recall_table(held: Predictions) -> pd.DataFrame:
     return by_class(held, tabulate)
 
 
-def choose_threshold(study: Study, metric: str, min_recall: float) -> float:
+def choose_threshold(study: Study, outcome: Classes, metric: str, min_recall: float) -> float:
     """The cut-off with the best out-of-fold `metric` among those that reach `min_recall`.
 
     Ties go to the best balanced accuracy. The cut-off lies midway between two predictions, so
     that the final model's slightly different probabilities fall on the same sides of it.
     """
-    outcome = study.table.outcome
     if outcome.positive is None:
         raise MushstatError(
             f"A threshold needs two classes, and {outcome.name!r} has {len(outcome.classes)}. "

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool, is_integer, is_number
 
-from mushstat.arrays import Bools, Floats, Ints
+from mushstat.arrays import Array, Bools, Floats, Ints
 from mushstat.data.columns import codes_of, is_factor, read_column, read_labels, used_levels
 from mushstat.data.frames import as_frame, as_series, check_indexes
 from mushstat.data.labels import find_levels
@@ -18,34 +18,76 @@ from mushstat.design.cases import Cases
 from mushstat.design.tabulating import read_groups
 from mushstat.errors import MushstatError, listing, show, warn
 from mushstat.evaluation.predictions import Predictions
+from mushstat.outcomes.choosing import Request, is_zero_or_one, numeric_outcome
 from mushstat.outcomes.classes import Classes, learn_classes
+from mushstat.outcomes.numbers import Counts
+from mushstat.outcomes.outcome import Outcome
 
 # Probabilities that were rounded to two places for a file still sum to about 1.
 ROUNDING_PER_CLASS = 0.005
+_FOR_NUMBERS = "For predicted means, pass family='gaussian', or family='poisson' for counts."
 _NAME_THEM = "Name them, as in pandas.DataFrame(probability, columns=model.classes_)."
 
 
 def read_predictions(
-    truth: Any, probability: Any, positive: object, groups: Any, weights: Any
+    truth: Any, probability: Any, request: Request, groups: Any, weights: Any
 ) -> Predictions:
     """Match the arguments of `mushstat.evaluate` row by row, and merge the rows that are alike."""
     check_indexes(truth=truth, probability=probability, groups=groups, weights=weights)
     truth = _as_series("truth", truth)
-    labels, is_declared = read_labels(truth), isinstance(truth.dtype, pd.CategoricalDtype)
-    heed(screen_spellings("truth", labels.cat.categories.tolist(), len(labels), not is_declared))
-    outcome, by_class = _read_probability(probability, labels, is_declared, positive)
-    label = np.append(find_levels(labels.cat.categories, outcome.classes), -1)[codes_of(labels)]
-    used = _usable(label, by_class)
+    is_numeric = request.family not in (None, "binomial")
+    if request.family == "quasibinomial":
+        is_numeric = not is_factor(column := read_column(truth)) and not is_zero_or_one(column)
+    outcome, y, values = (_read_numbers if is_numeric else _read_classes)(
+        truth, probability, request
+    )
+    used = _usable(np.isnan(y) if is_numeric else y < 0, values)
     count: Ints = used.astype(np.int64)
     if weights is not None:
-        count = read_weights(_as_series("weights", weights, len(labels)), used)
+        count = read_weights(_as_series("weights", weights, len(y)), used)
     group = None
     if groups is not None:
-        group, _ = read_groups(_as_series("groups", groups, len(labels)).to_frame(), "groups", used)
+        group, _ = read_groups(_as_series("groups", groups, len(y)).to_frame(), "groups", used)
     if not count.any():
         raise MushstatError("No case has both a truth and a probability. Give at least one.")
-    cases = Cases(np.arange(len(label)), label, count, group, np.empty((0, len(label)), dtype=int))
-    return Predictions(by_class[None], cases, outcome, "given predictions").merged()
+    cases = Cases(np.arange(len(y)), y, count, group, np.empty((0, len(y)), dtype=int))
+    return Predictions(values[None], cases, outcome, "given predictions").merged()
+
+
+def _read_numbers(truth: pd.Series, means: Any, request: Request) -> tuple[Outcome, Array, Floats]:
+    """The outcome, the truth, and the means by row and output; NaN where one is missing."""
+    outcome, columns = numeric_outcome("truth", request), list(_split_columns(means).values())
+    if len(columns) > 1:
+        raise MushstatError(
+            f"With family={request.family!r}, probability holds one predicted mean for each row, "
+            f"and it has {len(columns)} columns. Pass the result of predict()."
+        )
+    read = [read_column(truth), read_column(_as_series("probability", columns[0], len(truth)))]
+    if is_factor(read[1]):
+        raise MushstatError(
+            f"With family={request.family!r}, probability must hold predicted means, but it has "
+            f"{listing(read[1].cat.categories, 3)}. Pass numbers, or leave out the family."
+        )
+    y, is_known = np.full(len(truth), np.nan), read[0].notna().to_numpy()
+    y[is_known], values = outcome.encode(read[0][is_known]), read[1].to_numpy(dtype=float)
+    for name, numbers in (("truth", y), ("probability", values)):
+        if np.isinf(numbers).any():
+            raise MushstatError(f"{name} has an infinite value. Correct or drop those rows.")
+    if isinstance(outcome, Counts) and (values < 0).any():
+        raise MushstatError(
+            f"A count's mean is never negative; probability has {listing(values[values < 0], 3)}. "
+            "Pass means, not their logarithms; or family='gaussian', which has no deviance."
+        )
+    return outcome, y, values[:, None]
+
+
+def _read_classes(truth: pd.Series, given: Any, request: Request) -> tuple[Outcome, Array, Floats]:
+    """The outcome, the truth (-1 where it is missing), and the probabilities by row and class."""
+    labels, is_declared = read_labels(truth), isinstance(truth.dtype, pd.CategoricalDtype)
+    heed(screen_spellings("truth", labels.cat.categories.tolist(), len(labels), not is_declared))
+    outcome, values = _read_probability(given, labels, request.positive)
+    codes = np.append(find_levels(labels.cat.categories, outcome.classes), -1)
+    return outcome, codes[codes_of(labels)], values
 
 
 def _as_series(argument: str, values: Any, n_rows: int | None = None) -> pd.Series:
@@ -66,14 +108,14 @@ def _as_series(argument: str, values: Any, n_rows: int | None = None) -> pd.Seri
 
 
 def _read_probability(
-    probability: Any, labels: pd.Series, is_declared: bool, positive: object
+    probability: Any, labels: pd.Series, positive: object
 ) -> tuple[Classes, Floats]:
     """The classes, and the probabilities by row and class."""
     columns = _split_columns(probability)
     numbers = np.column_stack([_as_probabilities(c, len(labels)) for c in columns.values()])
     names, is_named = list(columns), _has_names(probability)
     if len(names) > 1:
-        classes, order = (_match_names if is_named else _match_places)(names, labels, is_declared)
+        classes, order = (_match_names if is_named else _match_places)(names, labels)
         named = pd.Series(pd.Categorical(classes, categories=classes))
         outcome = learn_classes("truth", named, positive)
     else:
@@ -123,7 +165,7 @@ def _as_probabilities(values: Any, n_rows: int) -> Floats:
     if strays:
         raise MushstatError(
             f"probability must hold numbers from 0 to 1, but it has {listing(strays, 3)}. "
-            "Pass predicted probabilities, not classes, percentages or log odds."
+            "Pass predicted probabilities, not classes, percentages or log odds. " + _FOR_NUMBERS
         )
     return column.to_numpy(dtype=float)
 
@@ -132,7 +174,7 @@ def _learn_classes(labels: pd.Series, positive: object) -> Classes:
     if pd.api.types.is_float_dtype(labels.cat.categories):
         raise MushstatError(
             f"truth must hold classes, but it has {listing(labels.cat.categories, 3)}. "
-            "Pass the truth first and the probability second."
+            "Pass the truth first and the probability second. " + _FOR_NUMBERS
         )
     return learn_classes("truth", labels, positive)
 
@@ -170,7 +212,7 @@ def _has_names(probability: Any) -> bool:
     return has_labels or isinstance(probability, Mapping)
 
 
-def _match_names(names: list[Any], labels: pd.Series, is_declared: bool) -> tuple[list[Any], Ints]:
+def _match_names(names: list[Any], labels: pd.Series) -> tuple[list[Any], Ints]:
     """The classes, and each one's column. Names that are only numbers count as places."""
     present = used_levels(labels).cat.categories
     if (find_levels(present, names) >= 0).all():
@@ -178,14 +220,14 @@ def _match_names(names: list[Any], labels: pd.Series, is_declared: bool) -> tupl
         order = declared if len(declared) == len(names) else list(range(len(names)))
         return [names[position] for position in order], np.array(order)
     if names == list(range(len(present))):
-        return _match_places(names, labels, is_declared)
+        return _match_places(names, labels)
     raise MushstatError(
         f"probability has the columns {listing(names)}, but truth has {listing(present)}. "
         "Give a frame with a column named after each class."
     )
 
 
-def _match_places(names: list[Any], labels: pd.Series, is_declared: bool) -> tuple[list[Any], Ints]:
+def _match_places(names: list[Any], labels: pd.Series) -> tuple[list[Any], Ints]:
     """The classes of columns that have no names: truth's levels, where these leave no doubt."""
     places, present = list(range(len(names))), used_levels(labels).cat.categories.tolist()
     classes = labels.cat.categories.tolist() if len(present) < len(places) else present
@@ -198,20 +240,16 @@ def _match_places(names: list[Any], labels: pd.Series, is_declared: bool) -> tup
             f"probability has {len(places)} columns with no names, and truth has the classes "
             f"{listing(present)}, so they cannot be matched. {_NAME_THEM}"
         )
-    if _sorts_two_ways(classes) and not (is_declared and classes != sorted(classes)):
+    if _sorts_two_ways(classes):
         raise MushstatError(
             f"probability's columns have no names, and truth's classes ({listing(classes)}) sort "
             f"one way as text and another as numbers. {_NAME_THEM}"
         )
-    if classes != places and set(classes) == set(places):
-        raise MushstatError(
-            f"probability's columns have no names, and truth's levels ({listing(classes)}) are "
-            f"their numbers in another order. {_NAME_THEM}"
-        )
     if not pd.Index(classes).is_monotonic_increasing:
-        warn(
-            "probability's columns have no names, so they are read in the order of truth's "
-            f"levels: {listing(classes)}. scikit-learn's are in sorted order. {_NAME_THEM}"
+        raise MushstatError(
+            "probability's columns have no names, so they may follow truth's levels "
+            f"({listing(classes)}), or be in another order, as scikit-learn's are sorted. "
+            + _NAME_THEM
         )
     return classes, np.array(places)
 
@@ -224,8 +262,8 @@ def _sorts_two_ways(classes: list[Any]) -> bool:
     return bool(numbers.notna().all() and not numbers.is_monotonic_increasing)
 
 
-def _usable(label: Ints, probability: Floats) -> Bools:
-    used = (label >= 0) & ~np.isnan(probability).any(axis=1)
+def _usable(is_missing: Bools, values: Floats) -> Bools:
+    used = ~is_missing & ~np.isnan(values).any(axis=1)
     if used.any() and not used.all():
         warn(
             f"{(~used).sum():,} of {len(used):,} rows lack a truth or a probability, "

@@ -98,7 +98,7 @@ def _read_determined(
     assert table.origins is not None
     kept = table.origins.index[~is_gap[table.origins.row]]
     fault = (
-        f"{table.counts[is_gap].sum():,} of {table.n_cases:,} cases cannot be scored: their "
+        f"{table.sizes[is_gap].sum():,} of {table.n_cases:,} cases cannot be scored: their "
         "prediction rests on an aliased coefficient, as in a combination of levels that training "
         "lacked."
     )
@@ -135,6 +135,8 @@ def _has_whole_counts(
 ) -> bool:
     """Whether a split moved counts whole that it should have dealt. Groups and copies must."""
     if study.blueprint.weights is None or study.table.cases.unit is not None:
+        return False
+    if not overlap.could_be_table:
         return False
     by_split = isinstance(given, pd.DataFrame) and given.attrs.get(SPLIT_BY_ROW) == len(given)
     n_rows, n_cases = len(frame), overlap.new.n_cases

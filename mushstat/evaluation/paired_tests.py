@@ -10,7 +10,7 @@ from mushstat.evaluation.bootstrap import covariance
 from mushstat.stats.agreement import ratio
 from mushstat.stats.weighted import weighted_mean, weighted_sd
 
-# Scores that agree this closely differ by rounding alone.
+# Scores that agree this closely, relative to their `scale`, differ by rounding alone.
 ROUNDING = 1e-12
 
 
@@ -59,7 +59,9 @@ def mcnemar(first: Bools, second: Bools, count: Ints, level: float) -> PairedTes
     return PairedTest((wins - losses) / n_cases, max(low, -1), min(high, 1), float(p_value))
 
 
-def corrected_t(differences: Floats, test_to_train: float, level: float) -> PairedTest:
+def corrected_t(
+    differences: Floats, test_to_train: float, level: float, scale: float = 1
+) -> PairedTest:
     """Nadeau and Bengio's corrected resampled t-test of the differences in each fold.
 
     Folds share training cases, so the variance of the mean of J differences is taken as
@@ -69,14 +71,15 @@ def corrected_t(differences: Floats, test_to_train: float, level: float) -> Pair
     n_folds = len(differences)
     mean = float(ratio(differences.sum(), n_folds))
     spread = ratio(((differences - mean) ** 2).sum(), n_folds - 1)
-    return _t_test(mean, float(spread * (ratio(1, n_folds) + test_to_train)), n_folds - 1, level)
+    variance = float(spread * (ratio(1, n_folds) + test_to_train))
+    return _t_test(mean, variance, n_folds - 1, level, scale)
 
 
 def paired_bootstrap(
-    difference: float, replicates: Floats, freedom: float, level: float
+    difference: float, replicates: Floats, freedom: float, level: float, scale: float
 ) -> PairedTest:
     """A t-test whose standard error is the spread of the difference over `replicates`."""
-    return _t_test(difference, float(covariance(replicates, replicates)), freedom, level)
+    return _t_test(difference, float(covariance(replicates, replicates)), freedom, level, scale)
 
 
 def without_spread(difference: float, step: float, level: float) -> PairedTest:
@@ -90,9 +93,11 @@ def without_spread(difference: float, step: float, level: float) -> PairedTest:
     return PairedTest(difference, difference - margin, difference + margin, float(p_value))
 
 
-def _t_test(difference: float, variance: float, freedom: float, level: float) -> PairedTest:
-    difference = 0.0 if abs(difference) < ROUNDING else difference
-    error = max(np.sqrt(variance), ROUNDING**2)
-    margin = 0 if error < ROUNDING else special.stdtrit(freedom, (1 + level) / 2) * error
+def _t_test(
+    difference: float, variance: float, freedom: float, level: float, scale: float = 1
+) -> PairedTest:
+    difference = 0.0 if abs(difference) < ROUNDING * scale else difference
+    error = max(np.sqrt(variance), ROUNDING**2 * scale)
+    margin = 0 if error < ROUNDING * scale else special.stdtrit(freedom, (1 + level) / 2) * error
     p_value = 2 * special.stdtr(freedom, -abs(difference) / error)
     return PairedTest(difference, difference - margin, difference + margin, float(p_value))

@@ -1,19 +1,21 @@
 """Every metric with its interval, and the confusion table."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Floats
 from mushstat.errors import warn
-from mushstat.evaluation.bootstrap import Bootstrap, covariance, fold_inflation, intervals
+from mushstat.evaluation.bootstrap import Bootstrap, covariance, fold_inflation, intervals, steadied
 from mushstat.evaluation.new_cases import NewCases
 from mushstat.evaluation.optimism import carry_bias, selection_bias
-from mushstat.evaluation.predictions import NO_PAIRS, Predictions, held_out, out_of_fold
+from mushstat.evaluation.predictions import NO_PAIRS, Predictions, baseline, held_out, out_of_fold
 from mushstat.outcomes.classes import Classes
+from mushstat.outcomes.outcome import Outcome
 from mushstat.resampling.study import Study
-from mushstat.stats.metrics import OF_CALLS, TABULATED, Scorer, classify
+from mushstat.stats.metrics import OF_CALLS, Scorer, classify
 from mushstat.stats.weighted import whole_cases
 
 COLUMNS = ("estimate", "conf_low", "conf_high")
@@ -24,15 +26,19 @@ def evaluate_study(
 ) -> pd.DataFrame:
     """The selected method's metrics on `new`, or without it out of fold."""
     if new is None:
-        return _cross_validated(study, threshold, bootstrap)
-    return metric_table(held_out(study, new), threshold, bootstrap)
+        table = _cross_validated(study, threshold, bootstrap)
+    else:
+        table = metric_table(held_out(study, new), threshold, bootstrap)
+    if study.table.outcome.kind != "classes":
+        table.attrs["baseline"] = baseline((new or study).table, list(table.index))
+    return table
 
 
 def metric_table(held: Predictions, threshold: float, bootstrap: Bootstrap) -> pd.DataFrame:
     """The metrics of predictions that played no part in choosing their model."""
     drawn = held.resampled()
-    scorer = drawn.scorer(TABULATED, threshold)
-    replicates = bootstrap.replicate([scorer], drawn.cases)
+    scorer = drawn.scorer(_rows(held.outcome), threshold)
+    replicates = _replicate(drawn, [scorer], bootstrap)
     table = _tabulate(drawn, scorer, 0, covariance(replicates, replicates), bootstrap)
     table.attrs = held.facts() | table.attrs
     return table
@@ -48,24 +54,47 @@ def _cross_validated(study: Study, threshold: float, bootstrap: Bootstrap) -> pd
         for tuned in study.tuned
         for position in dict.fromkeys([tuned.best, *sorted(tuned.out_of_fold)])
     ]
-    bias = selection_bias(
-        candidates, study.metric, selected.scores.tie_margin(selected.best), bootstrap
-    )
-    drawn = held.resampled()
+    # On the same cases, R² chooses as the RMSE does.
+    metric = "rmse" if study.metric == "r_squared" else study.metric
+    tie = selected.scores.tie_margin(selected.best)
+    bias, drawn = selection_bias(candidates, metric, tie, bootstrap), held.resampled()
     # Tuning calls a case positive from 0.5, whatever threshold is asked for here.
-    scorer, chooser = drawn.scorer(TABULATED, threshold), drawn.scorer([study.metric])
-    *rows, chosen_on = bootstrap.replicate([scorer, chooser], drawn.cases)
-    replicates = np.array(rows)
-    biases = carry_bias(bias, chosen_on, replicates, len(candidates))
-    if threshold == chooser.threshold or study.metric not in OF_CALLS:
-        biases[np.equal(scorer.metrics, study.metric)] = bias
+    scorer, chooser = drawn.scorer(_rows(held.outcome), threshold), drawn.scorer([metric])
+    replicates, (chosen_on,) = np.split(_replicate(drawn, [scorer, chooser], bootstrap), [-1])
+    biases = pd.Series(
+        carry_bias(bias, chosen_on, replicates, len(candidates)), list(scorer.metrics)
+    )
+    if metric in biases and (threshold == chooser.threshold or metric not in OF_CALLS):
+        biases[metric] = bias
+    if "r_squared" in biases:
+        biases["r_squared"] = _bias_of_r_squared(scorer, biases["rmse"])
     # A correction is about as uncertain as it is large.
     variance = fold_inflation(held.n_folds) * covariance(replicates, replicates) + biases**2
-    table = _tabulate(drawn, scorer, biases, variance, bootstrap)
-    table.attrs = held.facts() | table.attrs | {"optimism": abs(bias)}
+    table = _tabulate(drawn, scorer, biases.to_numpy(), np.asarray(variance), bootstrap)
+    optimism = abs(bias if metric == study.metric else float(biases[study.metric]))
+    table.attrs = held.facts() | table.attrs | {"optimism": optimism}
     if (n_candidates := sum(len(tuned.candidates) for tuned in study.tuned)) > 1:
         table.attrs["basis"] += f", corrected for the choice among {n_candidates:,} candidates"
     return table
+
+
+def _bias_of_r_squared(scorer: Scorer, of_rmse: float) -> float:
+    """Luck in the choice changes the errors and not the response's variance."""
+    found = dict(zip(scorer.metrics, scorer.estimates[:, 0], strict=True))
+    growth = (1 - of_rmse / found["rmse"]) ** 2 - 1 if of_rmse else 0
+    return float((1 - found["r_squared"]) * growth)
+
+
+def _rows(outcome: Outcome) -> list[str]:
+    """Youden's J would only restate balanced accuracy."""
+    return [name for name in outcome.metrics if name != "youden"]
+
+
+def _replicate(drawn: Predictions, scorers: list[Scorer], bootstrap: Bootstrap) -> Floats:
+    replicates = bootstrap.replicate(scorers, drawn.cases)
+    if drawn.outcome.kind == "classes":
+        return replicates
+    return steadied(drawn.scorer([name for s in scorers for name in s.metrics]), replicates)
 
 
 def _tabulate(
@@ -73,15 +102,18 @@ def _tabulate(
 ) -> pd.DataFrame:
     figures = intervals(drawn, scorer, scorer.estimates[:, 0] - bias, variance, bootstrap.level)
     table = pd.DataFrame(figures, pd.Index(scorer.metrics, name="metric"), list(COLUMNS))
-    sizes, units = drawn.class_sizes, drawn.units
+    facts: dict[Any, float] = {}
+    method = "on the log scale, lengthened for skewness"
+    if drawn.outcome.kind == "classes":
+        facts = {"no_information_rate": float(drawn.class_sizes.max() / drawn.cases.count.sum())}
+        method = "widened to Clopper and Pearson's bound where errors are few"
+    units = "whole groups" if drawn.units == "groups" else f"the {drawn.units}"
     table.attrs = {
         "threshold": None if scorer.positive is None else scorer.threshold,
-        "no_information_rate": float(sizes.max() / sizes.sum()),
+        **facts,
         "level": bootstrap.level,
         "n_boot": bootstrap.n_boot,
-        "interval": f"{bootstrap.n_boot:,} bootstrap replicates of "
-        f"{'whole' if units == 'groups' else 'the'} {units}, widened to Clopper and Pearson's "
-        "bound where errors are few",
+        "interval": f"{bootstrap.n_boot:,} bootstrap replicates of {units}, {method}",
     }
     return table
 
@@ -97,7 +129,7 @@ def class_areas(held: Predictions, bootstrap: Bootstrap) -> pd.DataFrame:
         intervals(binary, scorer, scorer.estimates[0], variance, bootstrap.level)[0]
         for binary, scorer, variance in zip(binaries, scorers, variances[:, None], strict=True)
     ]
-    labels = pd.Index([held.outcome.classes[event] for event in present], tupleize_cols=False)
+    labels = pd.Index([held.classes.classes[event] for event in present], tupleize_cols=False)
     return pd.DataFrame(rows, labels, list(COLUMNS))
 
 
@@ -109,11 +141,12 @@ def _against_the_rest(held: Predictions, event: int) -> Predictions:
 
 def confusion_matrix(held: Predictions, threshold: float) -> pd.DataFrame:
     """The cases by true and predicted class; over several repeats, their rounded mean."""
-    made, positive = held.pooled, held.outcome.positive
+    outcome = held.classes
+    made, positive = held.pooled, outcome.positive
     total = np.zeros((held.outcome.width,) * 2)
     np.add.at(total, (made.y, classify(made.values, positive, threshold)), made.count)
     mean = total * (held.class_sizes / np.maximum(total.sum(axis=1), 1))[:, None]
-    classes = pd.Index(held.outcome.classes, tupleize_cols=False)
+    classes = pd.Index(outcome.classes, tupleize_cols=False)
     table = pd.DataFrame(whole_cases(mean), classes.rename("truth"), classes.rename("predicted"))
     table.attrs = held.facts() | {"threshold": None if positive is None else threshold}
     return table

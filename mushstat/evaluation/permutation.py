@@ -17,18 +17,20 @@ from mushstat.design.features import Features
 from mushstat.errors import MushstatError
 from mushstat.evaluation.bootstrap import fold_inflation
 from mushstat.evaluation.new_cases import NewCases
-from mushstat.evaluation.predictions import describe_folds
+from mushstat.evaluation.predictions import baseline, describe_folds, describe_scale
 from mushstat.methods.method import Method, Model
 from mushstat.resampling.folds import Fold
 from mushstat.resampling.study import Study, Tuned
 from mushstat.resampling.workload import refit_folds
-from mushstat.stats.intervals import degrees_of_freedom
-from mushstat.stats.metrics import brier_losses
+from mushstat.stats.intervals import by_unit, degrees_of_freedom, skewed_reach
+from mushstat.stats.metrics import METRICS, Loss, brier_losses, poisson_deviances, squared_errors
 
-PERMUTATION_NOTE = (
-    "Permutation importance is the rise in the held-out Brier score when a predictor is shuffled. "
-    "A predictor that others can stand in for may score low."
-)
+# The mean loss whose rise is measured, for each kind of outcome.
+LOSSES: Mapping[str, tuple[str, Loss]] = {
+    "classes": ("brier", brier_losses),
+    "numbers": ("mse", squared_errors),
+    "counts": ("deviance", poisson_deviances),
+}
 # Among fewer cases or groups a shuffle often changes nothing, so the whole table gives the values.
 FEWEST_DONORS = 5
 # Shuffled rows are predicted in batches, which bounds the memory.
@@ -54,13 +56,14 @@ def permutation_table(study: Study, new: NewCases | None, level: float) -> pd.Da
 def permutation_importance(
     study: Study, tuned: Tuned, new: CaseTable | None, level: float
 ) -> pd.DataFrame:
-    """The rise in the Brier score from shuffling each predictor, in `new` or within each fold."""
+    """The rise in the mean loss from shuffling each predictor, in `new` or within each fold."""
     table, blocks = new or study.table, _linked_predictors(study.blueprint)
     if table.n_cases < 2:
         raise MushstatError("new has one case, and shuffling needs more. Give more rows.")
     place = {predictor: i for i, block in enumerate(blocks) for predictor in block}
     block_of = np.array([place[c.predictor] for c in table.features.layout.columns], dtype=int)
-    task = _Task(tuned.method, table.features, table.cases, block_of, study.seed)
+    metric, loss = LOSSES[table.outcome.kind]
+    task = _Task(tuned.method, loss, table.features, table.cases, block_of, study.seed)
     if new is None:
         rises = refit_folds(study, tuned, partial(_on_fold, task))
     else:
@@ -71,8 +74,14 @@ def permutation_importance(
     columns = dict(zip(("importance", "conf_low", "conf_high"), figures.T, strict=True))
     result, names = ranked(study.blueprint, columns), study.blueprint.layout.predictors
     together = [" and ".join(names[i] for i in block) for block in blocks if len(block) > 1]
-    notes = [f"{each} are shuffled together, and share one figure." for each in together]
-    result.attrs.update(note=" ".join([PERMUTATION_NOTE, *notes]), metric="brier", level=level)
+    notes = [
+        f"Permutation importance is the rise in the held-out {METRICS[metric].title} when a "
+        "predictor is shuffled. A predictor that others can stand in for may score low.",
+        *(f"{each} are shuffled together, and share one figure." for each in together),
+        describe_scale(study),
+    ]
+    result.attrs.update(note=" ".join(notes).strip(), metric=metric, level=level)
+    result.attrs["baseline"] = baseline(table, [metric])
     return result
 
 
@@ -185,6 +194,7 @@ class _Task:
     """A table to shuffle. `block_of` gives each column's block of linked predictors."""
 
     method: Method[Any]
+    loss: Loss
     features: Features
     cases: Cases
     block_of: Ints
@@ -224,17 +234,17 @@ class _Task:
         return _Moves(swaps, own, changed, values.example[swaps.value[changed]])
 
     def _losses(
-        self, model: Model[Any], rows: Ints, labels: Ints, donors: Ints, blocks: Ints
+        self, model: Model[Any], rows: Ints, y: Array, donors: Ints, blocks: Ints
     ) -> Floats:
-        """The Brier loss of each row and label, with a block's columns taken from a donor's row."""
+        """The loss of each row and response, with a block's columns taken from a donor's row."""
         losses = np.empty(len(rows))
         for start in range(0, len(rows), self._rows_at_once):
             part = slice(start, start + self._rows_at_once)
             keys = [blocks[part], rows[part], donors[part]]
             distinct = distinct_rows(keys, len(keys[0]))
             x = self._mix(*(key[distinct.example] for key in keys))
-            probability = model.predict(self.method.encode(x))[0]
-            losses[part] = brier_losses(probability, distinct.position, labels[part])
+            predicted = model.predict(self.method.encode(x))[0]
+            losses[part] = self.loss(predicted, distinct.position, y[part])
         return losses
 
     def _mix(self, blocks: Ints, rows: Ints, donors: Ints) -> Features:
@@ -267,24 +277,14 @@ def _pool(parts: Sequence[_Rises], cases: Cases, level: float) -> tuple[float, f
     estimate = taken @ cases.count / n_cases
     if n_units < 2:
         return estimate, np.nan, np.nan
-    sway, copies, rises = _by_unit(cases, taken + given - estimate, taken)
-    squares, noise = sway**2 @ copies, sum(part.noise for part in parts) / times.mean() ** 2
-    variance = fold_inflation(len(parts)) * squares * n_units / (n_units - 1)
-    std_error = np.sqrt(variance + noise) / n_cases
+    influence, alike = by_unit(taken + given - estimate, cases.count, cases.unit)
+    noise = sum(part.noise for part in parts) / times.mean() ** 2
+    variance = fold_inflation(len(parts)) * (influence**2 @ alike) * n_units / (n_units - 1)
     freedom = min(degrees_of_freedom(cases.count, cases.unit), n_units - 1)
     quantile = special.stdtrit(freedom, (1 + level) / 2)
-    # A few units, such as rare events, may carry the mean: Johnson's term lengthens their side.
-    lean = (sway**3 @ copies) / (squares**1.5 or 1) * (2 * quantile**2 + 1) / 6
+    reach = (quantile + skewed_reach(influence, alike, quantile)) * np.sqrt(variance + noise)
     # The rule of three: a kind of case that n draws missed may yet have a share of 3 / n.
-    unseen = -np.log1p(-level) / n_units * abs(rises).max()
-    below, above = (max((quantile + max(side, 0)) * std_error, unseen) for side in (-lean, lean))
+    rises, sizes = (by_unit(each, cases.count, cases.unit)[0] for each in (taken, 0 * taken + 1))
+    unseen = -np.log1p(-level) / n_units * abs(rises / sizes).max()
+    below, above = np.maximum(reach / n_cases, unseen)
     return estimate, estimate - below, estimate + above
-
-
-def _by_unit(cases: Cases, sway: Floats, rise: Floats) -> tuple[Array, Array, Array]:
-    """For each kind of unit: its total sway, how many are alike, and its mean rise."""
-    if cases.unit is None:
-        return sway, cases.count, rise
-    group = np.unique(cases.unit, return_inverse=True)[1]
-    sways, rises, sizes = (np.bincount(group, each * cases.count) for each in (sway, rise, 1))
-    return sways, np.ones(len(sizes)), rises / sizes

@@ -12,7 +12,9 @@ from mushstat.data.distinct import distinct_rows
 from mushstat.design.cases import Cases, CaseTable
 from mushstat.errors import MushstatError, warn
 from mushstat.evaluation.new_cases import NewCases
+from mushstat.formula.syntax import Name
 from mushstat.outcomes.classes import Classes
+from mushstat.outcomes.outcome import Outcome
 from mushstat.resampling.study import Study, Tuned
 from mushstat.stats.metrics import Scorer
 
@@ -51,7 +53,7 @@ class Predictions:
 
     values: Floats
     cases: Cases
-    outcome: Classes
+    outcome: Outcome
     basis: str
 
     @cached_property
@@ -77,6 +79,12 @@ class Predictions:
         return "cases" if self.cases.copies is None else "distinct rows"
 
     @property
+    def classes(self) -> Classes:
+        """The outcome, for what only classes have."""
+        assert isinstance(self.outcome, Classes)
+        return self.outcome
+
+    @property
     def class_sizes(self) -> Floats:
         """The cases of each class."""
         return np.bincount(self.cases.y, self.cases.count, self.outcome.width).astype(float)
@@ -84,7 +92,8 @@ class Predictions:
     @property
     def lack_pairs(self) -> bool:
         """Whether there are several classes, but no fold holds out two, as in leave-one-out."""
-        n_classes = self.outcome.width
+        if (n_classes := self.outcome.width) == 1:
+            return False
         kinds = np.unique(self.pooled.fold * n_classes + self.pooled.y)
         return len(kinds) == self.n_folds and len(np.unique(kinds % n_classes)) > 1
 
@@ -97,13 +106,15 @@ class Predictions:
             "n_cases": int(cases.count.sum()),
             "n_groups": None if cases.group is None else len(np.unique(np.asarray(cases.unit))),
         }
+        if self.outcome.kind != "classes":
+            facts["scale"] = self.outcome.name
         return facts | {"note": NO_PAIRS} if len(cases.fold) and self.lack_pairs else facts
 
     def scorer(
         self, metrics: Sequence[str], threshold: float = 0.5, rivals: Sequence[Self] = ()
     ) -> Scorer:
         """A scorer whose candidates are these predictions, and `rivals` for the same cases."""
-        made, n_cases, positive = self.pooled, len(self.cases), self.outcome.positive
+        made, n_cases, positive = self.pooled, len(self.cases), self.outcome.event_output
         stack = np.array([each.values for each in (self, *rivals)], dtype=float)
         return Scorer(
             metrics,
@@ -129,7 +140,7 @@ class Predictions:
 
         So the same predictions draw the same bootstrap, whichever rows they came from.
         """
-        made, positive = self.made(), self.outcome.positive
+        made, positive = self.made(), self.outcome.event_output
         cases, outputs = made.cases, slice(None) if positive is None else [positive]
         keys = [
             *(column for repeat in made.values for column in repeat.T[outputs]),
@@ -168,6 +179,28 @@ def on_new_rows(tuned: Tuned, new: CaseTable, basis: str) -> Predictions:
 def out_of_fold(study: Study, values: Floats, basis: str) -> Predictions:
     """One of `Tuned.out_of_fold`, beside the training cases."""
     return Predictions(values, study.table.cases, study.table.outcome, basis)
+
+
+def baseline(table: CaseTable, metrics: Sequence[str]) -> dict[str, float]:
+    """The scores of a model of these cases that has only an intercept, and their offset."""
+    cases, outcome, offset = table.cases, table.outcome, table.features.offset
+    mean = outcome.totals(np.zeros_like(cases.row), cases.y, cases.count, 1) / table.n_cases
+    values, link = mean.repeat(table.features.n_rows, axis=0), outcome.family.link.name
+    if offset is not None and outcome.kind != "classes" and link == "identity":
+        values[:, 0] += offset - np.average(offset, weights=table.sizes)
+    elif offset is not None and outcome.kind != "classes" and link == "log":
+        exposure = np.exp(offset - offset.max())
+        values[:, 0] *= exposure / np.average(exposure, weights=table.sizes)
+    scorer = Scorer(metrics, values[None], cases.row, cases.y, cases.count, outcome.event_output)
+    return dict(zip(metrics, scorer.estimates[:, 0].tolist(), strict=True))
+
+
+def describe_scale(study: Study) -> str:
+    """A sentence on the scale of a number that the formula transforms; else nothing."""
+    response = study.blueprint.formula.response
+    if study.table.outcome.kind == "classes" or response is None or isinstance(response.tree, Name):
+        return ""
+    return f"Scores are on the scale of {response.name}, and are not transformed back."
 
 
 def describe_folds(study: Study) -> str:

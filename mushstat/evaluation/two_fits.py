@@ -5,9 +5,9 @@ fits share no folds even with one seed, and their chosen models are refitted on 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from mushstat.evaluation.comparison import Question, comparison_table
 from mushstat.evaluation.new_cases import NewCases
 from mushstat.evaluation.predictions import Predictions, describe_folds, on_new_rows, out_of_fold
 from mushstat.methods.method import Model, Rows
+from mushstat.outcomes.classes import Classes, Trials
 from mushstat.resampling.folds import Fold, draw_folds, join_copies, list_folds
 from mushstat.resampling.study import Study
 from mushstat.resampling.workload import refit_folds
@@ -51,7 +52,15 @@ def _names(a: Study, b: Study) -> list[str]:
 
 def _check_alike(a: Study, b: Study) -> None:
     first, second = a.table.outcome, b.table.outcome
-    if first.classes != second.classes or first.positive != second.positive:
+    if not isinstance(first, Classes) or not isinstance(second, Classes):
+        if first.width != second.width or (first.name != second.name and not _same_values(a, b)):
+            raise MushstatError(
+                f"The fits predict different things, {first.name} ({first.kind}) and "
+                f"{second.name} ({second.kind}), so their errors are not on one scale. Give both "
+                "the same response. For a skewed one, family='gamma' with link='log' needs no "
+                "transform."
+            )
+    elif first.classes != second.classes or first.positive != second.positive:
         raise MushstatError(
             f"The fits differ in their classes or in which is positive: {listing(first.classes)} "
             f"(positive: {first.event}) against {listing(second.classes)} (positive: "
@@ -64,10 +73,17 @@ def _check_alike(a: Study, b: Study) -> None:
         )
 
 
+def _same_values(a: Study, b: Study) -> bool:
+    """Whether each value of the response has as many cases in one fit as in the other."""
+    first, second = a.table.cases, b.table.cases
+    place = np.unique(np.append(first.y, second.y), return_inverse=True)[1]
+    return not np.bincount(place, np.append(first.count, -second.count)).any()
+
+
 def _trace_same_cases(a: Study, b: Study) -> tuple[Origins, Origins] | None:
     """Both fits' rows in one order, if they were traced; an error if the cases differ."""
     first, second = a.table.origins, b.table.origins
-    same = np.array_equal(a.table.counts.sum(axis=0), b.table.counts.sum(axis=0))
+    same = _same_values(a, b)
     if same and (first is None or second is None):
         return None
     if same and first and second:
@@ -85,22 +101,40 @@ def _trace_same_cases(a: Study, b: Study) -> tuple[Origins, Origins] | None:
     )
 
 
-def _joint_cases(first: Origins, second: Origins, fold: Ints) -> tuple[Cases, Ints]:
-    """Cases that are alike in both tables. A case's `row` is its place in the rows returned.
+@dataclass(frozen=True, eq=False)
+class _Joint:
+    """Cases that are alike in both of two tables. A case's `row` is a line of either `origins`."""
 
-    Those have a line for each table, holding that table's own distinct row.
-    """
-    lines = replace(first, fold=fold)
-    sets = lines.alike(first.row, second.row)
-    cases = replace(lines.merge(sets), row=np.arange(len(sets.example)))
-    return cases, np.array([first.row, second.row], dtype=np.int64)[:, sets.example]
+    cases: Cases
+    tables: Sequence[CaseTable]
+    origins: Sequence[Origins]
 
+    @classmethod
+    def of(cls, tables: Sequence[CaseTable], origins: Sequence[Origins], fold: Ints) -> Self:
+        first, second = origins
+        lines = replace(first, fold=fold)
+        sets = lines.alike(
+            first.row, second.row, *([] if second.weight is None else [second.weight])
+        )
+        cases = replace(lines.merge(sets), row=np.arange(len(sets.example)))
+        if isinstance(tables[0].outcome, Trials):
+            cases = cases.as_trials()
+        own = [each.take(sets.example) for each in origins]
+        # The rows that either table took for copies are kept together.
+        units = [
+            o.row[cases.row] for t, o in zip(tables, own, strict=True) if t.cases.copies is not None
+        ]
+        groups = [] if cases.group is None else [cases.group]
+        return cls(
+            replace(cases, copies=join_units([*units, *groups])) if units else cases, tables, own
+        )
 
-def _with_copies_of(tables: Sequence[CaseTable], cases: Cases, rows: Ints) -> Cases:
-    """The joint cases, with the rows that either table took for copies kept together."""
-    copied = [row for t, row in zip(tables, rows, strict=True) if t.cases.copies is not None]
-    groups = [] if cases.group is None else [cases.group]
-    return replace(cases, copies=join_units([*copied, *groups])) if copied else cases
+    def table(self, side: int) -> CaseTable:
+        """One of the two tables, with these cases on its own rows, and with its own weights."""
+        table, own = self.tables[side], self.origins[side].take(self.cases.row)
+        weight = None if table.cases.weight is None else own.weight
+        cases = replace(self.cases, row=own.row.astype(np.int64), weight=weight)
+        return replace(table, cases=cases)
 
 
 def _on_new_rows(a: Study, b: Study, new: Sequence[NewCases]) -> list[Predictions]:
@@ -111,13 +145,9 @@ def _on_new_rows(a: Study, b: Study, new: Sequence[NewCases]) -> list[Prediction
     if not len(shared):
         raise MushstatError("No new row can be scored by both fits. Fill in its missing values.")
     first, second = first.take(places[0]), second.take(places[1])
-    cases, rows = _joint_cases(first, second, first.fold)
-    cases = _with_copies_of(tables, cases, rows)
+    joint = _Joint.of(tables, [first, second], first.fold)
     basis = max(new, key=lambda each: each.n_seen).basis
-    return [
-        on_new_rows(study.selected, replace(table, cases=replace(cases, row=row)), basis)
-        for study, table, row in zip((a, b), tables, rows, strict=True)
-    ]
+    return [on_new_rows(s.selected, joint.table(side), basis) for side, s in enumerate((a, b))]
 
 
 def _on_common_folds(a: Study, b: Study, first: Origins, second: Origins) -> list[Study]:
@@ -127,21 +157,15 @@ def _on_common_folds(a: Study, b: Study, first: Origins, second: Origins) -> lis
     given = [origins.fold for origins in (first, second) if len(origins.fold)]
     if given and not np.array_equal(given[0], given[-1]):
         raise MushstatError("The fits were given different folds. Give both the same cv=.")
-    cases, rows = _joint_cases(first, second, given[0] if given else first.fold)
-    cases = join_copies(_with_copies_of([a.table, b.table], cases, rows))
+    joint = _Joint.of([a.table, b.table], [first, second], given[0] if given else first.fold)
+    cases = join_copies(joint.cases)
     leader = max(a, b, key=lambda study: len(study.folds))
     if leader.folds and not given:
         repeats = len(leader.table.cases.fold)
         n_folds = len(leader.folds) // repeats
         cases = draw_folds(cases, leader.table.outcome, n_folds, repeats, leader.seed)
-    return [
-        replace(
-            study,
-            table=replace(study.table, cases=replace(cases, row=row[cases.row])),
-            folds=list_folds(cases),
-        )
-        for study, row in zip((a, b), rows, strict=True)
-    ]
+    joint, folds = replace(joint, cases=cases), list_folds(cases)
+    return [replace(s, table=joint.table(side), folds=folds) for side, s in enumerate((a, b))]
 
 
 def _refitted(study: Study) -> Predictions:

@@ -65,15 +65,20 @@ def learn_outcome(
         return _learn_classes(name, values, request)
     if request.family is None:
         _check_unambiguous(name, typed, values, has_weights)
-    family = request.family_or("gaussian")
-    if family.name == "binomial":
+    if request.family_or("gaussian").name == "binomial":
         raise MushstatError(
             f"The binomial family needs two classes, and the response {name!r} has "
             f"{listing(values.unique(), 4)}. If these are codes, write C({typed}). For events out "
             "of trials, write cbind(events, trials - events). For shares with no number of "
             "trials, use family='quasibinomial'."
         )
+    return numeric_outcome(name, request)
+
+
+def numeric_outcome(name: str, request: Request) -> Numbers:
+    """Counts or other numbers, as the family has it."""
     _refuse_positive(name, request)
+    family = request.family_or("gaussian")
     is_count = family.distribution in ("poisson", "negative_binomial")
     return (Counts if is_count else Numbers)(name, family=family)
 

@@ -12,6 +12,7 @@ from mushstat.data.columns import codes_of, to_factor, used_levels
 from mushstat.data.labels import find_levels
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 from mushstat.outcomes.outcome import Outcome
+from mushstat.stats.metrics import OF_CALLS
 
 MAX_CLASSES = 1_000
 
@@ -35,10 +36,21 @@ class Classes(Outcome):
     kind = "classes"
     default_metric = "auc"
     tie_loss = "log_loss"
+    metrics = (
+        "auc",
+        *(name for name in OF_CALLS if name != "youden"),
+        "log_loss",
+        "brier",
+        "youden",
+    )
 
     @property
     def event(self) -> Hashable | None:
         return None if self.positive is None else self.classes[self.positive]
+
+    @property
+    def event_output(self) -> int | None:
+        return self.positive
 
     @property
     def width(self) -> int:

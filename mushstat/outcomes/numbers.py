@@ -1,6 +1,7 @@
 """A response that is a measurement or a count."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ class Numbers(Outcome):
     kind = "numbers"
     default_metric = "rmse"
     tie_loss = "rmse"
+    metrics: ClassVar[tuple[str, ...]] = ("rmse", "mae", "r_squared")
 
     def encode(self, values: pd.Series) -> Floats:
         if is_factor(values):
@@ -67,6 +69,7 @@ class Counts(Numbers):
     kind = "counts"  # type: ignore[assignment]
     default_metric = "deviance"
     tie_loss = "deviance"
+    metrics = (*Numbers.metrics, "deviance")
 
     def _check(self, y: Floats) -> None:
         self._refuse(y, y < 0, "counts, which are never negative", "mushstat.lm takes any number")

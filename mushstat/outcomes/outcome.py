@@ -10,6 +10,7 @@ import pandas as pd
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.errors import MushstatError, check_share
 from mushstat.families.family import FAMILIES, Family
+from mushstat.stats.metrics import check_metric
 
 Kind = Literal["classes", "numbers", "counts"]
 
@@ -26,6 +27,8 @@ class Outcome(ABC):
         Its distribution and link. More than two classes extend the binomial's logit.
     default_metric, tie_loss
         The metric that tuning uses unless it is told another, and the one that breaks its ties.
+    metrics
+        Those that can score it.
     """
 
     name: str
@@ -34,6 +37,7 @@ class Outcome(ABC):
     kind: ClassVar[Kind]
     default_metric: ClassVar[str]
     tie_loss: ClassVar[str]
+    metrics: ClassVar[tuple[str, ...]]
 
     @property
     def width(self) -> int:
@@ -43,6 +47,11 @@ class Outcome(ABC):
     @property
     def event(self) -> Hashable | None:
         """The positive class's label, if there are two classes."""
+        return None
+
+    @property
+    def event_output(self) -> int | None:
+        """The output that holds the event's probability, if there are two classes."""
         return None
 
     @abstractmethod
@@ -60,6 +69,12 @@ class Outcome(ABC):
     @abstractmethod
     def totals(self, row: Ints, y: Array, weight: Array, n_rows: int) -> Floats:
         """By row and output, the weighted sum of the targets: y, or its indicators."""
+
+    def check_metric(self, metric: object) -> str:
+        """The name of a metric that can score this outcome; for None, the default."""
+        if metric is None:
+            return self.default_metric
+        return check_metric(metric, self.metrics, f", since {self.name!r} holds {self.kind}")
 
     def check_threshold(self, threshold: object) -> float:
         """A cut-off on the event's probability, which only two classes have."""

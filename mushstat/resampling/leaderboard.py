@@ -9,7 +9,7 @@ import pandas as pd
 
 from mushstat.methods.method import Parameter
 from mushstat.resampling.study import Study, Tuned
-from mushstat.stats.metrics import METRICS
+from mushstat.stats.metrics import METRICS, Metric
 
 # A last step that gains less than this many standard errors shows that the curve has levelled.
 LEAST_GAIN = 0.1
@@ -56,7 +56,7 @@ def grid_edges(study: Study) -> list[tuple[str, str, str]]:
         for parameter in tuned.method.parameters
         if parameter.name in tuned.params
         for end, neighbour in _open_end(tuned, parameter, n_predictors)
-        if _still_gaining(tuned, parameter.name, neighbour, METRICS[study.metric].sign)
+        if _still_gaining(tuned, parameter.name, neighbour, METRICS[study.metric])
     ]
 
 
@@ -78,8 +78,9 @@ def _as_number(value: float | None) -> float:
     return math.inf if value is None else value
 
 
-def _still_gaining(tuned: Tuned, name: str, neighbour: float, sign: int) -> bool:
-    merit = np.nan_to_num(sign * tuned.scores.mean, nan=-np.inf)
+def _still_gaining(tuned: Tuned, name: str, neighbour: float, metric: Metric) -> bool:
+    merit = np.nan_to_num(metric.sign * tuned.scores.mean, nan=-np.inf)
     beside = [_as_number(candidate[name]) == neighbour for candidate in tuned.candidates]
     error = np.nan_to_num(tuned.scores.std_error[tuned.best])
-    return bool(merit[tuned.best] - merit[beside].max() > LEAST_GAIN * error + 1e-4)
+    least = LEAST_GAIN * error + 1e-4 * metric.scale(merit[tuned.best])
+    return bool(merit[tuned.best] - merit[beside].max() > least)

@@ -14,7 +14,7 @@ from mushstat.methods.method import Grid, HasCautions, Method, Model
 from mushstat.resampling.folds import Fold
 from mushstat.resampling.grids import Plan, make_plan
 from mushstat.resampling.parallel import fitting_conditions, run_tasks, share
-from mushstat.resampling.selection import Scores
+from mushstat.resampling.selection import Scores, pool_roots
 from mushstat.resampling.study import Tuned
 from mushstat.resampling.workload import Trial, Workload
 from mushstat.stats.metrics import METRICS
@@ -73,7 +73,7 @@ def search(
             for caution in model.cautions if isinstance(model, HasCautions) else ():
                 warn(caution.message)
     tuned = [
-        Tuned(method, plan.candidates, *verdict, model, len(table.outcome.classes))
+        Tuned(method, plan.candidates, *verdict, model, table.outcome.width)
         for (method, _), plan, verdict, model in zip(methods, plans, verdicts, models, strict=True)
     ]
     winners = Scores.gather([(each.scores, each.best) for each in tuned])
@@ -126,15 +126,21 @@ def _judge(
     for path, members in enumerate(plan.paths):
         by_fold[list(members)] = np.transpose([trials[path, fold].scores for fold in folds])
         loss[list(members)] = np.transpose([trials[path, fold].loss for fold in folds])
+    cases, outcome = workload.training.cases, workload.training.outcome
+    if rules.metric == "rmse" and all(trial.n_cases == 1 for trial in trials.values()):
+        by_fold[:] = loss[:] = pool_roots(by_fold)
     scores, sign = Scores(by_fold, loss.mean(axis=1)), METRICS[rules.metric].sign
     if np.isnan(scores.mean).all():
+        cause = "a fold's cases all have one value. Use fewer folds"
+        if outcome.kind == "classes":
+            cause = (
+                "a fold lacks a class, or a class is never predicted. Use fewer, stratified folds"
+            )
         raise MushstatError(
             f"No candidate of {workload.method.name!r} has a defined {rules.metric} in every fold: "
-            "a fold lacks a class, or a class is never predicted. Use fewer, stratified folds, or "
-            "metric='log_loss'."
+            f"{cause}, or metric={outcome.tie_loss!r}."
         )
     best = scores.choose(sign, rules.select)
-    cases, outcome = workload.training.cases, workload.training.outcome
     affordable = OUT_OF_FOLD_BUDGET // (cases.fold.size * outcome.width)
     kept = sorted({best, *np.argsort(-sign * scores.mean, kind="stable")[:affordable].tolist()})
     return _Verdict(scores, best, _out_of_fold(workload, plan, trials, kept))

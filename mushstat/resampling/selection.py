@@ -6,18 +6,30 @@ from typing import Self
 
 import numpy as np
 
-from mushstat.arrays import Floats, Ints
+from mushstat.arrays import Bools, Floats, Ints
 
 SELECTION_RULES = ("best", "one_se")
 # Candidates this many standard errors from the top score count as tied with it.
 TIE_FRACTION = 0.25
+# Scores that differ by this share of their size differ by rounding alone.
 _ROUNDING = 1e-12
 
 
 def break_tie(merit: Floats, loss: Floats, margin: float) -> Ints:
     """Along the first axis: the first with the least loss, of those within `margin` of the top."""
-    loss = np.where(merit >= np.fmax.reduce(merit) - margin - _ROUNDING, loss, np.inf)
-    return np.asarray(np.argmax(loss <= loss.min(axis=0) + _ROUNDING, axis=0))
+    loss = np.where(_near_the_top(merit, margin), loss, np.inf)
+    return np.asarray(np.argmax(_near_the_top(-loss, 0), axis=0))
+
+
+def _near_the_top(merit: Floats, margin: float) -> Bools:
+    top = np.fmax.reduce(merit)
+    return np.asarray(merit >= top - margin - _ROUNDING * np.abs(top))
+
+
+def pool_roots(errors: Floats) -> Floats:
+    """Each case's part in the RMSE of all, since the mean RMSE of single cases is their MAE."""
+    root = np.sqrt(np.mean(errors**2, axis=1, keepdims=True))
+    return np.asarray((root + errors**2 / np.where(root > 0, root, 1)) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +70,7 @@ class Scores:
         merit = sign * self.mean
         top = int(np.nanargmax(merit))
         if select == "one_se":
-            error = np.nan_to_num(self.std_error[top])
-            return int(np.argmax(merit >= merit[top] - error - _ROUNDING))
+            return int(np.argmax(_near_the_top(merit, np.nan_to_num(self.std_error[top]))))
         return int(break_tie(merit, self.loss, self.tie_margin(top)))
 
     def rank(self, sign: int) -> list[int]:

@@ -22,6 +22,7 @@ class Trial(NamedTuple):
 
     scores: Floats
     loss: Floats
+    n_cases: int
     row: Ints
     predicted: Floats
 
@@ -55,11 +56,10 @@ class Workload:
         whole = self.training
         held = whole.only(whole.cases.take(fold.held_out(whole.cases)))
         predicted, cases = self.fit_fold(candidates, fold).predict(held.x), held.cases.pooled()
-        metrics, positive = [metric, whole.outcome.tie_loss], whole.outcome.positive
-        scores, loss = Scorer(
-            metrics, predicted, cases.row, cases.y, cases.count, positive
-        ).estimates
-        return Trial(scores, loss, held.cases.row, predicted)
+        metrics, positive = [metric, whole.outcome.tie_loss], whole.outcome.event_output
+        scorer = Scorer(metrics, predicted, cases.row, cases.y, cases.count, positive)
+        scores, loss = scorer.estimates
+        return Trial(scores, loss, int(cases.count.sum()), held.cases.row, predicted)
 
 
 def refit_folds(study: Study, tuned: Tuned, job: Callable[[Model[Any], Fold], R]) -> list[R]:

@@ -1,4 +1,4 @@
-"""Exact intervals for proportions, and how groups of cases widen them."""
+"""Intervals for proportions and means, and how groups of cases widen them."""
 
 import numpy as np
 from scipy import special
@@ -41,3 +41,38 @@ def clump_size(events: Array, cases: Array, whole: Floats | float) -> Floats:
     binomial = cases.sum() * rate * (1 - rate)
     design_effect = np.fmax(ratio(((events - rate * cases) ** 2).sum(), binomial), 1)
     return np.asarray((whole + binomial) / (1 + binomial / design_effect))
+
+
+def by_unit(values: Floats, count: Ints, group: Ints | None) -> tuple[Array, Array]:
+    """The total of a value of each case in each independent unit, and how many units are alike."""
+    if group is None:
+        return values, count
+    totals = np.bincount(np.unique(group, return_inverse=True)[1], values * count)
+    return totals, np.ones(len(totals))
+
+
+def skewed_reach(influence: Floats, alike: Array, quantile: float) -> Floats:
+    """What to add to `quantile` below and above a mean, given each unit's `influence` on it.
+
+    A few units may carry the mean. Johnson's (1978) term lengthens the interval on their side.
+    """
+    lean = _moment(influence, alike, 3) * (2 * quantile**2 + 1) / 6
+    return np.maximum([-lean, lean], 0)
+
+
+def mean_reach(influence: Floats, count: Ints, group: Ints | None, level: float) -> Floats:
+    """How many standard errors an interval reaches below and above a mean of skewed values.
+
+    Student's t has Satterthwaite's degrees of freedom, which are few where the tails are heavy.
+    """
+    totals, alike = by_unit(influence, count, group)
+    n_units, share = alike.sum(), (1 + level) / 2
+    most = min(degrees_of_freedom(count, group), n_units - 1)
+    freedom = np.fmin(ratio(2, _moment(totals, alike, 4) - 1 / n_units), most)
+    lengthening = skewed_reach(totals, alike, special.stdtrit(most, share))
+    return np.asarray(special.stdtrit(freedom, share) + lengthening)
+
+
+def _moment(values: Floats, alike: Array, power: int) -> float:
+    """The sum of a power of values that are scaled so that their squares sum to 1."""
+    return float((values / (np.sqrt(values**2 @ alike) or 1)) ** power @ alike)

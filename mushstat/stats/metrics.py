@@ -12,6 +12,7 @@ from scipy import sparse
 
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.errors import MushstatError, did_you_mean, listing, show
+from mushstat.families.family import FAMILIES
 from mushstat.stats import agreement
 from mushstat.stats.agreement import Agreement, mean_defined, ratio
 from mushstat.stats.concordance import concordance
@@ -19,6 +20,8 @@ from mushstat.stats.concordance import concordance
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
 # Candidates are scored together in blocks of about this many predictions, which stay in cache.
 BLOCK_SIZE = 2**15
+# The share of the weight that a case is given, to find a derivative by a difference.
+_NUDGE = 1e-7
 
 # From predictions by row and output, and each case's row and response, to each case's loss.
 Loss: TypeAlias = Callable[[Floats, Ints, Array], Floats]
@@ -106,15 +109,23 @@ class Addition(NamedTuple):
 
 @dataclass(frozen=True)
 class Metric(ABC):
-    """A measure of predictions. `title` is its name inside a sentence, and `meaning` a gloss."""
+    """A measure of predictions.
+
+    Attributes
+    ----------
+    title, meaning
+        Its name inside a sentence, and a gloss.
+    sign
+        1 if a larger value is better, else -1.
+    has_units
+        Whether its size depends on the response's units.
+    """
 
     title: str
     meaning: str
 
-    @property
-    def sign(self) -> int:
-        """1 if a larger value is better, else -1."""
-        return 1
+    sign = 1
+    has_units = False
 
     @abstractmethod
     def summarise(self, scorer: Scorer, /) -> Summary:
@@ -128,9 +139,17 @@ class Metric(ABC):
         """Its worst value and its best."""
         return 0, 1
 
-    @abstractmethod
+    def scale(self, value: float) -> float:
+        """What a small difference from `value` is small against."""
+        return abs(value) if self.has_units and value else 1
+
     def steps(self, scorer: Scorer, estimate: float, added: Addition) -> tuple[float, float]:
-        """How far one more wrong case would move it, and how far one more right one."""
+        """For classes: how far one more wrong case would move it, and one more right one."""
+        raise NotImplementedError
+
+    def influence(self, scorer: Scorer) -> Floats:
+        """For means: how far one more of each case would move it, up to a common factor."""
+        raise NotImplementedError
 
 
 class _Auc(Metric):
@@ -181,17 +200,32 @@ class _ClassMetric(Metric):
 
 @dataclass(frozen=True)
 class _MeanLoss(Metric):
-    """The mean of a `loss` over the cases."""
+    """The mean of a `loss` over the cases, or a function of that and other such means."""
 
     loss: Loss
     sign = -1
 
+    def terms(self, scorer: Scorer) -> list[Floats]:
+        """What is summed, each by candidate and prediction: 1, the loss, and any more."""
+        return [np.ones((1, len(scorer.y))), self.loss(scorer.predicted, scorer.row, scorer.y)]
+
     def summarise(self, scorer: Scorer, /) -> Summary:
-        losses = scorer.by_case(self.loss(scorer.predicted, scorer.row, scorer.y))
         # A product for each candidate, so that equal candidates get exactly equal scores.
-        losses = np.ascontiguousarray(losses)[:, None]
-        times = np.bincount(scorer.owner, minlength=len(scorer.count)).astype(float)
-        return lambda weights: ratio((losses @ weights)[:, 0], times @ weights)
+        terms = [np.ascontiguousarray(scorer.by_case(t))[:, None] for t in self.terms(scorer)]
+        return lambda weights: [(term @ weights)[:, 0] for term in terms]
+
+    def value(self, sums: list[Floats]) -> Floats:
+        return ratio(sums[1], sums[0])
+
+    def influence(self, scorer: Scorer) -> Floats:
+        terms = [scorer.by_case(term)[0] for term in self.terms(scorer)]
+        sums = [term @ scorer.count / scorer.count.sum() for term in terms]
+        moved = [total + _NUDGE * term for total, term in zip(sums, terms, strict=True)]
+        return np.asarray(self.value(moved) - self.value(sums))
+
+
+class _ProbabilityLoss(_MeanLoss):
+    """A loss of probabilities, which is at its worst for a sure miss."""
 
     def limits(self, n_outputs: int) -> tuple[float, float]:
         return float(self.loss(np.eye(1, n_outputs), np.array(0), np.array(1))), 0
@@ -202,6 +236,55 @@ class _MeanLoss(Metric):
         losses = self.loss(scorer.predicted[0], scorer.row[:, None], classes)
         weight = added.cases.max() / (added.sizes.sum() + added.cases.max())
         return weight * max(np.average(losses, weights=others), estimate), weight * estimate
+
+
+class _MeanError(_MeanLoss):
+    """A loss of predicted means, which has no worst."""
+
+    has_units = True
+
+    def limits(self, n_outputs: int) -> tuple[float, float]:
+        return np.inf, 0
+
+
+class _RootMeanError(_MeanError):
+    def value(self, sums: list[Floats]) -> Floats:
+        return np.sqrt(super().value(sums))
+
+
+class _RSquared(_MeanLoss):
+    """1 - SSE / SST, where SST is about the mean of the cases that are scored."""
+
+    sign = 1
+
+    def terms(self, scorer: Scorer) -> list[Floats]:
+        # Centring keeps the digits of a response that lies far from 0.
+        centred = scorer.y[None] - np.average(scorer.y, weights=scorer.count[scorer.owner])
+        return [*super().terms(scorer), centred, centred**2]
+
+    def value(self, sums: list[Floats]) -> Floats:
+        n, errors, total, squares = sums
+        spread = squares - total * ratio(total, n)
+        return 1 - ratio(errors, spread * (spread > 1e-12 * squares))
+
+    def limits(self, n_outputs: int) -> tuple[float, float]:
+        return -np.inf, 1
+
+
+def squared_errors(mean: Floats, row: Ints, y: Array) -> Floats:
+    """The loss of least squares."""
+    return np.asarray((y - mean[..., 0].take(row, axis=-1)) ** 2)
+
+
+def absolute_errors(mean: Floats, row: Ints, y: Array) -> Floats:
+    """The loss that a median minimises."""
+    return np.asarray(np.abs(y - mean[..., 0].take(row, axis=-1)))
+
+
+def poisson_deviances(mean: Floats, row: Ints, y: Array) -> Floats:
+    """The unit deviance. Where a mean of 0 is predicted, an event costs 70 and not infinity."""
+    positive = np.maximum(mean[..., 0].take(row, axis=-1), SMALLEST_PROBABILITY)
+    return np.maximum(FAMILIES["poisson"].deviance(y, positive), 0)
 
 
 def log_losses(probability: Floats, row: Ints, y: Array) -> Floats:
@@ -254,21 +337,28 @@ METRICS: Mapping[str, Metric] = MappingProxyType(
         "kappa": _ClassMetric(
             "Cohen's kappa", "Agreement beyond chance", agreement.kappa, worst=-1
         ),
-        "log_loss": _MeanLoss(
+        "log_loss": _ProbabilityLoss(
             "log loss", "Error of the probabilities; lower is better", log_losses
         ),
-        "brier": _MeanLoss(
+        "brier": _ProbabilityLoss(
             "Brier score", "Squared error of the probabilities; lower is better", brier_losses
         ),
         "youden": _ClassMetric(
             "Youden's J", "Recall plus specificity, less 1", agreement.youden, worst=-1
         ),
+        "rmse": _RootMeanError("RMSE", "Root mean squared error; lower is better", squared_errors),
+        "mae": _MeanError("mean absolute error", "Average miss; lower is better", absolute_errors),
+        "r_squared": _RSquared("R²", "Share of the variance that is predicted", squared_errors),
+        "deviance": _MeanError(
+            "mean Poisson deviance",
+            "Error of the expected counts; lower is better",
+            poisson_deviances,
+        ),
+        "mse": _MeanError("mean squared error", "The square of the RMSE", squared_errors),
     }
 )
 # Those that depend on a cut-off, by name.
 OF_CALLS = {name: m for name, m in METRICS.items() if isinstance(m, _ClassMetric)}
-# The rows of a table of metrics. Youden's J would only restate balanced accuracy.
-TABULATED = tuple(name for name in METRICS if name != "youden")
 _SYNONYMS = {
     "auc": ("roc_auc", "auroc", "roc", "c_statistic", "c_index", "concordance"),
     "accuracy": ("acc",),
@@ -284,10 +374,14 @@ _SYNONYMS = {
     "log_loss": ("mn_log_loss", "cross_entropy"),
     "brier": ("brier_score", "brier_class", "brier_score_loss"),
     "youden": ("youdens_j", "youden_j", "youden_index", "j", "j_index", "informedness"),
+    "rmse": ("root_mean_squared_error", "root_mean_square_error", "rmsd"),
+    "mae": ("mean_absolute_error",),
+    "r_squared": ("r2", "r²", "r2_score", "rsq", "rsq_trad"),
+    "deviance": ("poisson_deviance", "mean_poisson_deviance"),
 }
 
 
-def check_metric(value: object, options: Collection[str] = METRICS) -> str:
+def check_metric(value: object, options: Collection[str] = _SYNONYMS, purpose: str = "") -> str:
     """The name of the metric that `value` stands for, whatever its case and punctuation."""
 
     def letters(name: str) -> str:
@@ -298,7 +392,7 @@ def check_metric(value: object, options: Collection[str] = METRICS) -> str:
         if isinstance(value, str) and letters(value) == letters(spelling):
             return name
     raise MushstatError(
-        f"metric must be one of {listing(options, most=30)}; got {show(value)}."
+        f"metric must be one of {listing(options, most=30)}{purpose}; got {show(value)}."
         + did_you_mean(value, names)
     )
 

@@ -226,9 +226,11 @@ def test_the_forest_does_poorly_on_species_that_it_has_not_seen(real_data):
     assert 0.1 < high - low < 0.25
 
 
-def test_unnamed_columns_beside_unsorted_levels_are_warned_of():
+def test_unnamed_columns_beside_unsorted_levels_are_refused():
     truth = ms.factor(["yes", "no", "yes", "no"], ["yes", "no"])
     by_level = np.array([[0.9, 0.1], [0.2, 0.8], [0.7, 0.3], [0.4, 0.6]])
-    with pytest.warns(ms.MushstatWarning, match="order of truth's levels: 'yes', 'no'"):
-        assert ms.evaluate(truth, by_level).loc["auc", "estimate"] == 1
+    with pytest.raises(ms.MushstatError, match=r"truth's levels \('yes', 'no'\).*Name them"):
+        ms.evaluate(truth, by_level)
+    named = pd.DataFrame(by_level, columns=["yes", "no"])
+    assert ms.evaluate(truth, named).loc["auc", "estimate"] == 1
     assert ms.evaluate(list(truth), by_level[:, ::-1]).loc["auc", "estimate"] == 1

@@ -2,7 +2,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import mushstat as ms
-from mushstat.stats.metrics import METRICS, check_metric
+from mushstat.outcomes.classes import Classes
+from mushstat.outcomes.numbers import Counts
+from mushstat.stats.metrics import check_metric
 from tests.methods.fitting import births
 
 
@@ -13,7 +15,7 @@ def fit(metric):
 @pytest.mark.parametrize(
     ("synonym", "name"),
     [
-        *((name, name) for name in METRICS),
+        *((name, name) for name in (*Classes.metrics, *Counts.metrics)),
         ("Sensitivity", "recall"),
         ("PPV", "precision"),
         ("tnr", "specificity"),

@@ -62,11 +62,11 @@ def test_batches_are_bounded_and_hold_every_replicate():
 def test_a_replicate_scores_as_its_cases_would(seed, n_classes, threshold):
     predictions = tied_predictions(np.random.default_rng(seed), n_classes, n_lines=12)
     weights = drawn(predictions.cases.count, n_boot=3)
-    values = predictions.scorer(list(METRICS), threshold)(weights)[:, 0]
+    values = predictions.scorer(Classes.metrics, threshold)(weights)[:, 0]
     for cases, found in zip(weights.T, values.T, strict=True):
         counts = np.eye(n_classes)[predictions.cases.y] * cases[:, None]
         arguments = predictions.values[0], counts, predictions.outcome.positive, threshold
-        assert found == pytest.approx([score(m, *arguments) for m in METRICS], nan_ok=True)
+        assert found == pytest.approx([score(m, *arguments) for m in Classes.metrics], nan_ok=True)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
+from mushstat.outcomes.classes import Classes
 from mushstat.stats import metrics
-from mushstat.stats.metrics import METRICS, Scorer, classify
+from mushstat.stats.metrics import Scorer, classify
 
 
 def score_each(metric, stack, counts, positive, threshold=0.5):
@@ -60,8 +61,10 @@ def test_metrics_on_counts_equal_scikit_learns_on_repeated_rows(n_classes, posit
     probability, counts = counted(1, n_classes)
     row, truth = (np.repeat(at.ravel(), counts.ravel()) for at in np.indices(counts.shape))
     expected = by_scikit_learn(truth, probability[row], positive, threshold)
-    assert list(METRICS) == list(expected)
-    found = {name: score(name, probability, counts, positive, threshold) for name in METRICS}
+    assert list(Classes.metrics) == list(expected)
+    found = {
+        name: score(name, probability, counts, positive, threshold) for name in Classes.metrics
+    }
     assert found == pytest.approx(expected, abs=1e-12)
 
 
@@ -69,7 +72,7 @@ def test_metrics_on_counts_equal_scikit_learns_on_repeated_rows(n_classes, posit
 def test_row_order_and_the_scale_of_the_counts_change_nothing(seed, n_classes, n_rows):
     probability, counts = counted(seed, n_classes, n_rows)
     positive = 1 if n_classes == 2 else None
-    for name in METRICS:
+    for name in Classes.metrics:
         assert score(name, probability[::-1], counts[::-1] * 10**10, positive) == pytest.approx(
             score(name, probability, counts, positive), nan_ok=True, abs=1e-9
         )
@@ -82,14 +85,16 @@ def test_the_direction_of_the_auc_is_never_guessed():
 
 
 def undefined(probability, counts):
-    return {m for m in METRICS if np.isnan(score(m, np.array(probability), np.array(counts), 1))}
+    return {
+        m for m in Classes.metrics if np.isnan(score(m, np.array(probability), np.array(counts), 1))
+    }
 
 
 def test_undefined_values_are_nan():
     assert undefined([[0.9, 0.1]], [[3, 2]]) == {"precision", "mcc"}
     one_class = undefined([[0.9, 0.1], [0.2, 0.8]], [[3, 0], [1, 0]])
     assert one_class == {"auc", "balanced_accuracy", "recall", "mcc", "youden"}
-    assert undefined([[0.9, 0.1]], [[0, 0]]) == set(METRICS)
+    assert undefined([[0.9, 0.1]], [[0, 0]]) == set(Classes.metrics)
 
 
 def test_macro_averages_leave_out_an_absent_class():
@@ -113,6 +118,6 @@ def test_a_stack_scores_as_its_candidates_do_alone(n_classes, positive, block_si
     stack = np.array([counted(seed, n_classes)[0] for seed in range(5)])
     stack[1], counts = 1 / n_classes, counted(0, n_classes)[1]
     monkeypatch.setattr(metrics, "BLOCK_SIZE", block_size)
-    for name in METRICS:
+    for name in Classes.metrics:
         alone = [score(name, each, counts, positive) for each in stack]
         np.testing.assert_array_equal(score_each(name, stack, counts, positive), alone)
