@@ -97,13 +97,13 @@ def test_the_correction_worsens_r_squared_as_it_does_the_rmse(metric):
     assert r_squared == pytest.approx(1 - rmse**2 / data["y"].var(ddof=0))
 
 
-@pytest.mark.parametrize(("shift", "factor"), [(1e14, 2**20), (0, 1e-15)])
+@pytest.mark.parametrize(("shift", "factor"), [(1e14, 1e6), (0, 1e-15)])
 def test_the_responses_origin_and_units_change_nothing(shift, factor):
     def results(data, unit):
         model = fit(data=data, cv=np.arange(200) % 5)
         errors = model.evaluate(n_boot=100)
         errors.loc[["rmse", "mae"]] /= unit
-        rises = model["knn"].importance("permutation") / unit**2
+        rises = model.importance("permutation") / unit**2
         return errors, rises, model.compare()[["p_value"]], model.calibration()[["n"]]
 
     plain = sample()
