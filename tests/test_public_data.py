@@ -1,4 +1,4 @@
-"""The default fit on public data, beside the AUCs that tests/benchmarks/accuracy.R froze."""
+"""The default fit on public data, beside the scores that tests/benchmarks/accuracy.R froze."""
 
 from functools import cache
 
@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import mushstat as ms
-from tests.benchmarks.accuracy import fit_splits, mean_aucs
+from tests.benchmarks.accuracy import fit_splits, mean_scores
 from tests.data import frozen, public
 
 FROZEN = frozen("accuracy")
@@ -20,6 +20,9 @@ NAMES = [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for
 SHORTFALL_ON_ONE, SHORTFALL_ON_AVERAGE = 0.03, 0.01
 # With fewer rows than this, the draw of the folds alone moves the AUC by more than that.
 FEW_ROWS, SEEDS_FOR_FEW_ROWS = 200, 5
+NUMBERS = {spec["name"]: spec for spec in frozen("accuracy_numbers")}
+# Ratios of RMSE. On a small set, the folds' choice between two methods moves it by several percent.
+EXCESS_ON_ONE, EXCESS_ON_AVERAGE = 1.1, 1.01
 
 
 @cache
@@ -68,14 +71,32 @@ def test_the_summary_counts_the_cases_and_names_the_choice(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_selected_model_keeps_up_with_carets_choice(name):
-    auc = mean_aucs(trials(name))
+    auc = mean_scores(trials(name))
     assert auc["mushstat"] > auc["caret, by CV"] - SHORTFALL_ON_ONE
 
 
 @pytest.mark.slow
 def test_the_selected_model_matches_carets_choice_on_average():
-    auc = sum(mean_aucs(trials(name)) for name in SPECS) / len(SPECS)
+    auc = sum(mean_scores(trials(name)) for name in SPECS) / len(SPECS)
     assert auc["mushstat"] > auc["caret, by CV"] - SHORTFALL_ON_AVERAGE
+
+
+@cache
+def rmse_over_carets(name):
+    spec = NUMBERS[name]
+    rmse = mean_scores(fit_splits(spec, public(spec["package"], name), kind="numbers"))
+    return rmse["mushstat"] / rmse["caret, by CV"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NUMBERS)
+def test_the_model_of_a_number_keeps_up_with_carets_choice(name):
+    assert rmse_over_carets(name) < EXCESS_ON_ONE
+
+
+@pytest.mark.slow
+def test_the_model_of_a_number_matches_carets_choice_on_average():
+    assert np.mean([rmse_over_carets(name) for name in NUMBERS]) < EXCESS_ON_AVERAGE
 
 
 def test_a_column_of_names_is_refused():

@@ -188,7 +188,7 @@ def _exceeds_chance(gains: Floats, cases: Cases) -> bool:
     the others are scored on, which inflates the variance as it does in folds.
     """
     levels = np.append(np.full(gains.shape[1], PREDICTORS_LEVEL / gains.shape[1]), TOTAL_LEVEL)
-    gains = np.column_stack([gains, gains.sum(axis=1)])
+    gains = np.column_stack([gains, gains.sum(axis=1)]) / (np.abs(gains).max() or 1)
     total = gains.sum(axis=0)
     excess = gains - np.outer(cases.total_weight / cases.count.sum(), total)
     if (units := _units(cases)) is None:

@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import mushstat as ms
+from tests.data import public
 from tests.methods.fitting import births, irises
 
 # Their data have a class of one or two rows. docs/scikit-learn.md lists the same.
@@ -200,3 +201,52 @@ def test_a_response_left_in_x_under_other_labels_is_refused(x, y):
     low = y == "low"
     assert bayes.set_params(formula="~ . + low").fit(leaked, low).score(leaked, low) == 1
     assert bayes.set_params(formula="~ age").fit(leaked, low).score(leaked, low) < 0.8
+
+
+def test_without_folds_every_estimator_check_passes_for_the_regressor():
+    regressor = ms.Regressor(method="knn", grid={"k": 3}, cv=None, n_jobs=1)
+    results = check_estimator(regressor, on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 50
+
+
+@pytest.mark.slow
+def test_with_folds_every_estimator_check_passes_for_the_regressor():
+    check_estimator(ms.Regressor(grid={"forest": {"trees": 20}}), on_skip=None)
+
+
+def test_the_regressors_defaults_are_those_of_fit():
+    data = births()
+    found = ms.Regressor().fit(data.drop(columns="lwt"), data["lwt"])
+    assert_array_equal(found.predict(data), ms.fit("lwt ~ .", data).predict(data))
+
+
+def test_the_regressor_takes_a_family_an_offset_and_a_subset():
+    data, formula = public("MASS", "Insurance"), "~ Age + offset(log(Holders))"
+    options = {"family": "poisson", "subset": "Holders > 20", "cv": None}
+    found = ms.Regressor(formula, "tree", grid={"ccp_alpha": 0, "min_leaf": 1}, **options)
+    expected = ms.fit(f"Claims {formula}", data, "tree", grid=found.grid, **options)
+    assert_array_equal(clone(found).fit(data, data["Claims"]).predict(data), expected.predict(data))
+
+
+def test_the_regressor_can_give_a_new_level_the_training_mean():
+    x, y = pd.DataFrame({"g": list("aabb")}), [1, 2, 3, 10]
+    regressor = ms.Regressor(method="knn", grid={"k": 1}, cv=None, unseen="prior").fit(x, y)
+    assert regressor.predict(pd.DataFrame({"g": ["a", "z"]})).tolist() == [1.5, 4]
+
+
+def test_the_regressor_refuses_a_column_that_is_its_y():
+    data = births()
+    with pytest.raises(ms.MushstatError, match="'lwt' of X matches y"):
+        ms.Regressor(method="tree").fit(data, data["lwt"].to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("estimator", "other"),
+    [
+        (ms.Regressor(family="binomial"), "Classifier"),
+        (ms.Classifier(family="poisson"), "Regressor"),
+    ],
+)
+def test_a_family_of_the_other_estimator_is_refused(estimator, other):
+    with pytest.raises(ms.MushstatError, match=f"use {other}"):
+        estimator.fit(births()[["age"]], births()["low"])

@@ -1,4 +1,4 @@
-"""The default fit's held-out AUC on public data, beside the best of caret's four methods."""
+"""The default fit's held-out AUC or RMSE on public data, beside caret's four methods."""
 
 import json
 import subprocess
@@ -8,18 +8,22 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
 import mushstat as ms
 from tests.benchmarks.measuring import print_table
 from tests.benchmarks.peers import r_has
 
 R_PACKAGES = ("caret", "glmnet", "rpart", "ranger", "e1071", "MASS", "mlbench", "modeldata")
+TITLES = {
+    "classes": "Held-out AUC on public data",
+    "numbers": "Held-out RMSE on public data, as a multiple of that of caret's choice",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One split of a data set. `caret` has a row for each method, with its `cv` and `test` AUC."""
+    """One split of a set. `caret` has a row for each method, with its `cv` and `test` score."""
 
     response: str
     train: pd.DataFrame
@@ -34,19 +38,29 @@ class Trial:
         truth = self.test[self.response]
         return np.mean([roc_auc_score(truth == label, probability[label]) for label in probability])
 
-    def aucs(self):
+    def held_out_rmse(self):
+        """On all the test rows: one with an unseen level gets the training mean."""
+        predicted = self.fit.predict(self.test, unseen="na").fillna(
+            self.train[self.response].mean()
+        )
+        return root_mean_squared_error(self.test[self.response], predicted)
+
+    def scores(self):
+        is_numeric = self.fit.family == "gaussian"
+        best = (self.caret if is_numeric else -self.caret).idxmin()
         return {
-            "mushstat": self.held_out_auc(),
-            "caret, by CV": self.caret["test"][self.caret["cv"].idxmax()],
-            "caret, on test": self.caret["test"].max(),
+            "mushstat": self.held_out_rmse() if is_numeric else self.held_out_auc(),
+            "caret, by CV": self.caret["test"][best["cv"]],
+            "caret, on test": self.caret["test"][best["test"]],
         }
 
 
-def fit_splits(spec, data, seed=0):
+def fit_splits(spec, data, seed=0, kind="classes"):
     """The default fit on each of the splits that accuracy.R made of a data set."""
     response = spec["response"]
     formula = " - ".join([f"{response} ~ .", *spec["dropped"]])
-    part = data.groupby(response).cumcount() % spec["parts"]
+    data = data.dropna(subset=response).reset_index(drop=True)
+    part = (data.groupby(response).cumcount() if kind == "classes" else data.index) % spec["parts"]
     trials = []
     for number, split in enumerate(spec["splits"]):
         train, test = data[part != number], data[part == number]
@@ -56,31 +70,39 @@ def fit_splits(spec, data, seed=0):
     return trials
 
 
-def mean_aucs(trials):
-    return pd.DataFrame([trial.aucs() for trial in trials]).mean()
+def mean_scores(trials):
+    return pd.DataFrame([trial.scores() for trial in trials]).mean()
 
 
-def describe_set(spec, data):
+def describe_set(spec, data, kind):
     predictors = data.drop(columns=[spec["response"], *spec["dropped"]])
     return {
         "Data": f"{spec['package']}::{spec['name']}",
         "Rows": f"{len(data):,}",
         "Predictors": str(predictors.shape[1]),
-        "Classes": str(data[spec["response"]].nunique()),
+        **(
+            {"Classes": str(data[spec["response"]].nunique())}
+            if kind == "classes"
+            else {"Response": spec["response"]}
+        ),
         "Incomplete rows": f"{predictors.isna().any(axis=1).mean():.0%}",
         "Splits": str(len(spec["splits"])),
     }
 
 
-def print_accuracy(specs, folder):
-    labels, aucs = [], []
+def print_accuracy(specs, folder, kind):
+    labels, scores = [], []
     for spec in specs:
-        data = pd.read_csv(folder / f"{spec['name']}.csv")
-        labels.append(describe_set(spec, data))
-        aucs.append(mean_aucs(fit_splits(spec, data)))
-    lines = zip([*labels, {"Data": "Mean"}], [*aucs, sum(aucs) / len(aucs)], strict=True)
-    rows = [{**label, **auc.map("{:.3f}".format)} for label, auc in lines]
-    print_table("Held-out AUC on public data", rows)
+        file = folder / f"{spec['name']}_{spec['response']}.csv"
+        data = pd.read_csv(file).dropna(subset=spec["response"])
+        labels.append(describe_set(spec, data, kind))
+        scores.append(mean_scores(fit_splits(spec, data, kind=kind)))
+    if kind == "numbers":
+        for label, rmse in zip(labels, scores, strict=True):
+            label["caret's RMSE"] = f"{rmse['caret, by CV']:.5g}"
+        scores = [(rmse / rmse["caret, by CV"]).drop("caret, by CV") for rmse in scores]
+    lines = zip([*labels, {"Data": "Mean"}], [*scores, sum(scores) / len(scores)], strict=True)
+    print_table(TITLES[kind], [{**label, **line.map("{:.3f}".format)} for label, line in lines])
 
 
 def on_public_data(runs):
@@ -89,5 +111,6 @@ def on_public_data(runs):
         return
     with tempfile.TemporaryDirectory() as folder:
         script = Path(__file__).with_suffix(".R")
-        specs = json.loads(subprocess.check_output(["Rscript", script, folder]))
-        print_accuracy(specs, Path(folder))
+        for kind in TITLES:
+            specs = json.loads(subprocess.check_output(["Rscript", script, folder, kind]))
+            print_accuracy(specs, Path(folder), kind)

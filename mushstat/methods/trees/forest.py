@@ -158,14 +158,13 @@ def _default_grid(training: Training[Features], chosen: Grid) -> Grid:
 
 
 def _mtry_values(n_predictors: int, width: int, is_large: bool) -> list[int]:
-    """Two values, and a third for trials to weigh. Numbers want larger ones than classes."""
+    """Near the square root for classes. For numbers, a third to all, unless they are many."""
     root, third = math.isqrt(n_predictors), n_predictors // 3
     if width > 1:
-        few, many, extra = root, max(2 * root, third), root // 2
+        values = [root // 2 if is_large else root, root, max(2 * root, third)]
     else:
         few, many = min(2 * root, third), min(max(6 * root, third), n_predictors)
-        extra = (few + many) // 2
-    values = (few, many, extra) if is_large else (few, many)
+        values = [few, (few + many) // 2, many]
     return sorted({min(max(value, 1), n_predictors) for value in values})
 
 
