@@ -45,6 +45,10 @@ TABLES = {
     "one measurement": lambda n, rng: measurements(n, rng, 1),
     "5 measurements": measurements,
 }
+RESPONSES = {
+    "gaussian": lambda signal, rng: signal + rng.normal(size=len(signal)),
+    "poisson": lambda signal, rng: rng.poisson(np.exp(signal)),
+}
 COPYINGS = {
     "appended": lambda data, rng: (pd.concat([data, data], ignore_index=True), None),
     "oversampled": lambda data, rng: (
@@ -55,10 +59,12 @@ COPYINGS = {
 }
 
 
-def draw(kind, n, rng, effect=1.0):
+def draw(kind, n, rng, effect=1.0, family=None):
     data = TABLES[kind](n, rng)
     first = data.iloc[:, 0]
     signal = (first.rank(pct=True) if first.dtype.kind in "if" else first == "a") - 0.7
+    if family:
+        return data.assign(y=RESPONSES[family](3 * effect * signal, rng))
     return data.assign(y=(rng.logistic(size=n) < 3 * effect * signal - 0.5).astype(int))
 
 
@@ -68,12 +74,12 @@ def cheap_fit(data, **options):
 
 
 def has_copies(fit):
-    return "taken for copies" in repr(fit)
+    return any("taken for copies" in note for note in fit._study.blueprint.notes)
 
 
 def is_refused(fit, new):
     try:
-        fit.confusion(new, unseen="na")
+        fit.evaluate(new, n_boot=10, unseen="na")
     except ms.MushstatError as error:
         if "Training saw" not in str(error):
             raise
@@ -90,17 +96,17 @@ def noise_with_copies(copying, seeds):
     return np.array(found)
 
 
-def simulate(kind, seeds, n_tests=12):
+def simulate(kind, seeds, n_tests=12, family=None):
     """For one kind of table: counts of false alarms, and the share of each leak that is caught."""
     honest, mistaken, caught = [], [], []
     for seed in seeds:
         rng, n = np.random.default_rng(seed), (60, 300, 1500)[seed % 3]
-        pool = draw(kind, 3 * n, rng)
+        pool = draw(kind, 3 * n, rng, family=family)
         if seed % 2:
             pool = pool.sort_values([*pool.columns])
         train, rest = ms.split(pool, test_size=2 / 3, seed=seed)
         fresh = train.reset_index(drop=True)
-        fits = [cheap_fit(data, cv=None) for data in (train, fresh)]
+        fits = [cheap_fit(data, cv=None, family=family) for data in (train, fresh)]
         for i in range(n_tests):
             rows = np.sort(rng.choice(len(rest), rng.choice([n // 5, n, 2 * n]), replace=False))
             test = rest.iloc[rows]
@@ -112,7 +118,9 @@ def simulate(kind, seeds, n_tests=12):
                 "train": is_refused(fits[1], fresh),
                 "all rows": is_refused(fits[0], whole),
                 "all rows, new index": is_refused(fits[1], whole.reset_index(drop=True)),
-                "appended": has_copies(cheap_fit(pd.concat([train, train]), cv=None)),
+                "appended": has_copies(
+                    cheap_fit(pd.concat([train, train]), cv=None, family=family)
+                ),
             }
         )
     alarms = {"honest sets": len(honest), "refused": sum(honest), "false copies": sum(mistaken)}
@@ -122,8 +130,9 @@ def simulate(kind, seeds, n_tests=12):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ms.MushstatWarning)
     first = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
-    table = pd.DataFrame([simulate(kind, range(first, first + 12)) for kind in TABLES], TABLES)
-    print(table.round(2).to_string())
+    for family in (None, *RESPONSES):
+        rows = [simulate(kind, range(first, first + 12), family=family) for kind in TABLES]
+        print(family or "classes", pd.DataFrame(rows, TABLES).round(2).to_string(), sep="\n")
     for copying in COPYINGS:
         areas = noise_with_copies(copying, range(first, first + 20))
         print(
