@@ -121,12 +121,14 @@ def _log_bounds(
     level: float,
 ) -> Floats:
     cases, gap = predictions.cases, estimate - limits[1]
+    if cases.count.sum() < 3:  # Halves of two cases show no spread in R².
+        return np.full((2, len(gap)), np.nan)
     reach = [
         mean_reach(-metric.sign * metric.influence(scorer), cases.count, cases.unit, level)
         for metric in scorer.definitions
     ]
     error = np.where(gap == 0, 0, ratio(np.sqrt(variance), np.abs(gap)))
-    with np.errstate(over="ignore"):  # Two or three cases may leave no upper bound.
+    with np.errstate(over="ignore"):  # A few cases may leave no upper bound.
         return np.asarray(limits[1] + gap * np.exp(np.transpose(reach) * [[-1], [1]] * error))
 
 

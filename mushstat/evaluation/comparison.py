@@ -106,6 +106,8 @@ def _choose_test(rivals: Sequence[Predictions], question: Question) -> tuple[str
         return "McNemar's exact test", lambda a, b: mcnemar(right[a], right[b], cases.count, level)
     replicates = question.bootstrap.replicate([scorer], cases)
     freedom = degrees_of_freedom(cases.count, cases.unit)
+    if first.outcome.kind != "classes":
+        freedom = min(freedom, cases.count.sum() - 1)
     return f"paired bootstrap of {first.units}", lambda a, b: paired_bootstrap(
         float(whole[a] - whole[b]), replicates[a] - replicates[b], freedom, level, scale
     )

@@ -98,6 +98,6 @@ def _t_test(
 ) -> PairedTest:
     difference = 0.0 if abs(difference) < ROUNDING * scale else difference
     error = max(np.sqrt(variance), ROUNDING**2 * scale)
-    margin = 0 if error < ROUNDING * scale else special.stdtrit(freedom, (1 + level) / 2) * error
+    margin = special.stdtrit(freedom, (1 + level) / 2) * (0 if error < ROUNDING * scale else error)
     p_value = 2 * special.stdtr(freedom, -abs(difference) / error)
     return PairedTest(difference, difference - margin, difference + margin, float(p_value))

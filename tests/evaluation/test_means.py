@@ -13,6 +13,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, cross_val_predict, cross
 from sklearn.neighbors import KNeighborsRegressor
 
 import mushstat as ms
+from tests.simulations import leaks
 
 SCIKIT_LEARN = {
     "rmse": sk.root_mean_squared_error,
@@ -177,6 +178,7 @@ def test_a_paired_difference_in_mae_is_a_paired_t_test():
     assert row["difference"] == pytest.approx(gaps.mean())
     assert row["conf_high"] - row["difference"] == pytest.approx(1.96 * stats.sem(gaps), rel=0.06)
     assert ms.compare(a, a, new)["p_value"].item() == 1
+    assert ms.compare(a, b, new[:1])[["conf_low", "p_value"]].isna().all(axis=None)
 
 
 def test_fits_are_compared_on_common_folds_with_their_own_weights():
@@ -233,3 +235,44 @@ def test_calibration_of_counts_is_a_poisson_regression():
     assert (none["conf_low"], none["observed"]) == (0, 0)
     assert none["conf_high"] >= -np.log(0.025) / 200 - 1e-12
     assert model.calibration()["n"].sum() == 200
+
+
+@pytest.mark.parametrize("kind", ["one factor", "20 doses", "5 measurements"])
+@pytest.mark.parametrize("family", leaks.RESPONSES)
+def test_seen_numbers_are_caught_and_honest_ones_pass(kind, family):
+    found = leaks.simulate(kind, range(2), n_tests=4, family=family)
+    assert (found["refused"], found["false copies"]) == (0, 0)
+    assert found["train"] == found["all rows"] == 1
+
+
+@pytest.mark.parametrize("shift", [0, 1e14])
+def test_a_number_betrays_seen_rows_of_one_factor(shift):
+    data, new = (sample(seed=seed).assign(y=lambda d: d["y"] + shift) for seed in (0, 1))
+    model, small = (fit("y ~ I(x > 0)", rows.round({"x": 0}), "tree") for rows in (data, data[:12]))
+    mixed = pd.concat([new, data]).round({"x": 0}).sample(frac=1, random_state=0)
+    assert leaks.is_refused(model, mixed.reset_index(drop=True))
+    assert leaks.is_refused(small, data[:12].round({"x": 0}))
+    assert not leaks.is_refused(model, new.round({"x": 0}).reset_index(drop=True))
+
+
+def test_a_number_that_a_whole_predictor_decides_is_not_copied():
+    ages = np.random.default_rng(0).integers(18, 90, (2, 300))
+    data, new = (pd.DataFrame({"age": age, "y": 1.5 * age}) for age in ages)
+    model = fit("y ~ age", data, "knn")
+    assert not leaks.has_copies(model)
+    assert not leaks.is_refused(model, new)
+
+
+def test_copied_rows_do_not_flatter_a_nearest_neighbour():
+    model = fit("y ~ z", pd.concat([sample()] * 2), "knn", grid={"k": 1})
+    assert model.evaluate(n_boot=20).loc["r_squared", "estimate"] < 0
+
+
+def test_only_a_table_of_counts_must_have_its_cases_dealt():
+    data = sample(2000).assign(site=lambda d: d["site"] % 6, claims=lambda d: d["claims"] // 8)
+    counted = {"method": "tree", "weights": "n", "family": "gaussian"}
+    train, test = ms.split(data[["site", "y"]][:100].assign(n=3))
+    assert fit("y ~ C(site)", train, **counted).evaluate(test).attrs["basis"] == "new data"
+    train, test = ms.split(data[["site", "claims"]].value_counts().reset_index(name="n"))
+    with pytest.raises(ms.MushstatError, match="one table of counts"):
+        fit("claims ~ C(site)", train, **counted).evaluate(test)

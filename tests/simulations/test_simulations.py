@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.simulations import comparison, coverage, selection
+from tests.simulations import comparison, coverage, means, selection
 from tests.simulations.coverage import Cell
 
 
@@ -26,6 +26,19 @@ def test_intervals_are_no_wider_than_they_need_be(auc):
     found = coverage.simulate(Cell(200, 0.5, auc), 1500, n_boot=500)["coverage"]
     assert found.between(0.94 - slack(0.94, 1500), 0.97 + slack(0.97, 1500)).all()
     assert found.mean() == pytest.approx(0.95, abs=slack(0.95, 1500))
+
+
+@pytest.mark.slow
+def test_intervals_of_skewed_errors_cover():
+    assert means.coverage("gamma, shape 4", 200, 0, 1000).between(0.93, 0.98).all()
+
+
+@pytest.mark.slow
+def test_the_rmse_is_not_flattered_by_a_search():
+    trials = means.searches(1, 40)
+    error = trials["evaluate"] - trials["fresh data"]
+    assert abs(error.mean()) < 2.5 * error.sem()
+    assert (trials["evaluate"] - trials["leaderboard"]).mean() > 0.02
 
 
 @cache
