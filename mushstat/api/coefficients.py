@@ -11,17 +11,22 @@ from mushstat.errors import MushstatError, check_choice, check_flag, check_share
 from mushstat.inference import augmenting, coefficients, diagnostics
 from mushstat.inference.anova import compare_formulas, term_tests
 from mushstat.inference.effects import effect_table
-from mushstat.inference.exporting import statsmodels_results
-from mushstat.inference.sampling import likelihood_model
+from mushstat.inference.exporting import is_glm, statsmodels_results
+from mushstat.inference.sampling import find_estimates, likelihood_model
 from mushstat.methods.method import HasCoefficients, HasDummyCoefficients
-from mushstat.report.regression import likelihood_text, penalised_text
+from mushstat.report.regression import (
+    deviance_text,
+    likelihood_text,
+    linear_fit_text,
+    penalised_text,
+)
 from mushstat.resampling.study import Tuned
 
 LOGISTIC = "'glm', 'firth', 'ordinal' or 'elastic_net'"
 
 
 class CoefficientVerbs(Verbs):
-    """Coefficients, their tests and intervals, and what they mean as risks."""
+    """Coefficients, their tests and intervals, and the risks or means that they give."""
 
     def coef(self) -> pd.Series | pd.DataFrame:
         """The coefficients, as R's ``coef``.
@@ -29,10 +34,11 @@ class CoefficientVerbs(Verbs):
         Returns
         -------
         pandas.Series or pandas.DataFrame
-            By term, on the log odds of the positive class; a multinomial model has a column for
-            each class, and an ordinal one ends with its cuts. An aliased coefficient is NaN. A
-            separated one is infinite, or NaN if its sign is not established. The linear
-            methods that take a dummy for each level, such as ``lda``, have a coefficient for each.
+            By term, on the link's scale: for two classes, the log odds of the positive one. A
+            multinomial model has a column for each class, and an ordinal one ends with its cuts.
+            An aliased coefficient is NaN. A separated one is infinite, or NaN if its sign is not
+            established. The linear methods that take a dummy for each level, such as ``lda``, have
+            a coefficient for each.
         """
         values = coefficients.coefficient_values(self._study, self._with_coefficients())
         self._signed(values)  # type: ignore[type-var]
@@ -46,8 +52,8 @@ class CoefficientVerbs(Verbs):
         Parameters
         ----------
         exponentiate
-            Give the estimate and interval as odds ratios. The standard error stays that of the
-            log odds ratio.
+            Give the estimate and interval as ratios: of odds under the logit link, and of means or
+            rates under the log. The standard error stays that of the logarithm.
         interval
             ``"wald"``, the estimate plus or minus z or t standard errors, or ``"profile"``, the
             values that a likelihood-ratio test does not reject (R's ``confint``).
@@ -59,15 +65,16 @@ class CoefficientVerbs(Verbs):
         pandas.DataFrame
             Indexed by term (by class and term if multinomial): ``variable``, ``level``,
             ``estimate``, ``std_error``, ``statistic``, ``p_value``, ``conf_low``, ``conf_high``.
-            Standard errors follow `fit`'s ``covariance``. With `groups` the tests are Student's
-            by default, and ``df`` follows ``statistic``. Without a likelihood, all but the
-            estimates are NaN.
+            Standard errors follow `fit`'s ``covariance``. Where a dispersion is estimated, and by
+            default with `groups`, the tests are Student's, and ``df`` follows ``statistic``.
+            Without a likelihood, all but the estimates are NaN.
         """
         as_ratios = check_flag("exponentiate", exponentiate)
         is_wald = check_choice("interval", interval, ("wald", "profile")) == "wald"
         tuned = self._with_coefficients() if is_wald else self._likelihood("profile intervals")
         if as_ratios:
             self._linear("odds ratios")
+            coefficients.check_ratios(self._study.table.outcome)
         level = check_share("level", level)
         table = coefficients.coefficient_table(self._study, tuned, interval, level)
         return self._signed(coefficients.exponentiated(table) if as_ratios else table)
@@ -75,7 +82,8 @@ class CoefficientVerbs(Verbs):
     def confint(self, interval: str = "wald", *, level: float = 0.95) -> pd.DataFrame:
         """The ``conf_low`` and ``conf_high`` of `tidy`.
 
-        The default is R's ``confint.default``; ``interval="profile"`` is its ``confint``.
+        The default is Wald's interval. ``interval="profile"`` is R's ``confint`` of a ``glm``. For
+        a linear model, both are R's ``confint``.
         """
         self._likelihood("confidence intervals")
         return self._signed(self.tidy(interval=interval, level=level)[["conf_low", "conf_high"]])
@@ -104,8 +112,9 @@ class CoefficientVerbs(Verbs):
         -------
         pandas.DataFrame
             By term: ``statistic``, ``df``, ``p_value``. ``attrs["test"]`` names the test: the
-            likelihood ratio, penalised for ``firth``, or under a robust covariance Wald's. With
-            `groups` that is by default an F test, and ``df_denominator`` follows.
+            likelihood ratio, penalised for ``firth``; F where a dispersion is estimated; or under a
+            robust covariance Wald's, which with `groups` is by default an F test too. An F test
+            adds ``df_denominator``.
         """
         return self._signed(term_tests(self._study, self._likelihood("likelihood-ratio tests")))
 
@@ -115,9 +124,12 @@ class CoefficientVerbs(Verbs):
         Returns
         -------
         pandas.DataFrame
-            ``deviance``, ``aic``, ``bic``, ``nobs``, ``events_per_parameter`` (the rarest class's
-            cases over the coefficients other than intercepts), ``log_likelihood``,
-            ``n_parameters``, ``df_residual``, ``null_deviance``, ``df_null``.
+            ``deviance``, ``aic``, ``bic``, ``nobs``, for classes ``events_per_parameter`` (the
+            rarest class's cases over the coefficients other than intercepts), ``log_likelihood``,
+            ``n_parameters``, ``df_residual``, ``null_deviance``, ``df_null``. A linear model adds
+            ``r_squared``, ``adj_r_squared`` and ``sigma``, with ``attrs["r_squared"]`` set to
+            ``"uncentred"`` if it has no intercept. Where they are estimated, ``dispersion``, or
+            ``theta`` and ``theta_std_error``, follow.
         """
         model = likelihood_model(self._likelihood("deviance"))
         return self._signed(diagnostics.fit_statistics(model))
@@ -139,9 +151,11 @@ class CoefficientVerbs(Verbs):
         Returns
         -------
         pandas.DataFrame
-            The rows, then ``predicted`` and ``probability``, and for likelihood models
-            ``conf_low`` and ``conf_high``; with more classes the last three end in ``_<class>``.
-            Without `new`, a binary likelihood model adds ``residual`` (deviance),
+            The rows, then ``predicted``, for classes ``probability``, and for likelihood models
+            ``conf_low`` and ``conf_high``; with more than two classes the last three end in
+            ``_<class>``. Numbers and counts add the prediction interval, ``pred_low`` and
+            ``pred_high``; without a likelihood it needs folds. Without `new`, a likelihood model
+            of up to two classes, or of numbers or counts, adds R's ``residual``,
             ``pearson_residual``, ``std_residual``, ``leverage`` and ``cooks_distance``, each for
             one of the row's cases. A name that the rows already have gains an underscore.
         """
@@ -155,9 +169,9 @@ class CoefficientVerbs(Verbs):
         return self._signed(augmenting.augment_new(self._study, frame, rows, threshold, level))
 
     def effects(self, variable: str, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """The standardised risk at each value of a variable: "30% against 11%".
+        """The standardised risk or mean at each value of a variable: "30% against 11%".
 
-        The risk is the mean prediction over the training cases, with every case set to that
+        It is the mean prediction over the training cases, with every case set to that
         value, as R's ``marginaleffects::avg_predictions(variables = )``.
 
         Parameters
@@ -173,26 +187,27 @@ class CoefficientVerbs(Verbs):
         Returns
         -------
         pandas.DataFrame
-            By value (by class and value for more than two classes): ``risk``, ``conf_low``,
-            ``conf_high``, then ``difference`` and ``ratio`` against ``attrs["reference"]``, each
-            with its ``_low`` and ``_high``. Intervals are NaN without a likelihood.
+            By value (by class and value for more than two classes): ``risk``, or for numbers and
+            counts ``mean``; ``conf_low``, ``conf_high``; then ``difference`` and ``ratio`` against
+            ``attrs["reference"]``, each with its ``_low`` and ``_high``. Intervals are NaN without
+            a likelihood.
         """
         level = check_share("level", level)
         return self._signed(effect_table(self._study, self._study.selected, variable, at, level))
 
     def to_statsmodels(self) -> Any:
-        """A binary ``glm`` as a statsmodels ``GLMResults``, without its aliased columns.
+        """A ``glm`` as statsmodels' results, without its aliased columns: OLS, WLS or GLM.
 
         It holds the model matrix, not the formula. To predict for new rows, use `augment`. Counted
         rows are repeated. It has this fit's covariance, and for t tests the least ``df`` of `tidy`.
         """
-        n_classes = len(self._study.table.outcome.classes)
+        n_classes = self._study.table.outcome.width
         if n_classes > 2:
             raise MushstatError(
                 f"to_statsmodels needs two classes, and the response has {n_classes}. Use tidy() "
                 "and vcov(), or set one class against the rest."
             )
-        tuned = self._answering("statsmodels equivalent", lambda t: t.method.name == "glm", "'glm'")
+        tuned = self._answering("statsmodels equivalent", is_glm, "'glm'")
         return statsmodels_results(self._study, tuned)
 
     def _regression_summary(self) -> str | None:
@@ -204,8 +219,14 @@ class CoefficientVerbs(Verbs):
         if not tuned.method.likelihood:
             return penalised_text(table, scale)
         aliased = table.index[likelihood_model(tuned).fit.estimates.aliased].tolist()
-        notes = coefficients.describe_errors(study, tuned)
-        return likelihood_text(table, self.glance().iloc[0], scale, aliased, notes)
+        notes, family = coefficients.describe_errors(study, tuned), study.table.outcome.family
+        shows_df = study.covariance == "robust" and study.blueprint.groups is not None
+        if family.is_linear:
+            test = diagnostics.model_test(find_estimates(study, tuned))
+            closing = linear_fit_text(self.glance(), test)
+        else:
+            closing = deviance_text(self.glance(), family.name)
+        return f"{likelihood_text(table, scale, aliased, notes, shows_df)}\n\n{closing}"
 
     def _with_coefficients(self) -> Tuned:
         kinds = (HasCoefficients, HasDummyCoefficients)
@@ -219,7 +240,7 @@ class CoefficientVerbs(Verbs):
 
 
 def anova(small: CoefficientVerbs, big: CoefficientVerbs) -> pd.DataFrame:
-    """Test one formula against a larger one, as R's ``anova(small, big, test = "LRT")``.
+    """Test one formula against a larger one, as R's ``anova(small, big)``: by LRT or F.
 
     Parameters
     ----------

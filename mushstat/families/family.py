@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from mushstat.arrays import Floats
-from mushstat.families.links import LARGEST_EXPONENT, LINKS, Link
+from mushstat.families.links import LARGEST_EXPONENT, LINKS, SMALLEST, Link
 
 
 class Derivatives(NamedTuple):
@@ -55,6 +55,26 @@ class Family(ABC):
         """Whether the dispersion is estimated, rather than 1."""
         return self.is_quasi
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is the linear model, which least squares fits."""
+        return (self.distribution, self.link.name) == ("gaussian", "identity")
+
+    @property
+    def is_canonical(self) -> bool:
+        """Whether the link makes the expected information the observed one."""
+        return self.link.name == self.links[0] and self.distribution != "negative_binomial"
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether some linear predictors give an impossible mean."""
+        return self.link.range[0] < self.support[0] or self.link.range[1] > self.support[1]
+
+    @property
+    def safe_link(self) -> str:
+        """The usual link under which every mean is possible."""
+        return "logit" if self.distribution == "binomial" else "log"
+
     @abstractmethod
     def variance(self, mean: Floats) -> Floats:
         """The variance function."""
@@ -75,8 +95,14 @@ class Family(ABC):
     def derivatives(self, y: Floats, eta: Floats) -> Derivatives:
         """The score and the information: what Fisher scoring needs."""
         mean, slope = self.link.inverse(eta), self.link.derivative(eta)
-        ratio = slope / self.variance(mean)
+        ratio = slope / np.maximum(self.variance(mean), SMALLEST)
         return Derivatives((y - mean) * ratio, slope * ratio)
+
+    def residuals(self, y: Floats, eta: Floats) -> tuple[Floats, Floats]:
+        """The deviance residuals and Pearson's."""
+        mean = self.link.inverse(eta)
+        deviance = np.sign(y - mean) * np.sqrt(np.abs(self.deviance(y, mean)))
+        return deviance, (y - mean) / np.sqrt(self.variance(mean))
 
     def cumulant(self, eta: Floats) -> tuple[Floats, Floats]:
         """The cumulant function b(eta) and the mean, its derivative, under the canonical link.
@@ -119,6 +145,13 @@ class Binomial(Family):
             of_other = np.exp(log_slope - self.link.log_complement(eta))
         return Derivatives(y * of_event - (1 - y) * of_other, of_event * of_other)
 
+    def residuals(self, y: Floats, eta: Floats) -> tuple[Floats, Floats]:
+        log_odds = self.link.log_inverse(eta) - self.link.log_complement(eta)
+        root_odds = np.exp(np.clip(log_odds / 2, -LARGEST_EXPONENT, LARGEST_EXPONENT))
+        pearson = y / root_odds - (1 - y) * root_odds
+        deviance = 2 * (self.loss(y, eta) - special.entr(y) - special.entr(1 - y))
+        return np.sign(pearson) * np.sqrt(np.abs(deviance)), pearson
+
     def cumulant(self, eta: Floats) -> tuple[Floats, Floats]:
         odds = np.exp(np.minimum(eta, LARGEST_EXPONENT))
         total = 1 + odds
@@ -142,7 +175,7 @@ class Gaussian(Family):
 
     def log_density(self, y: Floats, mean: Floats, weight: Floats, dispersion: float) -> Floats:
         precision = weight / dispersion
-        return np.asarray(np.log(precision / (2 * np.pi)) - precision * (y - mean) ** 2) / 2
+        return np.asarray((np.log(precision / (2 * np.pi)) - precision * (y - mean) ** 2) / 2)
 
     def cumulant(self, eta: Floats) -> tuple[Floats, Floats]:
         return eta**2 / 2, eta
@@ -165,6 +198,12 @@ class Poisson(Family):
 
     def loss(self, y: Floats, eta: Floats) -> Floats:
         return self.link.inverse(eta) - y * self.link.log_inverse(eta)
+
+    def derivatives(self, y: Floats, eta: Floats) -> Derivatives:
+        if not self.is_canonical:
+            return super().derivatives(y, eta)
+        mean = np.exp(eta)
+        return Derivatives(y - mean, mean)
 
     def cumulant(self, eta: Floats) -> tuple[Floats, Floats]:
         mean = np.exp(np.minimum(eta, LARGEST_EXPONENT / 2))

@@ -15,10 +15,11 @@ class Link(ABC):
     """A link, as R's ``make.link``.
 
     A binomial likelihood reads the logarithms, which keep their digits where a mean is all but 0
-    or 1.
+    or 1. `range` has the least and the greatest mean that the link can give.
     """
 
     name: ClassVar[str]
+    range: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
 
     @abstractmethod
     def __call__(self, mean: Floats) -> Floats:
@@ -64,6 +65,7 @@ class Log(Link):
     """eta is the logarithm of the mean."""
 
     name = "log"
+    range = (0, np.inf)
 
     def __call__(self, mean: Floats) -> Floats:
         return np.log(mean)
@@ -97,6 +99,7 @@ class Logit(Link):
     """eta is the log odds."""
 
     name = "logit"
+    range = (0, 1)
 
     def __call__(self, mean: Floats) -> Floats:
         return np.asarray(special.logit(mean))
@@ -118,6 +121,7 @@ class Probit(Link):
     """eta is the normal quantile of the mean."""
 
     name = "probit"
+    range = (0, 1)
 
     def __call__(self, mean: Floats) -> Floats:
         return np.asarray(special.ndtri(mean))
@@ -142,6 +146,7 @@ class Cloglog(Link):
     """eta is ``log(-log(1 - mean))``, the logarithm of a cumulative hazard."""
 
     name = "cloglog"
+    range = (0, 1)
 
     def __call__(self, mean: Floats) -> Floats:
         return np.log(-np.log1p(-mean))
@@ -152,6 +157,10 @@ class Cloglog(Link):
     def derivative(self, eta: Floats) -> Floats:
         return np.exp(self.log_derivative(eta))
 
+    def log_inverse(self, eta: Floats) -> Floats:
+        # Far below 0 it is eta, and the mean would underflow.
+        return np.log(self.inverse(np.maximum(eta, -50))) + np.minimum(eta + 50, 0)
+
     def log_complement(self, eta: Floats) -> Floats:
         return -np.exp(np.minimum(eta, LARGEST_EXPONENT))
 
@@ -161,6 +170,7 @@ class Cloglog(Link):
 
 # exp() of much more would overflow.
 LARGEST_EXPONENT = 700
+SMALLEST = np.finfo(float).tiny
 LINKS: dict[str, Link] = {
     link.name: link for link in (Logit(), Probit(), Cloglog(), Log(), Identity(), Inverse())
 }

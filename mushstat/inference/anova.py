@@ -7,19 +7,20 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
 
-from mushstat.arrays import Bools
+from mushstat.arrays import Array, Bools, Floats
 from mushstat.data.distinct import distinct_rows
 from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features
 from mushstat.design.matrix import ModelMatrix, model_matrix
 from mushstat.design.new_rows import read_rows
 from mushstat.errors import MushstatError, listing, show
+from mushstat.families.family import Family
 from mushstat.inference.sampling import likelihood_model, with_covariance
 from mushstat.methods.linear.aliasing import reduce_model_matrix
 from mushstat.methods.linear.covariance import Test, chi_squared
 from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.linear.newton import maximise_near
-from mushstat.methods.linear.regression import Regression
+from mushstat.methods.linear.regression import Regression, prior_weights
 from mushstat.resampling.study import Study, Tuned
 
 TOLERANCE = 1e-10
@@ -34,13 +35,16 @@ def _robust(study: Study) -> Robust | None:
 
 def _tabulate(tests: list[Test], index: pd.Index, study: Study) -> pd.DataFrame:
     """The selected model's tests, named in ``attrs["test"]``. Only F tests have a denominator."""
-    table = pd.DataFrame(tests, index, list(Test._fields))
-    is_grouped = study.blueprint.groups is not None
+    table, fit = (
+        pd.DataFrame(tests, index, list(Test._fields)),
+        likelihood_model(study.selected).fit,
+    )
+    is_grouped, is_f = study.blueprint.groups is not None, fit.dispersion_df < np.inf
     if study.covariance == "model":
-        name = "penalised " * likelihood_model(study.selected).fit.firth + "likelihood ratio"
+        name = "F" if is_f else "penalised " * fit.firth + "likelihood ratio"
     else:
         name = "cluster-" * is_grouped + "robust Wald"
-    if not (is_grouped and study.covariance == "robust"):
+    if not (is_f or (is_grouped and study.covariance == "robust")):
         del table["df_denominator"]
     table.attrs["test"] = name
     return table
@@ -58,7 +62,7 @@ def term_tests(study: Study, tuned: Tuned) -> pd.DataFrame:
         is_other = np.array([not term <= other for other in terms])
         # The fit itself is the larger model, unless the term is inside another or in an aliasing.
         if (is_own | is_other).all() and not fit.reduction.null[is_own].any():
-            tests.append(_test_columns(fit, is_own, robust))
+            tests.append(_test_columns(fit, fit, is_own, robust))
         else:
             order = np.concatenate([np.flatnonzero(is_other), np.flatnonzero(is_own)])
             tests.append(_test_last(fit, fit.x.select(order), int(is_own.sum()), robust))
@@ -67,57 +71,90 @@ def term_tests(study: Study, tuned: Tuned) -> pd.DataFrame:
 
 def _nested_test(study: Study, tuned: Tuned, small: ModelMatrix) -> Test | None:
     """The test of `tuned` against `small`, on the same rows; None if that is not nested in it."""
-    model = likelihood_model(tuned)
-    big = model.fit.x
+    fit = likelihood_model(tuned).fit
+    big = fit.x
     # Both bases begin with a column of ones, and the joint one needs it once.
     coding = sparse.block_diag([small.coding, big.coding], "csr")
     merge = sparse.eye_array(coding.shape[0], format="lil")
     merge[0, small.basis.shape[1]], merge[small.basis.shape[1], small.basis.shape[1]] = 1, 0
     basis = sparse.hstack([small.basis, big.basis], "csr")
-    joint = ModelMatrix(basis, merge.tocsr() @ coding, small.columns + big.columns, big.layout)
-    if reduce_model_matrix(joint)[0].kept.sum() > model.fit.reduction.kept.sum():
+    columns = small.columns + big.columns
+    joint = ModelMatrix(basis, merge.tocsr() @ coding, columns, big.layout, small.offset)
+    if _rank(joint, big.offset) > fit.reduction.kept.sum():
         return None
-    return _test_last(model.fit, joint, len(big.columns), _robust(study))
+    return _test_last(fit, joint, big.width, _robust(study))
+
+
+def _rank(x: ModelMatrix, offset: Floats | None) -> int:
+    """That of `x`, with a further column for how its offset differs from the given one."""
+    gap = (
+        np.zeros(x.n_rows)
+        + (0 if x.offset is None else x.offset)
+        - (0 if offset is None else offset)
+    )
+    basis = sparse.hstack([x.basis, sparse.csr_array(gap[:, None])], "csr")
+    coding = sparse.block_diag([x.coding, sparse.eye_array(1)], "csr")
+    wider = ModelMatrix(basis, coding, (*x.columns, x.columns[-1]))
+    return int(reduce_model_matrix(wider)[0].kept.sum())
 
 
 def _test_last(like: Regression, x: ModelMatrix, n_tested: int, robust: Robust | None) -> Test:
     """Test that the last `n_tested` columns of `x` add nothing, in a model of `like`'s kind."""
     is_tested = np.arange(x.width) >= x.width - n_tested
     if not robust and not like.firth and set(x.columns) >= set(like.x.columns):
-        return _against_refit(like, x.select(np.flatnonzero(~is_tested)))
-    return _test_columns(like.refit(x), is_tested, robust)
+        return _against_refit(like, like, x.select(np.flatnonzero(~is_tested)))
+    return _test_columns(like, like.refit(x), is_tested, robust)
 
 
-def _test_columns(big: Regression, is_tested: Bools, robust: Robust | None) -> Test:
-    """Test that the flagged columns add nothing. They must not be what aliases any other."""
+def _test_columns(
+    full: Regression, big: Regression, is_tested: Bools, robust: Robust | None
+) -> Test:
+    """Test that the flagged columns of `big` add nothing. They must not be what aliases any other.
+
+    The dispersion is that of the `full` model.
+    """
     tested = big.estimates.from_columns(is_tested) & ~big.estimates.aliased
     if not tested.any():
         return chi_squared(np.nan, 0)
     if robust:
         return robust(big).wald_test(np.eye(len(tested))[tested])
-    if big.estimates.separation:
-        return _against_refit(big, big.x.select(np.flatnonzero(~is_tested)))
-    return chi_squared(_likelihood_ratio(big, tested), int(tested.sum()))
+    if (fall := _held_at_zero(big, tested)) is None:
+        return _against_refit(full, big, big.x.select(np.flatnonzero(~is_tested)))
+    return _deviance_test(full, fall, int(tested.sum()))
 
 
-def _against_refit(big: Regression, x: ModelMatrix) -> Test:
-    """The likelihood-ratio test against a fit to `x`, with its own aliasing and separation."""
+def _against_refit(full: Regression, big: Regression, x: ModelMatrix) -> Test:
+    """The test of `big` against a fit to `x`, with its own aliasing and separation."""
     small = big.refit(x)
-    return chi_squared(small.deviance - big.deviance, big.rank - small.rank)
+    return _deviance_test(full, small.deviance - big.deviance, big.rank - small.rank)
 
 
-def _likelihood_ratio(big: Regression, tested: Bools) -> float:
-    """Against `big` with the tested coefficients held at 0, where neither can be separated.
+def _deviance_test(full: Regression, fall: float, df: int) -> Test:
+    """The likelihood-ratio test of a fall in deviance, or with a dispersion the F test."""
+    return chi_squared(fall / (full.dispersion or np.nan), df, full.dispersion_df)
+
+
+def _held_at_zero(big: Regression, tested: Bools) -> float | None:
+    """What the deviance gains with the tested coefficients held at 0; None if that needs a refit.
 
     Firth's fits then both carry the larger model's penalty, or the ratio would depend on units.
     """
-    best, root, held = big.limit.maximum, big.covariance_root, big.estimates.to_coefficients[tested]
+    if big.estimates.separation or (isinstance(big.family, Family) and big.family.is_bounded):
+        return None
+    best, root = big.limit.maximum, big.covariance_root
+    held = big.estimates.to_coefficients[tested]
+    axes, scale = np.linalg.qr((held @ root).T)
     # The maximum, if the objective were quadratic; or where the fit began, if that is higher.
-    axes = np.linalg.qr((held @ root).T).Q
-    surplus = linalg.solve_triangular(root, best.theta - big.start) @ axes
-    start = max(big.start, best.theta - root @ (axes @ surplus), key=big.objective.value)
-    found = maximise_near(big.objective, start, TOLERANCE, held, root)
-    return 2 * (best.value - big.highest(found, TOLERANCE, held).value)
+    moves = [linalg.solve_triangular(scale, held @ t, "T") for t in (best.theta, big.start)]
+    if big.solved_root is not None:
+        return float(moves[0] @ moves[0]) * big.scale
+    starts = best.theta - root @ (axes @ moves[0]), big.start - root @ (axes @ moves[1])
+    start = max(starts, key=big.objective.value)
+    if np.isinf(big.objective.value(start)):
+        return None
+    tolerance = TOLERANCE * min(1, big.dispersion / big.scale) if big.dispersion > 0 else TOLERANCE
+    found = maximise_near(big.objective, start, tolerance, held, root)
+    return 2 * (best.value - big.highest(found, tolerance, held).value) * big.scale
 
 
 def compare_formulas(first: Study, second: Study) -> pd.DataFrame:
@@ -130,11 +167,14 @@ def compare_formulas(first: Study, second: Study) -> pd.DataFrame:
     if test is None:
         raise MushstatError(
             f"{show(small.blueprint.formula.text)} is not nested in "
-            f"{show(big.blueprint.formula.text)}, or they were fitted to different cases. Fit "
-            "both to one frame. Formulas that are not nested can be compared by glance()'s aic, "
-            "or by compare()."
+            f"{show(big.blueprint.formula.text)}, or they were fitted to different cases or "
+            "weights. Fit both to one frame. Formulas that are not nested can be compared by "
+            "glance()'s aic, or by compare()."
         )
     fits = [likelihood_model(study.selected).fit for study in (small, big)]
+    if fits[1].has_theta and big.covariance == "model":
+        # Each model has its own theta, so their deviances cannot be compared.
+        test = chi_squared(2 * (fits[1].log_likelihood - fits[0].log_likelihood), test.df)
     table = _tabulate([test], pd.Index([big.blueprint.formula.text], name="formula"), big)
     return table.assign(deviance_small=fits[0].deviance, deviance_big=fits[1].deviance)
 
@@ -142,7 +182,9 @@ def compare_formulas(first: Study, second: Study) -> pd.DataFrame:
 def _check_alike(first: Study, second: Study) -> None:
     both = (first, second)
     settings: dict[str, list[str | None]] = {
-        "methods": [study.selected.method.name for study in both],
+        "methods": [{"lm": "glm"}.get(name := s.selected.method.name, name) for s in both],
+        "families": [study.table.outcome.family.name for study in both],
+        "links": [study.table.outcome.family.link.name for study in both],
         "responses": [study.table.outcome.name for study in both],
         "groups": [study.blueprint.groups for study in both],
         "covariances": [study.covariance for study in both],
@@ -177,10 +219,17 @@ def _translations(small: Study, big: Study) -> Iterator[Features]:
 
 def _same_cases(small: CaseTable, big: CaseTable, translated: Features) -> bool:
     """Whether `big`'s cases, seen through `translated` features, are exactly `small`'s."""
-    if small.outcome.classes != big.outcome.classes:
+    outcomes = (getattr(table.outcome, "classes", None) for table in (small, big))
+    if len(set(outcomes)) > 1:
         return False
-    pairs = zip(small.features.values, translated.values, strict=True)
-    columns = [np.concatenate(pair) for pair in pairs]
-    row = distinct_rows(columns, small.features.n_rows + translated.n_rows).position
-    surplus = np.concatenate([small.counts, -big.counts])
-    return not any(np.bincount(row, by_class).any() for by_class in surplus.T)
+    parts = zip(_describe(small, small.features), _describe(big, translated), strict=True)
+    count, *columns = (np.concatenate(pair) for pair in parts)
+    count[len(small.binomial_rows or small.cases) :] *= -1
+    return not distinct_rows(columns, len(count)).total(count).any()
+
+
+def _describe(table: CaseTable, features: Features) -> list[Array]:
+    """Each line's count, then all that its likelihood depends on."""
+    cases, offset = table.binomial_rows or table.cases, features.offset
+    by_row = [*features.values, *([] if offset is None else [offset])]
+    return [cases.count, cases.y, prior_weights(cases), *(values[cases.row] for values in by_row)]

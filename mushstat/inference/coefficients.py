@@ -5,7 +5,7 @@ import pandas as pd
 
 from mushstat.arrays import Floats
 from mushstat.design.matrix import MatrixColumn
-from mushstat.errors import MushstatError, show
+from mushstat.errors import MushstatError, show, warn
 from mushstat.inference.profiles import profile_intervals
 from mushstat.inference.sampling import (
     describe_covariance,
@@ -14,9 +14,20 @@ from mushstat.inference.sampling import (
 )
 from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.method import HasCoefficients, HasDummyCoefficients
+from mushstat.outcomes.classes import Classes, Trials
+from mushstat.outcomes.outcome import Outcome
 from mushstat.resampling.study import Study, Tuned
 
 TESTS = ["std_error", "statistic", "p_value", "conf_low", "conf_high"]
+# By link, what coefficients measure, given the word for a mean and what it is the mean of.
+SCALES = {
+    "logit": "log odds of {1}",
+    "probit": "probits of the {0} of {1}",
+    "cloglog": "log cumulative hazards of {1}",
+    "log": "logarithms of the {0} of {1}",
+    "identity": "changes in the {0} of {1}",
+    "inverse": "changes in one over the {0} of {1}",
+}
 
 
 def coefficient_values(study: Study, tuned: Tuned) -> pd.Series | pd.DataFrame:
@@ -25,6 +36,7 @@ def coefficient_values(study: Study, tuned: Tuned) -> pd.Series | pd.DataFrame:
     terms = pd.Index([column.name for column in columns], name="term")
     if values.ndim == 1:
         return pd.Series(values, terms, name="estimate", copy=True)
+    assert isinstance(study.table.outcome, Classes)
     classes = study.table.outcome.classes[-values.shape[1] :]
     return pd.DataFrame(values, terms, pd.Index(classes, name="class"), copy=True)
 
@@ -42,15 +54,22 @@ def coefficient_table(
             "fit's errors are robust. Use interval='wald', or fit with covariance='model'."
         )
     tests = wald_tests(find_estimates(study, tuned), np.eye(len(table)), level)
-    if interval == "profile":
-        tests[["conf_low", "conf_high"]] = profile_intervals(likelihood_model(tuned).fit, level)
+    fit = likelihood_model(tuned).fit
+    if interval == "profile" and fit.is_on_boundary:
+        raise MushstatError(
+            "The fit is on the boundary, where the likelihood-ratio test does not hold. Use "
+            f"link={study.table.outcome.family.safe_link!r}."
+        )
+    # A linear model's t intervals are exact, and are those that its F test gives.
+    if interval == "profile" and fit.dispersion > 0 and not study.table.outcome.family.is_linear:
+        tests[["conf_low", "conf_high"]] = profile_intervals(fit, level)
     return pd.concat([table, tests.set_axis(table.index)], axis=1)
 
 
 def wald_tests(estimates: Estimates, combinations: Floats, level: float) -> pd.DataFrame:
     """The `TESTS` of combinations of the coefficients, with ``df`` if they are Student's."""
     values, errors = estimates.combine(combinations), estimates.errors(combinations)
-    statistic = values / errors.std_error
+    statistic = values / np.where(errors.std_error > 0, errors.std_error, np.nan)
     columns = errors.std_error, statistic, errors.p_values(statistic), *errors.limits(values, level)
     table = pd.DataFrame(dict(zip(TESTS, columns, strict=True)))
     if estimates.covariance.is_student:
@@ -58,8 +77,18 @@ def wald_tests(estimates: Estimates, combinations: Floats, level: float) -> pd.D
     return table
 
 
+def check_ratios(outcome: Outcome) -> None:
+    """Warn if the exponentials of the coefficients are no ratios."""
+    link = outcome.family.link.name
+    if "log" not in link and not (link == "identity" and outcome.name.startswith("log(")):
+        warn(
+            f"Under the {link} link the coefficients are not logarithms, so their exponentials "
+            "are no ratios. Leave out exponentiate, and use effects() for ratios."
+        )
+
+
 def exponentiated(table: pd.DataFrame) -> pd.DataFrame:
-    """Estimates and intervals as odds ratios; standard errors stay as they are, as in broom."""
+    """Estimates and intervals as ratios; standard errors stay as they are, as in broom."""
     with np.errstate(over="ignore"):
         return table.assign(**{c: np.exp(table[c]) for c in ("estimate", "conf_low", "conf_high")})
 
@@ -89,11 +118,21 @@ def _labelled_estimates(study: Study, tuned: Tuned) -> pd.DataFrame:
     return pd.concat(blocks, names=["class"])
 
 
+def shown_outputs(outcome: Outcome) -> range:
+    """Which of a model's outputs tables show: the mean, the event's risk, or every class's."""
+    if isinstance(outcome, Classes) and outcome.positive is not None:
+        return range(outcome.positive, outcome.positive + 1)
+    return range(outcome.width)
+
+
 def describe_scale(study: Study, tuned: Tuned) -> str:
     """What the coefficients measure, as a phrase."""
     outcome, values = study.table.outcome, coefficient_values(study, tuned)
-    if outcome.positive is not None:
-        return f"log odds of {outcome.name} = {show(outcome.event)}"
+    if not isinstance(outcome, Classes) or outcome.width == 2:
+        is_risk = isinstance(outcome, Classes)
+        of = f"{outcome.name} = {show(outcome.event)}" if is_risk else outcome.name
+        of = show(outcome.event) if isinstance(outcome, Trials) else of
+        return SCALES[outcome.family.link.name].format("risk" if is_risk else "mean", of)
     if isinstance(values, pd.Series):
         return f"log odds of a higher {outcome.name}, then the cuts"
     if len(values.columns) < len(outcome.classes):

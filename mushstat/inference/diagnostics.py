@@ -1,38 +1,76 @@
 """How well a likelihood model fits: as a whole, term by term, and case by case."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from mushstat.arrays import Floats, Ints
-from mushstat.families.family import FAMILIES
-from mushstat.families.links import LARGEST_EXPONENT
-from mushstat.inference.sampling import with_covariance
+from mushstat.arrays import Floats
+from mushstat.design.cases import Cases
+from mushstat.families.family import Family, NegativeBinomial
+from mushstat.methods.linear.covariance import Test, chi_squared
+from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.linear.glm import LikelihoodModel
 from mushstat.methods.linear.likelihood import n_blocks
-from mushstat.methods.linear.regression import Regression
+from mushstat.methods.linear.negative_binomial import ThetaLikelihood
+from mushstat.methods.linear.regression import Regression, prior_weights, regress
 
 
 def fit_statistics(model: LikelihoodModel) -> pd.DataFrame:
     """One row of statistics on the cases, each counted once as in a table with a row for each."""
-    fit, totals = model.fit, np.bincount(model.fit.cases.y, model.fit.cases.count)
-    n_cases, n_classes = int(totals.sum()), len(totals)
-    n_intercepts = (n_classes - 1) * fit.x.intercept
-    null_shares = totals / n_cases if fit.x.intercept else 1 / n_classes
-    n_slopes = fit.rank - n_intercepts
+    fit, family = model.fit, model.outcome.family
+    n_intercepts = max(model.outcome.width - 1, 1) * fit.x.intercept
+    n_parameters = fit.rank + (family.has_dispersion and not family.is_quasi) + fit.has_theta
+    log_likelihood, null_deviance = fit.log_likelihood, _null_deviance(fit)
     row = {
         "deviance": fit.deviance,
-        "aic": fit.deviance + 2 * fit.rank,
-        "bic": fit.deviance + np.log(n_cases) * fit.rank,
-        "nobs": n_cases,
-        "events_per_parameter": totals.min() / n_slopes if n_slopes else np.nan,
-        "log_likelihood": -fit.deviance / 2,
-        "n_parameters": fit.rank,
-        "df_residual": n_cases - fit.rank,
-        "null_deviance": -2 * special.xlogy(totals, null_shares).sum(),
-        "df_null": n_cases - n_intercepts,
+        "aic": 2 * n_parameters - 2 * log_likelihood,
+        "bic": np.log(fit.n_cases) * n_parameters - 2 * log_likelihood,
+        "nobs": fit.n_cases,
+        **(_events(fit, fit.rank - n_intercepts) if model.outcome.kind == "classes" else {}),
+        "log_likelihood": log_likelihood,
+        "n_parameters": n_parameters,
+        "df_residual": fit.df_residual,
+        "null_deviance": null_deviance,
+        "df_null": fit.n_cases - n_intercepts,
     }
-    return pd.DataFrame([row])
+    if family.is_linear:
+        unexplained = fit.deviance / null_deviance if null_deviance else np.nan
+        adjusted = unexplained * row["df_null"] / (fit.df_residual or np.nan)
+        row |= {"r_squared": 1 - unexplained, "adj_r_squared": 1 - adjusted}
+        row["sigma"] = np.sqrt(fit.dispersion)
+    if family.has_dispersion:
+        row["dispersion"] = fit.dispersion
+    if fit.has_theta:
+        theta = fit.family.theta if isinstance(fit.family, NegativeBinomial) else np.inf
+        error = ThetaLikelihood.of(fit).std_error(theta) if theta < np.inf else np.nan
+        row |= {"theta": theta, "theta_std_error": error}
+    table = pd.DataFrame([row])
+    if family.is_linear:
+        table.attrs["r_squared"] = "centred" if fit.x.intercept else "uncentred"
+    return table
+
+
+def _events(fit: Regression, n_slopes: int) -> dict[str, float]:
+    y, weight = fit.cases.y, fit.cases.total_weight
+    totals = weight @ np.c_[y, 1 - y] if isinstance(fit.family, Family) else np.bincount(y, weight)
+    return {"events_per_parameter": totals.min() / n_slopes if n_slopes else np.nan}
+
+
+def _null_deviance(fit: Regression) -> float:
+    """That of the model with only the intercept, if there is one, and the offset."""
+    x, cases = fit.x.select(np.arange(int(fit.x.intercept))), fit.cases
+    if x.offset is None:
+        x, cases = x.take(np.arange(1)), replace(cases, row=np.zeros_like(cases.row))
+    null = regress(x, cases, fit.family)
+    return null.deviance if null.dispersion != 0 else 0.0
+
+
+def model_test(estimates: Estimates) -> Test:
+    """The Wald test of every coefficient but the intercept: a linear model's F test."""
+    is_slope = np.array([bool(column.sources) for column in estimates.columns], dtype=bool)
+    tested = is_slope & ~estimates.aliased
+    return estimates.wald_test(np.eye(len(tested))[tested]) if tested.any() else chi_squared(0, 0)
 
 
 def variance_inflation(model: LikelihoodModel) -> pd.DataFrame:
@@ -40,10 +78,10 @@ def variance_inflation(model: LikelihoodModel) -> pd.DataFrame:
 
     With R the correlation matrix of the slopes, it is ``det(R[term]) * det(R[others]) / det(R)``.
     """
-    fit = with_covariance(model.fit, "model")
+    fit = model.fit.estimates
     terms = np.tile([c.term if c.sources else "" for c in model.columns], n_blocks(fit.family))
     is_used = (terms != "") & np.isfinite(fit.values)
-    root = fit.to_coefficients[is_used] @ fit.covariance.root
+    root = fit.to_coefficients[is_used] @ model.fit.limit.expand(model.fit.covariance_root)
     rows = {}
     for term in dict.fromkeys(column.term for column in model.columns if column.sources):
         is_own = terms[is_used] == term
@@ -61,24 +99,28 @@ def _log_det(root: Floats) -> float:
     return float(2 * np.log(np.abs(np.linalg.qr(root.T).R.diagonal())).sum())
 
 
-def case_diagnostics(fit: Regression, rows: Ints, y: Floats) -> dict[str, Floats]:
-    """Residuals and influence in a binary model, for one case of each given row and class.
+def case_diagnostics(model: LikelihoodModel, cases: Cases) -> dict[str, Floats]:
+    """Residuals and influence for one case of each line, where a model has one linear predictor.
 
     They are R's ``residuals``, ``rstandard``, ``hatvalues`` and ``cooks.distance``. A separated
-    case is fitted exactly, and its influence is undefined.
+    case is fitted exactly, and its influence is undefined, as is that of a case with leverage 1.
     """
-    estimates, family = with_covariance(fit, "model"), FAMILIES["binomial"]
-    eta, errors = estimates.predictor_errors(fit.x)
-    eta, signs = eta[rows], 2 * y - 1
-    leverage = family.derivatives(y, eta).information * errors.std_error[rows] ** 2
-    eta = np.where(np.isnan(leverage), signs * 2 * LARGEST_EXPONENT, eta)
-    residual = signs * np.sqrt(2 * family.loss(y, eta))
+    fit, weight = model.fit, prior_weights(cases)
+    family = fit.family if isinstance(fit.family, Family) else model.outcome.family
+    y = 1 - cases.y if model.order[0] else cases.y
+    eta, gradients = fit.estimates.predictor(fit.x)
+    variance = gradients.lengths(fit.limit.expand(fit.covariance_root)) ** 2 / fit.scale
+    eta, is_separated = eta[cases.row], fit.estimates.is_open(gradients)[cases.row]
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-        pearson = signs * np.exp(-signs * eta / 2)
+        leverage = weight * family.derivatives(y, eta).information * variance[cases.row]
+        leverage[is_separated] = np.nan
+        residual, pearson = np.where(is_separated, 0, np.sqrt(weight) * family.residuals(y, eta))
+        rest = np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
+        dispersion = fit.dispersion or np.nan
         return {
-            "residual": residual,
+            "residual": y - eta if family.is_linear else residual,
             "pearson_residual": pearson,
-            "std_residual": residual / np.sqrt(1 - leverage),
+            "std_residual": residual / np.sqrt(dispersion * rest),
             "leverage": leverage,
-            "cooks_distance": (pearson / (1 - leverage)) ** 2 * leverage / fit.rank,
+            "cooks_distance": (pearson / rest) ** 2 * leverage / dispersion / fit.rank,
         }

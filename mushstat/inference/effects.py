@@ -1,11 +1,10 @@
-"""Standardised risks: the mean prediction with every case set to one value of a variable."""
+"""Standardised risks and means: the mean prediction with every case set to one value."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from numbers import Real
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from mushstat.arrays import Bools, Floats, Ints
 from mushstat.data.columns import is_factor
@@ -14,18 +13,21 @@ from mushstat.design.features import Column, Features
 from mushstat.design.matrix import model_matrix
 from mushstat.design.predictors import MISSING_LEVEL
 from mushstat.errors import MushstatError, did_you_mean, listing, show, warn
+from mushstat.families.family import Family
+from mushstat.families.links import LINKS
+from mushstat.inference.coefficients import shown_outputs
 from mushstat.inference.odds import reference_level
 from mushstat.inference.sampling import find_estimates
 from mushstat.methods.linear.estimates import Average, Estimates
+from mushstat.outcomes.classes import Classes
 from mushstat.resampling.study import Study, Tuned
-from mushstat.stats.metrics import events_of
 from mushstat.stats.weighted import weighted_quantile
 
 # A number with more values than this is shown at its quartiles.
 MOST_VALUES = 10
 CERTAIN = 1e-10
 COLUMNS = [
-    *("risk", "conf_low", "conf_high"),
+    *("mean", "conf_low", "conf_high"),
     *("difference", "difference_low", "difference_high"),
     *("ratio", "ratio_low", "ratio_high"),
 ]
@@ -38,21 +40,25 @@ def effect_table(
     name, outcome = _find_column(study, variable), study.table.outcome
     values = _default_values(study, name) if at is None else _chosen_values(study, name, at)
     base = _reference(study, name, values) if at is None else 0
-    labels = events_of(outcome.positive, len(outcome.classes))
+    labels = shown_outputs(outcome)
     worlds = (_set_to(study, name, value) for value in values)
     if tuned.method.likelihood:
         estimates = find_estimates(study, tuned)
         by_label = zip(*_averages(estimates, worlds, labels), strict=True)
-        blocks = [_with_intervals(averages, base, estimates, level) for averages in by_label]
-        _warn_of_gaps(name, values, blocks[0]["risk"])
+        blocks = [
+            _with_intervals(averages, base, estimates, outcome.family, level)
+            for averages in by_label
+        ]
+        _warn_of_gaps(name, values, blocks[0]["mean"])
     else:
         means = np.array([counts @ tuned.predict(x) / counts.sum() for x, counts in worlds])
         blocks = [_against(means[:, label], base) for label in labels]
     index = pd.Index([MISSING_LEVEL if value is None else value for value in values], name=name)
     tables = [pd.DataFrame(block, index).reindex(columns=COLUMNS) for block in blocks]
-    table = (
-        tables[0] if len(tables) == 1 else pd.concat(tables, keys=outcome.classes, names=["class"])
-    )
+    table = tables[0]
+    if isinstance(outcome, Classes):
+        table = pd.concat(tables, keys=outcome.classes, names=["class"]) if tables[1:] else table
+        table = table.rename(columns={"mean": "risk"})
     table.attrs["reference"] = index.tolist()[base]
     return table
 
@@ -87,7 +93,7 @@ def _default_values(study: Study, name: str) -> list[Hashable]:
         return values + [None] * (study.blueprint.na_action == "keep" and not known.all())
     if len(values) <= max([MOST_VALUES, *(len(f.levels) for f in _factors_of(study, name))]):
         return [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
-    counts = study.table.counts.sum(axis=1)[known]
+    counts = study.table.sizes[known]
     quartiles = weighted_quantile(column.to_numpy()[known], counts, [0.25, 0.5, 0.75])
     return list(np.unique(quartiles).tolist())
 
@@ -119,7 +125,7 @@ def _set_to(study: Study, name: str, value: Hashable) -> tuple[Features, Ints]:
     frame = study.table.frame.copy(deep=False)
     frame[name] = pd.Series([value] * len(frame), frame.index, dtype=frame[name].dtype)
     features, scorable = study.blueprint.encode({c: frame[c] for c in frame.columns}, len(frame))
-    return features, study.table.counts.sum(axis=1)[scorable]
+    return features, study.table.sizes[scorable]
 
 
 def _averages(
@@ -133,42 +139,49 @@ def _averages(
         yield [unknown if is_arbitrary else estimates.average(x, shares, label) for label in labels]
 
 
-def _warn_of_gaps(name: str, values: list[Hashable], risks: Floats) -> None:
-    gaps = [value for value, risk in zip(values, risks, strict=True) if np.isnan(risk)]
+def _warn_of_gaps(name: str, values: list[Hashable], means: Floats) -> None:
+    gaps = [value for value, mean in zip(values, means, strict=True) if np.isnan(mean)]
     if gaps:
         warn(
-            f"The risk with {name!r} set to {listing(gaps)} is NaN: it rests on an aliased "
+            f"The prediction with {name!r} set to {listing(gaps)} is NaN: it rests on an aliased "
             "coefficient, which the data cannot estimate. Drop the aliased term or merge levels."
         )
 
 
-def _against(risks: Floats, base: int) -> dict[str, Floats]:
+def _against(means: Floats, base: int) -> dict[str, Floats]:
     with np.errstate(divide="ignore", invalid="ignore"):
-        return {"risk": risks, "difference": risks - risks[base], "ratio": risks / risks[base]}
+        return {"mean": means, "difference": means - means[base], "ratio": means / means[base]}
 
 
 def _with_intervals(
-    means: Iterable[Average], base: int, estimates: Estimates, level: float
+    averages: Iterable[Average], base: int, estimates: Estimates, family: Family, level: float
 ) -> dict[str, Floats]:
-    """Delta-method intervals: on the logit scale for a risk, and the log scale for a ratio."""
-    risks, complements, gradients = map(np.array, zip(*means, strict=True))
+    """Delta-method intervals, made on the log scale for a ratio and for a mean that is positive.
+
+    A risk's is made on the logit scale.
+    """
+    means, complements, gradients = map(np.array, zip(*averages, strict=True))
+    is_risk, is_signed = family.support[1] == 1, max(family.support[0], family.link.range[0]) < 0
+    complements = complements if is_risk else np.ones(len(means))
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        of_log = gradients / risks[:, None]
-        of_logit = of_log / complements[:, None]
-        is_open = estimates.is_open(of_logit) | ~np.isfinite(of_logit).all(axis=1)
-        # Where separation alone decides a risk, it is the 0 or 1 that predictions only approach.
-        is_certain = is_open & (np.minimum(risks, complements) < CERTAIN)
-        table = _against(np.where(is_certain, np.round(risks), risks), base)
+        of_log = gradients / means[:, None]
+        of_mean = gradients if is_signed else of_log / complements[:, None]
+        is_open = estimates.is_open(of_mean) | ~np.isfinite(of_mean).all(axis=1)
+        # Where separation alone decides a mean, it is the 0 or 1 that predictions only approach.
+        is_certain = is_open & (np.minimum(np.abs(means), complements) < CERTAIN)
+        table = _against(np.where(is_certain, np.round(means), means), base)
 
-        def limits(centre: Floats, slopes: Floats, is_known: Bools) -> tuple[Floats, Floats]:
+        def limits(centre: Floats, slopes: Floats, is_known: Bools) -> Floats:
             errors = estimates.covariance.errors(slopes, of_averages=True)
-            return errors.where(is_known).limits(centre, level)
+            return np.array(errors.where(is_known).limits(centre, level))
 
-        are_known = ~is_open & ~is_open[base]
+        link = LINKS["logit" if is_risk else "identity" if is_signed else "log"]
+        centre = means if is_signed else np.log(means / complements)
+        are_known = ~is_open & ~is_open[base] & (np.arange(len(means)) != base)
         differences = limits(table["difference"], gradients - gradients[base], are_known)
         ends = {
-            "conf": special.expit(limits(np.log(risks / complements), of_logit, ~is_open)),
-            "difference": np.clip(differences, -1, 1),
+            "conf": link.inverse(limits(centre, of_mean, ~is_open)),
+            "difference": np.clip(differences, -1, 1) if is_risk else differences,
             "ratio": np.exp(limits(np.log(table["ratio"]), of_log - of_log[base], are_known)),
         }
     for name, (low, high) in ends.items():

@@ -1,65 +1,105 @@
-"""A logistic regression handed to statsmodels."""
+"""A generalised linear model handed to statsmodels."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Ints
-from mushstat.design.cases import CaseTable
+from mushstat.arrays import Floats
+from mushstat.design.cases import Cases, CaseTable
 from mushstat.errors import MushstatError
+from mushstat.families.family import Family, NegativeBinomial
 from mushstat.inference.coefficients import coefficient_table, covariance_table
 from mushstat.inference.sampling import describe_covariance, likelihood_model
+from mushstat.methods.linear.glm import LikelihoodModel
+from mushstat.methods.linear.regression import prior_weights
+from mushstat.outcomes.classes import Trials
 from mushstat.resampling.study import Study, Tuned
 
 # statsmodels keeps several dense copies of the model matrix: a few GB at this many values.
 MAX_REPEATED_VALUES = 50_000_000
+LINK_NAMES = {
+    "logit": "Logit",
+    "probit": "Probit",
+    "cloglog": "CLogLog",
+    "log": "Log",
+    "identity": "Identity",
+    "inverse": "InversePower",
+}
+
+
+def is_glm(tuned: Tuned) -> bool:
+    """Whether its model is a generalised linear one, fitted by plain maximum likelihood."""
+    fit = tuned.model.fit if isinstance(tuned.model, LikelihoodModel) else None
+    return fit is not None and isinstance(fit.family, Family) and not fit.firth
 
 
 def statsmodels_results(study: Study, tuned: Tuned) -> Any:
-    """A ``GLMResults`` on the columns that are not aliased, started from our estimates."""
-    from statsmodels.genmod.families import Binomial
-    from statsmodels.genmod.generalized_linear_model import GLM
-
+    """Its results on the columns that are not aliased, started from our estimates."""
     model, outcome = likelihood_model(tuned), study.table.outcome
     if model.fit.estimates.separation:
         raise MushstatError(
             "These data are separated, and statsmodels would print finite estimates and tests "
-            "where none exist. Drop or merge the levels that summary() names, or use "
-            "method='firth' and tidy()."
+            "where none exist. Drop or merge the levels that summary() names, or use tidy()."
         )
     kept = ~model.fit.estimates.aliased
-    rows, labels, index = _cases(study.table, len(kept))
+    cases, index = _cases(study.table, len(kept))
     names = [column.name for column, is_kept in zip(model.columns, kept, strict=True) if is_kept]
-    x = pd.DataFrame(model.fit.x.take(rows).dense()[:, kept], index, names)
+    matrix = model.fit.x.take(cases.row)
+    x = pd.DataFrame(matrix.dense()[:, kept], index, names)
     if np.linalg.matrix_rank(x) < len(names):
         raise MushstatError(
             "The columns differ too much in size for statsmodels, which would take some for "
             "aliased. Wrap very large or very small numbers in scale()."
         )
-    y = pd.Series(1.0 * (labels == outcome.positive), x.index, name=outcome.name)
-    results = GLM(y, x, family=Binomial()).fit(start_params=model.fit.estimates.values[kept])
+    y = pd.Series(1.0 - cases.y if model.order[0] else 1.0 * cases.y, x.index, name=outcome.name)
+    results = _refit(model, y, x, prior_weights(cases), matrix.offset)
     if study.covariance != "model":
         _give_covariance(results._results, study, tuned)
     return results
 
 
-def _cases(table: CaseTable, width: int) -> tuple[Ints, Ints, pd.Index | None]:
-    """Each case's row, class and label in the user's index, so that residuals line up with it.
+def _refit(
+    model: LikelihoodModel, y: pd.Series, x: pd.DataFrame, weights: Floats, offset: Floats | None
+) -> Any:
+    from statsmodels.genmod import families
+    from statsmodels.genmod.generalized_linear_model import GLM
+    from statsmodels.regression.linear_model import OLS, WLS
+
+    fit, family = model.fit, model.fit.family
+    assert isinstance(family, Family)
+    if family.is_linear and offset is None:
+        return (OLS(y, x) if fit.cases.weight is None else WLS(y, x, weights)).fit()
+    options = {"alpha": 1 / family.theta} if isinstance(family, NegativeBinomial) else {}
+    link = getattr(families.links, LINK_NAMES[family.link.name])()
+    name = family.distribution.title().replace("_", "")
+    theirs = getattr(families, name)(link, check_link=False, **options)
+    if isinstance(model.outcome, Trials):
+        events = np.rint(y * weights)
+        glm = GLM(pd.DataFrame({"events": events, "others": weights - events}), x, theirs, offset)
+    else:
+        glm = GLM(y, x, theirs, offset, var_weights=None if fit.cases.weight is None else weights)
+    start, scale = fit.estimates.values[~fit.estimates.aliased], fit.dispersion
+    return glm.fit(start, scale=scale if scale > 0 else None, use_t=family.has_dispersion)
+
+
+def _cases(table: CaseTable, width: int) -> tuple[Cases, pd.Index | None]:
+    """A line for each case, and its label in the user's index, so that residuals line up with it.
 
     Counted rows are repeated: under frequency weights, statsmodels takes ``nobs`` from the rows.
     """
-    cases, index = table.origins or table.cases, table.origins.index if table.origins else None
     if table.origins and not table.origins.is_counted:
-        return cases.row, cases.y, index
-    if table.n_cases * width > MAX_REPEATED_VALUES:
+        return table.origins, table.origins.index
+    cases = table.origins or table.binomial_rows or table.cases
+    n_cases = int(cases.count.sum())
+    if n_cases * width > MAX_REPEATED_VALUES:
         raise MushstatError(
-            f"statsmodels needs a row for each of the {table.n_cases:,} cases, and with {width:,} "
+            f"statsmodels needs a row for each of the {n_cases:,} cases, and with {width:,} "
             f"columns that is over the limit of {MAX_REPEATED_VALUES:,} values. Use tidy(), "
             "vcov() and glance()."
         )
     each = np.repeat(np.arange(len(cases.row)), cases.count)
-    return cases.row[each], cases.y[each], None if index is None else index[each]
+    return cases.take(each), table.origins.index[each] if table.origins else None
 
 
 def _give_covariance(results: Any, study: Study, tuned: Tuned) -> None:

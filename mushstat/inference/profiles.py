@@ -77,7 +77,7 @@ class _Profile:
 
     def solve(self, theta: Floats) -> Maximum:
         """The maximum at `theta`'s value of the coefficient."""
-        return self.climb(self.objective, theta, TOLERANCE, self.held[None])
+        return self.climb(self.objective, theta, TOLERANCE * min(self.z**2, 1), self.held[None])
 
     def excess(self, maximum: Maximum) -> float:
         """How far outside the interval, on a scale that is linear if the profile is quadratic."""
@@ -87,9 +87,11 @@ class _Profile:
 def profile_intervals(fit: Regression, level: float) -> Floats:
     """For each coefficient, the values that a likelihood-ratio test does not reject.
 
-    An infinite coefficient has one finite end. Firth's fit profiles the penalised likelihood.
+    An infinite coefficient has one finite end. Firth's fit profiles the penalised likelihood. A
+    dispersion is held at its estimate, and the cut-off is normal, as in R.
     """
-    best, root, z = fit.limit.maximum, fit.covariance_root, float(special.ndtri((1 + level) / 2))
+    best, root = fit.limit.maximum, fit.covariance_root
+    z = float(special.ndtri((1 + level) / 2) * np.sqrt(fit.dispersion / fit.scale))
     in_rest = fit.estimates.to_coefficients @ fit.limit.expand(np.eye(len(root)))
     values, climb = fit.estimates.values, partial(maximise_near, root=root)
     ends = np.full((len(values), 2), np.nan)
@@ -138,7 +140,8 @@ def _follow(fit: Regression, profile: _Profile, start: Maximum, side: int) -> Ma
 def _finite_end(fit: Regression, held: Floats, z: float, side: int) -> float:
     """With no maximum to start from, start where the fit did."""
     whole = fit.limit.whole
-    start = maximise(whole, fit.start, TOLERANCE, held[None])
+    start = maximise(whole, fit.start, TOLERANCE, held[None], whole.memory)
     root = inverse_root(whole.derivatives(fit.start)[1])
-    end = _Profile(whole, maximise, held, fit.limit.maximum.value, z).end(start, root, side)
+    climb = partial(maximise, memory=whole.memory)
+    end = _Profile(whole, climb, held, fit.limit.maximum.value, z).end(start, root, side)
     return float(held @ end.theta) if end else np.nan

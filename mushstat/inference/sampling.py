@@ -8,9 +8,11 @@ import numpy as np
 from mushstat.arrays import Ints
 from mushstat.design.features import Features
 from mushstat.errors import MushstatError, check_choice, listing
+from mushstat.families.family import Family
 from mushstat.inference.sandwich import Contributions, sandwich
 from mushstat.methods.linear.covariance import Covariance
 from mushstat.methods.linear.estimates import Estimates
+from mushstat.methods.linear.firth import Penalised
 from mushstat.methods.linear.glm import LikelihoodModel
 from mushstat.methods.linear.regression import Regression
 from mushstat.resampling.study import Study, Tuned
@@ -26,8 +28,8 @@ def choose_covariance(covariance: object, *, is_grouped: bool, has_likelihood: b
     kind = check_choice("covariance", covariance, ("model", "robust", "sandwich"))
     if not has_likelihood:
         raise MushstatError(
-            "covariance sets the standard errors of 'glm', 'firth' and 'ordinal', and this fit "
-            "has none of them. Leave it out, or fit with method='glm'."
+            "covariance sets the standard errors of 'glm', 'lm', 'firth' and 'ordinal', and this "
+            "fit has none of them. Leave it out, or fit with method='glm'."
         )
     return kind
 
@@ -45,14 +47,21 @@ def find_estimates(study: Study, tuned: Tuned) -> Estimates:
 
 def with_covariance(fit: Regression, kind: str) -> Estimates:
     """A regression's estimates, with that kind of covariance."""
-    covariance = Covariance(fit.limit.expand(fit.covariance_root))
-    if kind != "model":
-        each, theta, cases = fit.by_case(), fit.limit.maximum.theta, fit.cases
-        parts = Contributions(
-            each.scores(theta), each.information_rows(theta), cases.count, cases.group
-        )
-        covariance = sandwich(parts, fit.covariance_root, covariance, jackknife=kind == "robust")
-    return replace(fit.estimates, covariance=covariance)
+    dispersion, df = fit.dispersion, fit.dispersion_df
+    root = fit.covariance_root * np.sqrt(dispersion / fit.scale)
+    covariance = Covariance(fit.limit.expand(root), df or np.nan)
+    if kind != "model" and dispersion > 0 and root.size:
+        each, theta, cases = fit.by_case(dispersion), fit.limit.maximum.theta, fit.cases
+        # Where a level has no events, only the cases that Firth's penalty adds show any doubt.
+        unseen = Penalised(fit.limit.rest).pseudo_scores(theta) if fit.firth else None
+        scores, information = each.scores(theta), each.information_rows(theta)
+        parts = Contributions(scores, information, cases.count, cases.group, unseen)
+        covariance = sandwich(parts, root, covariance, jackknife=kind == "robust")
+        is_linear = isinstance(fit.family, Family) and fit.family.is_linear
+        if is_linear and kind == "sandwich" and cases.group is not None:
+            # As vcovCL, which corrects a linear model for its coefficients too.
+            covariance = replace(covariance, root=covariance.root * np.sqrt((fit.n_cases - 1) / df))
+    return replace(fit.estimates, covariance=covariance, dispersion=dispersion, dispersion_df=df)
 
 
 def describe_covariance(study: Study) -> str:

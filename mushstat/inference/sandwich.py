@@ -36,13 +36,15 @@ class Contributions(NamedTuple):
     """What one case of each line adds to a fit, with the line's `counts` of cases and its `group`.
 
     `scores` has a row for each line. `information` has the same number of rows for each line in
-    turn, whose outer products add up to its information.
+    turn, whose outer products add up to its information. `unseen` is added to the sum of the
+    scores' outer products, for cases that belong to no group.
     """
 
     scores: ModelMatrix
     information: ModelMatrix
     counts: Ints
     group: Ints | None
+    unseen: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,6 +201,8 @@ def sandwich(cases: Contributions, root: Floats, model: Covariance, *, jackknife
         copies = np.full(n, (n - 1) / n if jackknife else n / max(n - 1, 1))
     scores, coded = cases.scores.mix(members).basis, cases.scores.coding @ root
     meat, light = np.zeros((2, width, width))
+    if cases.unseen is not None:
+        meat += root.T @ cases.unseen @ root
     decided, heavy = [], []
     for groups, leverage, axes in _spectra(cases, root, members):
         is_decided = leverage > 1 - ROUNDING

@@ -126,7 +126,15 @@ class Caution:
         A method that is free of the fault.
     """
 
-    kind: Literal["aliasing", "separation", "convergence"]
+    kind: Literal[
+        "aliasing",
+        "separation",
+        "convergence",
+        "boundary",
+        "perfect fit",
+        "overdispersion",
+        "no overdispersion",
+    ]
     message: str
     coefficients: tuple[str, ...] = ()
     finding: str = ""

@@ -12,6 +12,7 @@ from mushstat.methods.method import Method
 # Simplest first: a tie between methods goes to the earlier.
 MODULES = {
     "glm": "linear.glm",
+    "lm": "linear.glm",
     "firth": "linear.glm",
     "ordinal": "linear.glm",
     "naive_bayes": "scikit_learn.naive_bayes",

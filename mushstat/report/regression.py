@@ -5,6 +5,7 @@ from collections.abc import Collection, Hashable, Iterator
 
 import pandas as pd
 
+from mushstat.methods.linear.covariance import Test
 from mushstat.report.text import aligned
 
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
@@ -15,41 +16,40 @@ MOST_PENALISED = 40
 
 
 def likelihood_text(
-    table: pd.DataFrame,
-    statistics: pd.Series,
-    scale: str,
-    aliased: Collection[Hashable],
-    notes: list[str],
+    table: pd.DataFrame, scale: str, aliased: Collection[Hashable], notes: list[str], shows_df: bool
 ) -> str:
-    """The coefficients with their tests, then the deviances.
+    """The coefficients with their tests.
 
     Parameters
     ----------
-    table, statistics
-        As ``tidy`` gives, and the row that ``glance`` gives.
+    table
+        As ``tidy`` gives.
     scale
         What the coefficients measure.
     aliased
         Labels in the table's index. Any other estimate that is not finite is separated.
     notes
         Lines to print under the table.
+    shows_df
+        Whether Student's tests each show their degrees of freedom, which groups make differ.
     """
     undefined = f" ({len(aliased)} not defined because of singularities)" if aliased else ""
-    is_student = "df" in table
-    rows, marks = [STUDENT_HEADER if is_student else HEADER], [""]
+    header = STUDENT_HEADER if "df" in table else HEADER
+    header = [name for name in header if shows_df or name != "df"]
+    rows, marks = [header], [""]
     for label, row in table.iterrows():
         marks.append("aliased" if label in aliased else _mark(row["estimate"], row["p_value"]))
         numbers = [
             _number(row["estimate"]),
             _number(row["std_error"]),
             _number(row["statistic"], 3),
-            *([_number(row["df"], 1)] if is_student else []),
+            *([_number(row["df"], 1)] if "df" in header else []),
         ]
         rows.append([_name(label), *numbers, _p_value(row["p_value"])])
     printed = aligned(rows, "<".ljust(len(rows[0]), ">"))
     marked = (f"{a} {b}".rstrip() for a, b in zip(printed, marks, strict=True))
     lines = [f"Coefficients, as {scale}:{undefined}", *marked, "---", LEGEND]
-    return "\n".join([*lines, *notes, "", *_deviances(statistics)])
+    return "\n".join([*lines, *notes])
 
 
 def penalised_text(table: pd.DataFrame, scale: str) -> str:
@@ -66,14 +66,47 @@ def penalised_text(table: pd.DataFrame, scale: str) -> str:
     )
 
 
+def linear_fit_text(glance: pd.DataFrame, test: Test) -> str:
+    """The closing lines of a linear model's summary, given its `glance` and its F test."""
+    row, is_centred = glance.iloc[0], glance.attrs["r_squared"] == "centred"
+    name = "Multiple R-squared" if is_centred else "Uncentred R-squared (no intercept)"
+    plain, adjusted = _number(row["r_squared"]), _number(row["adj_r_squared"])
+    sigma, df = row["sigma"], row["df_residual"]
+    lines = [
+        f"Residual standard error: {sigma:.4g} on {df:.0f} degrees of freedom",
+        f"{name}: {plain},  Adjusted R-squared: {adjusted}",
+    ]
+    if not math.isnan(test.statistic):
+        lines.append(
+            f"F-statistic: {test.statistic:.4g} on {test.df} and "
+            f"{round(test.df_denominator, 1):.12g} DF,  p-value: {_p_value(test.p_value)}"
+        )
+    return "\n".join(lines)
+
+
+def deviance_text(glance: pd.DataFrame, family: str) -> str:
+    """The closing lines of any other model's summary."""
+    row = glance.iloc[0]
+    lines = list(_deviances(row))
+    if "dispersion" in row:
+        dispersion = _number(row["dispersion"])
+        lines.insert(0, f"(Dispersion parameter for the {family} family taken to be {dispersion})")
+    if "theta" in row:
+        lines.append(
+            f"Theta: {_number(row['theta'])},  Std. Error: {_number(row['theta_std_error'])}"
+        )
+    return "\n".join(lines)
+
+
 def _deviances(statistics: pd.Series) -> Iterator[str]:
     for name, deviance, df in [
         ("    Null", statistics["null_deviance"], statistics["df_null"]),
         ("Residual", statistics["deviance"], statistics["df_residual"]),
     ]:
-        width = len(f"{statistics['null_deviance']:.2f}")
-        yield f"{name} deviance: {deviance:{width}.2f}  on {df:.0f}  degrees of freedom"
-    yield f"AIC: {statistics['aic']:.2f}"
+        decimals = ".4g" if statistics["null_deviance"] < 1 else ".2f"
+        width = len(f"{statistics['null_deviance']:{decimals}}")
+        yield f"{name} deviance: {deviance:{width}{decimals}}  on {df:.0f}  degrees of freedom"
+    yield f"AIC: {_number(statistics['aic'], 2)}"
 
 
 def _name(label: Hashable) -> str:

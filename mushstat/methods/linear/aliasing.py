@@ -15,6 +15,10 @@ ALIASED = 1e-11
 # A Gram matrix holds half the digits, so below this share the rows themselves are consulted.
 DOUBTFUL = 3e-3
 ROUNDING = 1e-14
+# Unlike R's, a column far from zero is kept if this share of its spread is left, unless that is
+# no more than the rounding of its last digit.
+DISTINCT = 1e-3
+LAST_DIGIT = 2.0**-52
 # A shorter column counts as zero, since its weighted squares would underflow.
 VANISHING = 1e-110
 
@@ -73,8 +77,9 @@ def reduce_columns(matrix: ModelMatrix, rows: Bools, offsets: Floats | float = 0
     basis_gram = weighted_gram(matrix.basis, weights)
     gram = np.asarray(matrix.coding.T @ (matrix.coding.T @ basis_gram).T)
     sizes = np.sqrt(matrix.coding.power(2).T @ basis_gram.diagonal())
-    floors = np.maximum(ALIASED * (sizes + offsets), VANISHING)
-    doubtful = np.maximum(DOUBTFUL * sizes, floors)
+    floors = np.maximum(np.minimum(ALIASED * (sizes + offsets), DISTINCT * sizes), VANISHING)
+    noise = ROUNDING * sizes + LAST_DIGIT * offsets
+    doubtful = np.maximum(DOUBTFUL * sizes, floors + noise)
     identity = np.eye(matrix.width)
     with suppress(np.linalg.LinAlgError):
         if (np.linalg.cholesky(gram).diagonal() > doubtful).all():
@@ -91,7 +96,7 @@ def reduce_columns(matrix: ModelMatrix, rows: Bools, offsets: Floats | float = 0
         if length <= doubtful[column]:
             recipe, length = _measure_residual(matrix, weights, recipe, orthonormal)
             recipes[:, column] = _without_rounding(recipe, sizes)
-        kept[column] = length > max(floors[column], ROUNDING * (np.abs(recipe) @ sizes))
+        kept[column] = length > max(floors[column], np.abs(recipe) @ noise)
         if kept[column]:
             orthonormal[:, column] = recipe / length
     expand = recipes[:, kept]

@@ -75,7 +75,7 @@ class Covariance:
     @property
     def is_student(self) -> bool:
         """Whether tests are t and F, rather than normal and chi-squared."""
-        return callable(self.df) or self.df < np.inf
+        return callable(self.df) or not np.isinf(self.df)
 
     def errors(self, gradients: Floats, *, of_averages: bool = False) -> Errors:
         """By the delta method. `of_averages` says that the quantities are means over the cases."""
@@ -102,7 +102,8 @@ class Covariance:
         return chi_squared(statistic, len(values), self._joint_df(gradients))
 
     def _is_known(self, std_error: Floats, gradients: Floats, of_averages: bool) -> Bools:
-        return std_error > 0
+        # Only a perfect fit has errors of 0. Otherwise, that is a level against itself.
+        return (std_error > 0) | (not self.root.any())
 
     def _joint_df(self, gradients: Floats) -> float:
         return self.df(gradients) if callable(self.df) else self.df

@@ -14,7 +14,7 @@ from mushstat.families.categorical import Cumulative
 from mushstat.families.family import Family
 from mushstat.families.links import LINKS, Link
 from mushstat.methods.linear.covariance import Covariance, Errors, Test
-from mushstat.methods.linear.likelihood import AnyFamily, likelihood_of, n_blocks
+from mushstat.methods.linear.likelihood import AnyFamily, likelihood_of, linear_predictor, n_blocks
 from mushstat.methods.linear.separation import Separation
 
 # A quantity that moves this much with a direction that the data leave open is not estimated.
@@ -22,7 +22,7 @@ UNDETERMINED = 1e-6
 
 
 class Average(NamedTuple):
-    """A mean over rows, one less that if it is a probability, and its gradient."""
+    """A mean over rows, one less that, and its gradient."""
 
     mean: float
     complement: float
@@ -48,6 +48,8 @@ class Estimates:
         A row's prediction rests on an aliased coefficient if its product with these is not 0.
     separation
         What runs off to infinity, if anything does. `theta` and `covariance` are the rest's.
+    dispersion, dispersion_df
+        What multiplies the variance function, and its degrees of freedom if it was estimated.
     """
 
     columns: tuple[MatrixColumn, ...]
@@ -58,6 +60,8 @@ class Estimates:
     null: Floats
     separation: Separation | None = None
     covariance: Covariance = field(default_factory=lambda: Covariance(np.empty((0, 0))))
+    dispersion: float = 1.0
+    dispersion_df: float = np.inf
 
     @classmethod
     def from_arrays(
@@ -149,20 +153,22 @@ class Estimates:
         """By row and output: a mean, or each class's probability. Aliased coefficients are 0."""
         x, theta = x.recode(self.shift).recode(self.expand), self._far_theta
         if isinstance(self.family, Family):
-            return self.link.inverse(x @ theta)[:, None]
+            with np.errstate(over="ignore", divide="ignore"):
+                return self.link.inverse(linear_predictor(x, theta))[:, None]
         if isinstance(self.family, Cumulative):
-            return self.family.probabilities(x @ theta[: x.width], np.append(0, theta[x.width :]))
+            slopes, cuts = theta[: x.width], np.append(0, theta[x.width :])
+            return self.family.probabilities(linear_predictor(x, slopes), cuts)
         log_odds = x @ theta.reshape(n_blocks(self.family), x.width).T
         return np.asarray(special.softmax(np.pad(log_odds, [(0, 0), (1, 0)]), axis=1))
 
     def predictor(self, x: ModelMatrix, label: int = 1) -> tuple[Floats, ModelMatrix]:
-        """Each row's linear predictor, and its gradient.
+        """Each row's linear predictor, offset included, and its gradient.
 
         Under a categorical family it is the log odds of the class `label` against all the others.
         """
         x, theta = x.recode(self.shift).recode(self.expand), self._far_theta
         if isinstance(self.family, Family):
-            return x @ theta, x
+            return linear_predictor(x, theta), x
         likelihood = likelihood_of(x, self.family, np.full(x.n_rows, label), np.ones(x.n_rows))
         losses = likelihood.losses(theta)
         complement = np.maximum(-np.expm1(-losses), 1e-300)
@@ -178,8 +184,11 @@ class Estimates:
     def average(self, x: ModelMatrix, shares: Floats, label: int = 1) -> Average:
         """The mean of the rows' means, or of their probabilities of `label`, with these shares."""
         eta, gradients = self.predictor(x, label)
-        mean, complement = (float(shares @ self.link.inverse(e)) for e in (eta, -eta))
-        return Average(mean, complement, gradients.total(shares * self.link.derivative(eta)))
+        mean, complement = float(shares @ self.link.inverse(eta)), None
+        if self.link.range == (0, 1):
+            complement = -float(shares @ np.expm1(self.link.log_inverse(eta)))
+        gradient = gradients.total(shares * self.link.derivative(eta))
+        return Average(mean, 1 - mean if complement is None else complement, gradient)
 
     @property
     def _far_theta(self) -> Floats:

@@ -14,7 +14,7 @@ import numpy as np
 
 from mushstat.arrays import Floats
 from mushstat.methods.linear.likelihood import Likelihood
-from mushstat.methods.linear.newton import TIGHT, Maximum, cholesky, inverse_root, maximise
+from mushstat.methods.linear.newton import MEMORY, TIGHT, Maximum, cholesky, inverse_root, maximise
 
 # The objective is concave while each row's log odds have a variance under 2. Half is for safety.
 UNCERTAIN = 1.0
@@ -32,7 +32,7 @@ class Penalised:
     """A logistic log likelihood plus half the log determinant of its information."""
 
     likelihood: Likelihood
-    memory: ClassVar[int] = 20
+    memory: ClassVar[int] = MEMORY
 
     def value(self, theta: Floats) -> float:
         """The penalised log likelihood."""
@@ -55,12 +55,23 @@ class Penalised:
         """As for the likelihood."""
         return self.likelihood.safe_share(theta, step)
 
+    def pseudo_scores(self, theta: Floats) -> Floats:
+        """The summed outer products of the scores of the cases that the penalty adds.
+
+        The fit is the ordinary one with half of each row's leverage added to each class.
+        """
+        variance = self.likelihood.by_predictor(theta).information
+        return self.likelihood.matrix.gram(self._leverage(variance) * (0.5 - variance))
+
+    def _leverage(self, variance: Floats) -> Floats:
+        matrix, information = self.likelihood.matrix, self.likelihood.weight * variance
+        return information * matrix.lengths(inverse_root(matrix.gram(information))) ** 2
+
     def _adjusted(self, theta: Floats) -> tuple[Floats, Floats]:
         """The score, and each row's information, once half its leverage is added to each class."""
         matrix, weight = self.likelihood.matrix, self.likelihood.weight
         score, variance = self.likelihood.by_predictor(theta)[:2]
-        root = inverse_root(matrix.gram(weight * variance))
-        leverage = weight * variance * matrix.lengths(root) ** 2
+        leverage = self._leverage(variance)
         adjusted = weight * score + leverage * (score + 0.5 - self.likelihood.y)
         return matrix.total(adjusted), (weight + leverage) * variance
 

@@ -1,4 +1,4 @@
-"""The methods that maximise a likelihood: logistic, Firth's and ordinal regression."""
+"""The methods that maximise a likelihood: generalised linear, Firth's and ordinal regression."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -11,17 +11,24 @@ import numpy as np
 from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.features import Features
 from mushstat.design.matrix import MAX_WIDTH, MatrixColumn, ModelMatrix, model_matrix
-from mushstat.errors import MushstatError, listing
+from mushstat.errors import MushstatError, listing, warn
 from mushstat.families.categorical import Cumulative, Multinomial
-from mushstat.families.family import FAMILIES
+from mushstat.families.family import FAMILIES, NegativeBinomial
 from mushstat.methods.linear.cautions import find_cautions
 from mushstat.methods.linear.likelihood import AnyFamily, n_blocks
+from mushstat.methods.linear.negative_binomial import regress_negative_binomial
 from mushstat.methods.linear.regression import Regression, regress
-from mushstat.methods.method import Caution, Grid, Method, Params, Training
-from mushstat.outcomes.classes import Classes
+from mushstat.methods.method import ANY_OUTCOME, EXTRAS, Caution, Grid, Method, Params, Training
+from mushstat.outcomes.classes import Classes, Trials
+from mushstat.outcomes.outcome import Outcome
 
 # A multinomial fit holds a row's non-zeros once for each pair of classes: about 5 GB at this many.
 MAX_ENTRIES = 60_000_000
+TITLES = {
+    "poisson": "Poisson",
+    "quasipoisson": "quasi-Poisson",
+    "negative_binomial": "negative binomial",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +54,14 @@ class LikelihoodModel:
 
     fit: Regression
     features: Features
-    outcome: Classes
+    outcome: Outcome
     order: Ints
 
     @property
     def classes(self) -> list[Hashable]:
         """The labels of the regression's classes. Of two, the positive one is the second."""
-        return [self.outcome.classes[position] for position in self.order]
+        labels = self.outcome.classes if isinstance(self.outcome, Classes) else [None]
+        return [labels[position] for position in self.order]
 
     @cached_property
     def columns(self) -> tuple[MatrixColumn, ...]:
@@ -65,30 +73,40 @@ class LikelihoodModel:
 
     @cached_property
     def cautions(self) -> tuple[Caution, ...]:
-        """Aliasing, separation and a failure to converge, each with its remedy."""
+        """Each with its remedy."""
         names = [column.name for column in self.columns]
-        return tuple(find_cautions(self.fit, self.features, names, self.classes))
+        return tuple(find_cautions(self.fit, self.features, self.outcome, names, self.classes))
 
     def coefficients(self) -> tuple[tuple[MatrixColumn, ...], Floats]:
         """The columns and estimates: NaN if aliased, and not finite if separated."""
-        blocks = self.fit.estimates.values.reshape(n_blocks(self.fit.family), -1).copy()
+        blocks = self.fit.estimates.values.reshape(
+            n_blocks(self.fit.family), len(self.columns)
+        ).copy()
         return self.columns, blocks[0] if len(blocks) == 1 else blocks.T
 
     def predict(self, x: Encoded) -> Floats:
-        """Probabilities by candidate (there is one), row and class.
+        """Probabilities or means, by candidate (there is one), row and output.
 
-        An `undetermined` row gets a simpler model's, so that every held-out case has a score.
+        An `undetermined` row gets a stand-in, so that every held-out case has a score.
         """
-        stack = np.zeros((1, x.matrix.n_rows, len(self.outcome.classes)))
-        means = self.fit.best_guess(x.matrix)
-        stack[0][:, self.order] = np.hstack([1 - means, means]) if means.shape[1] == 1 else means
+        stack, means = np.zeros((1, x.n_rows, self.outcome.width)), self.fit.best_guess(x.matrix)
+        is_binary = means.shape[1] < len(self.order)
+        stack[0][:, self.order] = np.hstack([1 - means, means]) if is_binary else means
         return stack
 
     def undetermined(self, features: Features) -> Bools:
-        """The rows whose prediction rests on an aliased coefficient, as in an empty cell."""
-        if self.fit.reduction.kept.all():
+        """The rows that rest on an aliased coefficient, or whose mean would be impossible."""
+        family, estimates = self.outcome.family, self.fit.estimates
+        if self.fit.reduction.kept.all() and not family.is_bounded:
             return np.zeros(features.n_rows, dtype=bool)
-        return self.fit.estimates.depends_on_aliased(model_matrix(features))
+        x = model_matrix(features)
+        if (is_impossible := self.fit.is_impossible(estimates.means(x))).any():
+            warn(
+                f"The {family.link.name} link gives some rows a mean that the {family.name} "
+                f"family does not allow, such as {estimates.means(x)[is_impossible][0, 0]:.3g}, so "
+                f"they are predicted as NaN. With link={family.safe_link!r}, every row has a mean."
+            )
+        return estimates.depends_on_aliased(x) | is_impossible
 
 
 def _encode(features: Features) -> Encoded:
@@ -102,21 +120,34 @@ def _fit(
     firth: bool = False,
     ordinal: bool = False,
 ) -> LikelihoodModel:
-    outcome, cases = training.outcome, training.cases
-    order: Ints = np.arange(outcome.width)[:: -1 if outcome.positive == 0 else 1]
-    family: AnyFamily = Multinomial(len(order)) if len(order) > 2 else FAMILIES["binomial"]
+    outcome, x, cases = training.outcome, training.x, training.binomial_rows or training.cases
+    is_reversed = isinstance(outcome, Classes) and outcome.positive == 0
+    order: Ints = np.arange(outcome.width)[:: -1 if is_reversed else 1]
+    family: AnyFamily = Multinomial(len(order)) if len(order) > 2 else outcome.family
     if ordinal:
         # A fold can lack a class. At either end that is separation; in between, two cuts coincide.
         order = order[np.isin(order, [order[0], order[-1], *np.unique(cases.y)])]
         family = Cumulative(len(order))
-    place = np.zeros(outcome.width, dtype=int)
-    place[order] = np.arange(len(order))
-    fit = regress(training.x.matrix, replace(cases, y=place[cases.y]), family, firth=firth)
-    return LikelihoodModel(fit, training.x.features, outcome, order)
+    if is_reversed or ordinal:
+        place = np.zeros(outcome.width, dtype=int)
+        place[order] = np.arange(len(order))
+        cases = replace(cases, y=place[cases.y])
+    if isinstance(family, NegativeBinomial):
+        fit = regress_negative_binomial(x.matrix, cases, family)
+    else:
+        fit = regress(x.matrix, cases, family, firth=firth)
+    return LikelihoodModel(fit, x.features, outcome, order)
 
 
 def _check_glm(training: Training[Encoded], chosen: Grid) -> Grid:
-    n_classes, width = len(training.outcome.classes), len(training.x.matrix.columns)
+    n_classes, width = training.outcome.width, training.x.matrix.width
+    if n_classes <= 2:
+        return {}
+    if training.x.matrix.offset is not None:
+        raise MushstatError(
+            f"With {n_classes:,} classes, 'glm' has a linear predictor for each, and an offset "
+            "belongs to none of them. Make it a predictor, or use method='ordinal'."
+        )
     if (n_classes - 1) * width > MAX_WIDTH:
         raise MushstatError(
             f"With {n_classes:,} classes and {width:,} columns, 'glm' would have "
@@ -125,7 +156,7 @@ def _check_glm(training: Training[Encoded], chosen: Grid) -> Grid:
         )
     lines_by_row = np.count_nonzero(training.counts, axis=1)
     n_entries = (n_classes - 1) * int(lines_by_row @ np.diff(training.x.matrix.basis.indptr))
-    if n_classes > 2 and n_entries > MAX_ENTRIES:
+    if n_entries > MAX_ENTRIES:
         raise MushstatError(
             f"With {n_classes:,} classes and {len(lines_by_row):,} distinct rows, 'glm' would "
             "need too much memory. Merge classes, fit a sample, or use method='elastic_net'."
@@ -133,8 +164,27 @@ def _check_glm(training: Training[Encoded], chosen: Grid) -> Grid:
     return {}
 
 
+def _check_lm(training: Training[Encoded], chosen: Grid) -> Grid:
+    if not (family := training.outcome.family).is_linear:
+        raise MushstatError(
+            f"Method 'lm' is least squares, so it has no {family.name} family with the "
+            f"{family.link.name} link. Use method='glm'."
+        )
+    return {}
+
+
+def _logistic_classes(method: str, outcome: Outcome) -> Classes:
+    if outcome.family != FAMILIES["binomial"]:
+        raise MushstatError(
+            f"Method {method!r} has only the binomial family and the logit link. Leave out family "
+            "and link, or use method='glm'."
+        )
+    assert isinstance(outcome, Classes)
+    return outcome
+
+
 def _check_firth(training: Training[Encoded], chosen: Grid) -> Grid:
-    name, classes = training.outcome.name, training.outcome.classes
+    name, classes = training.outcome.name, _logistic_classes("firth", training.outcome).classes
     if len(classes) > 2:
         raise MushstatError(
             f"Method 'firth' needs two classes, and {name!r} has {listing(classes)}. Use "
@@ -145,11 +195,14 @@ def _check_firth(training: Training[Encoded], chosen: Grid) -> Grid:
 
 
 def _check_ordinal(training: Training[Encoded], chosen: Grid) -> Grid:
-    name, classes = training.outcome.name, training.outcome.classes
-    if len(classes) > 2 and not training.outcome.ordered:
+    outcome = _logistic_classes("ordinal", training.outcome)
+    if isinstance(outcome, Trials):
+        raise MushstatError("Method 'ordinal' takes no events out of trials. Use method='glm'.")
+    if outcome.width > 2 and not outcome.ordered:
         raise MushstatError(
-            f"Method 'ordinal' needs an ordered response, and {name!r} ({listing(classes)}) has "
-            "no order. Give it one with ms.ordered(column, levels), or use method='glm'."
+            f"Method 'ordinal' needs an ordered response, and {outcome.name!r} "
+            f"({listing(outcome.classes)}) has no order. Give it one with "
+            "ms.ordered(column, levels), or use method='glm'."
         )
     if not training.x.matrix.intercept:
         raise MushstatError(
@@ -159,13 +212,36 @@ def _check_ordinal(training: Training[Encoded], chosen: Grid) -> Grid:
     return {}
 
 
+def _title(outcome: Outcome) -> str:
+    family, link = outcome.family, outcome.family.link.name
+    if outcome.width > 2:
+        return "multinomial logistic regression"
+    if family.is_linear:
+        return "linear regression"
+    if family.name == "binomial" and link in ("logit", "probit"):
+        return "logistic regression" if link == "logit" else "probit regression"
+    name = TITLES.get(family.name, family.name)
+    return f"{name} regression" + f" with the {link} link" * (link != family.links[0])
+
+
 GLM = Method(
     name="glm",
-    description="Logistic regression by maximum likelihood; multinomial for more classes",
+    description="Generalised linear model: logistic, multinomial, linear, Poisson and others",
     encode=_encode,
     default_grid=_check_glm,
     fit=_fit,
     likelihood=True,
+    title=_title,
+    outcomes=ANY_OUTCOME,
+    extras=tuple(EXTRAS),
+)
+LM = replace(
+    GLM,
+    name="lm",
+    description="Linear regression by least squares",
+    default_grid=_check_lm,
+    outcomes=("numbers",),
+    family="gaussian",
 )
 FIRTH = Method(
     name="firth",
@@ -174,6 +250,8 @@ FIRTH = Method(
     default_grid=_check_firth,
     fit=partial(_fit, firth=True),
     likelihood=True,
+    title="Firth's logistic regression",
+    extras=("offset", "class_offset"),
 )
 ORDINAL = Method(
     name="ordinal",
@@ -182,4 +260,6 @@ ORDINAL = Method(
     default_grid=_check_ordinal,
     fit=partial(_fit, ordinal=True),
     likelihood=True,
+    title="the proportional odds model",
+    extras=("offset", "class_offset"),
 )

@@ -1,7 +1,7 @@
 """The log likelihood of a model that is linear in its parameters, under any family."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +11,7 @@ from mushstat.design.matrix import ModelMatrix
 from mushstat.families.categorical import Categorical, Cumulative, MarginDerivatives, Multinomial
 from mushstat.families.family import Derivatives, Family
 from mushstat.families.links import LARGEST_EXPONENT
+from mushstat.methods.linear.newton import MEMORY
 
 AnyFamily: TypeAlias = Family | Categorical
 
@@ -41,12 +42,16 @@ class Likelihood:
     weight: Floats
     side: Floats
     finite: Bools
-    memory: ClassVar[int] = 0
+
+    @property
+    def memory(self) -> int:
+        """For `maximise`. Only a canonical link makes Fisher scoring Newton's method."""
+        return MEMORY if isinstance(self.family, Family) and not self.family.is_canonical else 0
 
     def predictors(self, theta: Floats) -> Floats:
         """The linear predictors."""
         far = LARGEST_EXPONENT if isinstance(self.family, Family) else np.inf
-        eta = self.change(theta)
+        eta = linear_predictor(self.matrix, theta).reshape(self.finite.shape)
         return eta if self.finite.all() else np.where(self.finite, eta, far * self.side)
 
     def change(self, step: Floats) -> Floats:
@@ -58,8 +63,10 @@ class Likelihood:
         return self.family.loss(self.y, self.predictors(theta))
 
     def value(self, theta: Floats) -> float:
-        """The log likelihood, up to a constant."""
-        return -float(self.weight @ self.losses(theta))
+        """The log likelihood, up to a constant; minus infinity if a mean is impossible."""
+        with np.errstate(all="ignore"):
+            value = -float(self.weight @ self.losses(theta))
+        return value if np.isfinite(value) else -np.inf
 
     def by_predictor(self, theta: Floats) -> Derivatives | MarginDerivatives:
         """The derivatives in the predictors, for a weight of 1."""
@@ -87,6 +94,8 @@ class Likelihood:
         A light line can be thrown there while the sum still rises, and the likelihood is then
         too flat for the next step to mean anything.
         """
+        if isinstance(self.family, Family) and np.isinf(self.family.link.range[0]):
+            return 1  # Such a predictor has the response's units, and no flat tail.
         change, room = self.change(step), np.abs(self.predictors(theta)) + STRIDE
         return 1 / float(np.max(np.abs(change) / room * (self.side * change <= 0), initial=1))
 
@@ -128,12 +137,23 @@ def likelihood_of(x: ModelMatrix, family: AnyFamily, y: Array, weight: Floats) -
     the linear predictor's, intercept included, then each later cut's distance from the first.
     """
     if isinstance(family, Family):
-        return Likelihood(x, family, y, weight, (y == 1) - 1.0 * (y == 0), np.ones(len(y), bool))
+        return Likelihood(x, family, y, weight, _sides(family, y), np.ones(len(y), bool))
     if isinstance(family, Cumulative):
         matrix, finite = _cumulative_margins(x, y, family.n_classes - 1)
     else:
         matrix, finite = _multinomial_margins(x, y, family.n_classes - 1)
     return Likelihood(matrix, family, y, weight, np.ones(finite.shape), finite)
+
+
+def linear_predictor(x: ModelMatrix, theta: Floats) -> Floats:
+    """With the offset."""
+    return x @ theta if x.offset is None else x @ theta + x.offset
+
+
+def _sides(family: Family, y: Array) -> Floats:
+    """A response at or past an end of the link's range is fitted better for ever."""
+    low, high = family.link.range
+    return (y >= high) - 1.0 * (y <= low)
 
 
 def n_blocks(family: AnyFamily) -> int:
@@ -157,7 +177,8 @@ def _cumulative_margins(x: ModelMatrix, y: Ints, n_cuts: int) -> tuple[ModelMatr
     predictor = _picker(np.arange(len(y)), signs, len(y)) @ x.basis
     cuts = _picker(cut.ravel(), -signs.reshape(-1, 1), n_cuts)[:, 1:]
     coding = sparse.block_diag([x.coding, sparse.eye_array(n_cuts - 1)], "csr")
-    return ModelMatrix(sparse.hstack([predictor, cuts], "csr"), coding), finite
+    offset = None if x.offset is None else (signs * x.offset[:, None]).ravel()
+    return ModelMatrix(sparse.hstack([predictor, cuts], "csr"), coding, offset=offset), finite
 
 
 def _picker(rows: Ints, signs: Floats, n_rows: int) -> sparse.csr_array:

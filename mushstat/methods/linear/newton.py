@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import ClassVar, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import linalg
@@ -26,6 +26,7 @@ SLACK = 1e-12
 CONTRACTION = 0.3
 # Earlier steps correct the curvature once the decrement is under this.
 NEAR_TOP = 0.1
+MEMORY = 20
 
 
 class Objective(Protocol):
@@ -44,8 +45,9 @@ class Objective(Protocol):
 class HasGradient(Objective, Protocol):
     """An objective whose gradient alone costs far less than its `derivatives`."""
 
-    # For `maximise`: 0 if the curvature is exact, since corrections could only spoil it.
-    memory: ClassVar[int]
+    @property
+    def memory(self) -> int:
+        """For `maximise`: 0 if the curvature is exact, since corrections could only spoil it."""
 
     def gradient(self, theta: Floats) -> Floats:
         """Its gradient."""

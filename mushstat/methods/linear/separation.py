@@ -115,10 +115,12 @@ class Limit:
 
 def find_limit(whole: Likelihood, start: Floats) -> Limit:
     """Maximise `whole`, sending to infinity exactly those predictors that can go there."""
+    if not whole.side.any():
+        return Limit(whole, whole, _finish(whole, start))
     first = maximise(whole, start, ROUGH)
     suspects = _suspects(whole, first)
     if not suspects.any():
-        return Limit(whole, whole, maximise(whole, first.theta))
+        return Limit(whole, whole, _finish(whole, first.theta))
     while True:
         rest, reduction = _without(whole, suspects)
         rough = maximise(rest, reduction.locate(first.theta), ROUGH)
@@ -129,18 +131,24 @@ def find_limit(whole: Likelihood, start: Floats) -> Limit:
     separated, direction = _certify(whole, suspects, reduction, [first.step, first.theta])
     starts = [reduction.expand @ rough.theta, first.theta]
     if not separated.any():
-        return Limit(whole, whole, maximise(whole, max(starts, key=whole.value)))
+        return Limit(whole, whole, _finish(whole, max(starts, key=whole.value)))
     if (separated != suspects).any():
         rest, reduction = _without(whole, separated)
-    maximum = maximise(rest, max(map(reduction.locate, starts), key=rest.value))
+    maximum = _finish(rest, max(map(reduction.locate, starts), key=rest.value))
     return Limit(whole, rest, maximum, reduction, reduction.null_part(direction))
+
+
+def _finish(likelihood: Likelihood, start: Floats) -> Maximum:
+    return maximise(likelihood, start, memory=likelihood.memory)
 
 
 def _suspects(likelihood: Likelihood, rough: Maximum) -> Bools:
     """The predictors that the fit has not shown to be finite."""
-    score = np.abs(likelihood.weighted(likelihood.by_predictor(rough.theta).score))
-    is_moving = np.abs(likelihood.change(rough.step)) > MOVING
-    is_doubtful = is_moving | (score < FAINT * likelihood.weight.max())
+    score, information = np.abs(likelihood.by_predictor(rough.theta)[:2])
+    # In a tail thinner than the logit's, as the probit's is, a smaller move spends the score.
+    rate = np.maximum(score, information) if likelihood.memory else score
+    is_moving = np.abs(likelihood.change(rough.step)) * rate > MOVING * score
+    is_doubtful = is_moving | (likelihood.weighted(score) < FAINT * likelihood.weight.max())
     return np.asarray(likelihood.finite & (likelihood.side != 0) & is_doubtful)
 
 
