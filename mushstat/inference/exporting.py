@@ -42,6 +42,11 @@ def statsmodels_results(study: Study, tuned: Tuned) -> Any:
             "These data are separated, and statsmodels would print finite estimates and tests "
             "where none exist. Drop or merge the levels that summary() names, or use tidy()."
         )
+    if not model.fit.rank or model.fit.is_on_boundary or not model.fit.df_residual:
+        raise MushstatError(
+            "statsmodels needs a coefficient, residual degrees of freedom, and a fit that is not "
+            "on the boundary. Use tidy() and glance()."
+        )
     kept = ~model.fit.estimates.aliased
     cases, index = _cases(study.table, len(kept))
     names = [column.name for column, is_kept in zip(model.columns, kept, strict=True) if is_kept]
@@ -73,7 +78,8 @@ def _refit(
     options = {"alpha": 1 / family.theta} if isinstance(family, NegativeBinomial) else {}
     link = getattr(families.links, LINK_NAMES[family.link.name])()
     name = family.distribution.title().replace("_", "")
-    theirs = getattr(families, name)(link, check_link=False, **options)
+    theirs = getattr(families, name)(link, **options)
+    theirs.safe_links = [type(link)]  # Or it warns of a range that the estimates are within.
     if isinstance(model.outcome, Trials):
         events = np.rint(y * weights)
         glm = GLM(pd.DataFrame({"events": events, "others": weights - events}), x, theirs, offset)

@@ -47,7 +47,8 @@ def find_estimates(study: Study, tuned: Tuned) -> Estimates:
 
 def with_covariance(fit: Regression, kind: str) -> Estimates:
     """A regression's estimates, with that kind of covariance."""
-    dispersion, df = fit.dispersion, fit.dispersion_df
+    # On the boundary the estimates are not normal, so no standard error holds.
+    dispersion, df = np.nan if fit.is_on_boundary else fit.dispersion, fit.dispersion_df
     root = fit.covariance_root * np.sqrt(dispersion / fit.scale)
     covariance = Covariance(fit.limit.expand(root), df or np.nan)
     if kind != "model" and dispersion > 0 and root.size:

@@ -71,9 +71,9 @@ def linear_fit_text(glance: pd.DataFrame, test: Test) -> str:
     row, is_centred = glance.iloc[0], glance.attrs["r_squared"] == "centred"
     name = "Multiple R-squared" if is_centred else "Uncentred R-squared (no intercept)"
     plain, adjusted = _number(row["r_squared"]), _number(row["adj_r_squared"])
-    sigma, df = row["sigma"], row["df_residual"]
+    sigma, df = f"{row['sigma']:.4g}".replace("nan", "NA"), row["df_residual"]
     lines = [
-        f"Residual standard error: {sigma:.4g} on {df:.0f} degrees of freedom",
+        f"Residual standard error: {sigma} on {df:.0f} degrees of freedom",
         f"{name}: {plain},  Adjusted R-squared: {adjusted}",
     ]
     if not math.isnan(test.statistic):

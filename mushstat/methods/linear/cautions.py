@@ -57,7 +57,7 @@ def _boundary(family: Family) -> Caution:
     finding = (
         f"Under the {family.link.name} link, the best fit is on the boundary: some cases have "
         f"{'a risk of 0 or 1' if is_binomial else 'a mean of 0'}, and it cannot go further. "
-        "Standard errors and tests do not hold there."
+        "No standard error or interval holds there, so none is given."
     )
     remedy = f"Use link={family.safe_link!r}, and effects() for differences and ratios."
     return Caution("boundary", f"{finding} {remedy}", (), finding)

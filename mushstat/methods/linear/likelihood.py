@@ -11,12 +11,15 @@ from mushstat.design.matrix import ModelMatrix
 from mushstat.families.categorical import Categorical, Cumulative, MarginDerivatives, Multinomial
 from mushstat.families.family import Derivatives, Family
 from mushstat.families.links import LARGEST_EXPONENT
-from mushstat.methods.linear.newton import MEMORY
+from mushstat.methods.linear.newton import MEMORY, Maximum, maximise
 
 AnyFamily: TypeAlias = Family | Categorical
 
 # How far one step may move a linear predictor the wrong way, beyond its own distance from zero.
 STRIDE = 5.0
+# A mean this near to the end of its range, as a share of the overall mean, is on the boundary.
+BOUNDARY = 1e-6
+BARRIERS = (1e-2, 1e-4, 1e-6, 1e-8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +101,40 @@ class Likelihood:
             return 1  # Such a predictor has the response's units, and no flat tail.
         change, room = self.change(step), np.abs(self.predictors(theta)) + STRIDE
         return 1 / float(np.max(np.abs(change) / room * (self.side * change <= 0), initial=1))
+
+    def maximum(self, start: Floats) -> Maximum:
+        """The maximum, which may lie on the boundary if the link can leave the family's range.
+
+        Newton's steps jam against a boundary. Moving the responses there a little way inward adds
+        a logarithmic barrier, so the search follows ever smaller such moves.
+        """
+        if self._at_end.any():
+            inward = self._at_end * (self._typical - self.y)
+            for barrier in BARRIERS:
+                softened = replace(self, y=self.y + barrier * inward)
+                start = (found := maximise(softened, start, barrier * 1e-4, None, MEMORY)).theta
+            if self.is_on_boundary(start):
+                return found._replace(value=self.value(start))
+        return maximise(self, start, memory=self.memory)
+
+    def is_on_boundary(self, theta: Floats) -> bool:
+        """Whether the end of the family's range holds some mean back."""
+        if not isinstance(self.family, Family) or not self._at_end.any():
+            return False
+        gaps = np.abs(self.family.link.inverse(self.predictors(theta)) - self.y)
+        return bool(gaps[self._at_end].min() < BOUNDARY * self._typical)
+
+    @property
+    def _at_end(self) -> Bools:
+        """The lines whose response is an end of the family's range that the link can pass."""
+        if not isinstance(self.family, Family) or not self.family.is_bounded:
+            return np.zeros(0, dtype=bool)
+        return np.isin(self.y, self.family.support) & (self.side == 0)
+
+    @property
+    def _typical(self) -> float:
+        mean = float(np.average(self.y, weights=self.weight))
+        return 0.5 if mean in (0, 1) else mean
 
     def scores(self, theta: Floats) -> ModelMatrix:
         """A row for each line: its part of the score."""

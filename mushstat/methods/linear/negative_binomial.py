@@ -13,7 +13,6 @@ from mushstat.arrays import Floats
 from mushstat.design.cases import Cases
 from mushstat.design.matrix import ModelMatrix
 from mushstat.families.family import Family, NegativeBinomial, Poisson
-from mushstat.methods.linear.newton import maximise
 from mushstat.methods.linear.regression import Regression, regress
 
 MAX_TURNS = 100
@@ -93,7 +92,7 @@ def regress_negative_binomial(x: ModelMatrix, cases: Cases, family: Family) -> R
         # Which counts are separated does not depend on theta.
         limit, family = fit.limit, NegativeBinomial(family.link, theta=theta)
         whole, rest = (replace(part, family=family) for part in (limit.whole, limit.rest))
-        maximum = maximise(rest, limit.maximum.theta, memory=rest.memory)
+        maximum = rest.maximum(limit.maximum.theta)
         fit = replace(fit, limit=replace(limit, whole=whole, rest=rest, maximum=maximum))
         if previous and abs(scale / theta - scale / previous) < SETTLED * (1 + scale / theta):
             return fit

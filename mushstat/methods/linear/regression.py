@@ -22,8 +22,6 @@ from mushstat.methods.linear.separation import Limit, find_limit
 
 # Residuals under this share of the response are rounding.
 PERFECT = 1e-15
-# A mean this near to the end of its range, as a share of the overall mean, is on the boundary.
-BOUNDARY = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,11 +130,7 @@ class Regression:
     @property
     def is_on_boundary(self) -> bool:
         """Whether the end of the family's range holds some mean back."""
-        if not isinstance(self.family, Family) or not self.family.is_bounded:
-            return False
-        mean, y = self.fitted, self.cases.y
-        is_at_end = np.isin(y, self.family.support) & ~np.isin(y, self.family.link.range)
-        return bool((is_at_end & (np.abs(mean - y) < BOUNDARY * np.mean(y))).any())
+        return self.limit.rest.is_on_boundary(self.limit.maximum.theta)
 
     @property
     def objective(self) -> HasGradient:

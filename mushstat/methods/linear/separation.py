@@ -116,11 +116,11 @@ class Limit:
 def find_limit(whole: Likelihood, start: Floats) -> Limit:
     """Maximise `whole`, sending to infinity exactly those predictors that can go there."""
     if not whole.side.any():
-        return Limit(whole, whole, _finish(whole, start))
+        return Limit(whole, whole, whole.maximum(start))
     first = maximise(whole, start, ROUGH)
     suspects = _suspects(whole, first)
     if not suspects.any():
-        return Limit(whole, whole, _finish(whole, first.theta))
+        return Limit(whole, whole, whole.maximum(first.theta))
     while True:
         rest, reduction = _without(whole, suspects)
         rough = maximise(rest, reduction.locate(first.theta), ROUGH)
@@ -131,15 +131,11 @@ def find_limit(whole: Likelihood, start: Floats) -> Limit:
     separated, direction = _certify(whole, suspects, reduction, [first.step, first.theta])
     starts = [reduction.expand @ rough.theta, first.theta]
     if not separated.any():
-        return Limit(whole, whole, _finish(whole, max(starts, key=whole.value)))
+        return Limit(whole, whole, whole.maximum(max(starts, key=whole.value)))
     if (separated != suspects).any():
         rest, reduction = _without(whole, separated)
-    maximum = _finish(rest, max(map(reduction.locate, starts), key=rest.value))
+    maximum = rest.maximum(max(map(reduction.locate, starts), key=rest.value))
     return Limit(whole, rest, maximum, reduction, reduction.null_part(direction))
-
-
-def _finish(likelihood: Likelihood, start: Floats) -> Maximum:
-    return maximise(likelihood, start, memory=likelihood.memory)
 
 
 def _suspects(likelihood: Likelihood, rough: Maximum) -> Bools:
