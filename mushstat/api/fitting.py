@@ -169,8 +169,9 @@ def fit(
     study = Study(
         blueprint, table, folds, tuned, rules.metric, select, rules.seed, rules.n_jobs, covariance
     )
-    if caution := few_groups_caution(study):
-        warn(caution)
+    messages = [caution.message for each in tuned for caution in study.cautions(each)]
+    for message in filter(None, [*messages, few_groups_caution(study)]):
+        warn(message)
     return Fit(study)
 
 

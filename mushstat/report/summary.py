@@ -7,7 +7,6 @@ import pandas as pd
 from mushstat.evaluation.predictions import describe_folds
 from mushstat.formatting import score, score_cells
 from mushstat.inference.sampling import few_groups_caution
-from mushstat.methods.method import HasCautions
 from mushstat.report import wording
 from mushstat.report.text import Block, TextTable
 from mushstat.resampling.study import Study
@@ -17,7 +16,7 @@ _MOST_ROWS = 30
 
 def printout(study: Study) -> list[Block]:
     """The formula and cases, what was left out or filled, the leaderboard, and any cautions."""
-    blueprint, table, model = study.blueprint, study.table, study.selected.model
+    blueprint, table = study.blueprint, study.table
     sizes = zip(table.outcome.classes, table.counts.sum(axis=0), strict=True)
     lines = [
         f"mushstat fit: {blueprint.formula.text}",
@@ -26,7 +25,7 @@ def printout(study: Study) -> list[Block]:
         f"Classes: {wording.series((f'{label} ({n:,})' for label, n in sizes), most=8)}",
         *([] if table.outcome.positive is None else [f"Positive class: {table.outcome.event}"]),
     ]
-    cautions = [each.message for each in model.cautions] if isinstance(model, HasCautions) else []
+    cautions = [each.message for each in study.cautions(study.selected)]
     blocks = ["\n".join(lines), "\n".join(blueprint.notes), *_standings(study), *cautions]
     return [block for block in [*blocks, few_groups_caution(study)] if block]
 

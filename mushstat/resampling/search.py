@@ -9,8 +9,8 @@ from joblib import effective_n_jobs
 
 from mushstat.arrays import Floats
 from mushstat.design.cases import CaseTable
-from mushstat.errors import MushstatError, warn
-from mushstat.methods.method import Grid, HasCautions, Method, Model
+from mushstat.errors import MushstatError
+from mushstat.methods.method import Grid, Method, Model
 from mushstat.resampling.folds import Fold
 from mushstat.resampling.grids import Plan, make_plan
 from mushstat.resampling.parallel import fitting_conditions, run_tasks, share
@@ -69,9 +69,6 @@ def search(
         threads = effective_n_jobs(rules.n_jobs)
         finals = [(shared, m, plans[m].candidates[v.best], threads) for m, v in enumerate(verdicts)]
         models = run_tasks(_fit_all, finals, rules.n_jobs, rules.progress, "Final fits")
-        for model in models:
-            for caution in model.cautions if isinstance(model, HasCautions) else ():
-                warn(caution.message)
     tuned = [
         Tuned(method, plan.candidates, *verdict, model, table.outcome.width)
         for (method, _), plan, verdict, model in zip(methods, plans, verdicts, models, strict=True)

@@ -10,7 +10,7 @@ from mushstat.arrays import Floats
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features
-from mushstat.methods.method import HasGaps, Method, Model, Params
+from mushstat.methods.method import Caution, HasCautions, HasGaps, Method, Model, Params
 from mushstat.resampling.folds import Fold
 from mushstat.resampling.selection import Scores
 
@@ -78,3 +78,8 @@ class Study:
     def selected(self) -> Tuned:
         """The method that answers for the study."""
         return self.tuned[0]
+
+    def cautions(self, tuned: Tuned) -> list[Caution]:
+        """Those of its final model, less the overdispersion that robust errors allow for."""
+        found = tuned.model.cautions if isinstance(tuned.model, HasCautions) else ()
+        return [c for c in found if c.kind != "overdispersion" or self.covariance == "model"]

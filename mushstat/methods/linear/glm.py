@@ -167,8 +167,8 @@ def _check_glm(training: Training[Encoded], chosen: Grid) -> Grid:
 def _check_lm(training: Training[Encoded], chosen: Grid) -> Grid:
     if not (family := training.outcome.family).is_linear:
         raise MushstatError(
-            f"Method 'lm' is least squares, so it has no {family.name} family with the "
-            f"{family.link.name} link. Use method='glm'."
+            f"Method 'lm' is least squares, so it takes no classes, and no other family or link; "
+            f"got {family.name!r} and {family.link.name!r}. Use method='glm'."
         )
     return {}
 

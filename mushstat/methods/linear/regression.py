@@ -22,6 +22,8 @@ from mushstat.methods.linear.separation import Limit, find_limit
 
 # Residuals under this share of the response are rounding.
 PERFECT = 1e-15
+# The rows times the squared width up to which least squares are refined in extended precision.
+MOST_EXTENDED = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -254,12 +256,21 @@ def regress(x: ModelMatrix, cases: Cases, family: AnyFamily, *, firth: bool = Fa
 def _least_squares(likelihood: Likelihood, start: Floats) -> tuple[Maximum, Floats]:
     """The fit and its `inverse_root`, by the corrected semi-normal equations (Björck 1987).
 
-    Solving again for the residuals restores the digits that the Gram matrix loses.
+    Solving again for the residuals restores the digits that the Gram matrix loses. A small problem
+    can afford that in extended precision, and a second factoring for the standard errors.
     """
     gradient, gram = likelihood.derivatives(start)
     root = inverse_root(gram)
     theta = start + root @ (gradient @ root)
-    step = root @ (likelihood.gradient(theta) @ root)
+    x = likelihood.matrix
+    if x.n_rows * x.basis.shape[1] ** 2 > MOST_EXTENDED:
+        step = root @ (likelihood.gradient(theta) @ root)
+    else:
+        rows = x.basis.toarray().astype(np.longdouble) @ x.coding.toarray()
+        residuals = likelihood.y - rows @ theta - (0 if x.offset is None else x.offset)
+        weighted = (rows @ root).T * likelihood.weight
+        step = root @ (weighted @ residuals).astype(float)
+        root = root @ inverse_root((weighted @ rows @ root).astype(float))
     return Maximum(theta + step, likelihood.value(theta + step), step, converged=True), root
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.formatting import percent, score
-from mushstat.methods.method import Caution, HasCautions
+from mushstat.methods.method import Caution
 from mushstat.report import wording
 from mushstat.report.document import Block, Facts
 from mushstat.report.findings import Findings, Performance
@@ -153,7 +153,7 @@ def _wrong_slope(bins: pd.DataFrame) -> str:
 
 def _on_models(findings: Findings) -> Iterator[Caveat]:
     for tuned in findings.study.tuned:
-        for caution in tuned.model.cautions if isinstance(tuned.model, HasCautions) else ():
+        for caution in findings.study.cautions(tuned):
             yield _for_a_reader(findings, caution, tuned.method.name)
     if findings.regression and findings.regression.few_groups:
         yield Caveat("levels in few groups", findings.regression.few_groups)
@@ -172,6 +172,8 @@ def _for_a_reader(findings: Findings, caution: Caution, method: str) -> Caveat:
             "convergence",
             f"The fit of {findings.the(method)} did not converge, so its estimates may be inexact.",
         )
+    if caution.kind != "separation":
+        return Caveat(caution.kind, caution.finding)
     # The report gives levels, not coefficients such as x.Linear, and marks those without a ratio.
     finding = wording.capital(caution.finding.removeprefix("Separation: "))
     text = (
