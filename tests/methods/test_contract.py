@@ -17,7 +17,8 @@ from mushstat.resampling.grids import make_plan
 from mushstat.resampling.workload import Workload
 
 FORMULA = "y ~ colour + size + x"
-METHODS = [*MODULES, pytest.param(LogisticRegression(), id="own_classifier")]
+CLASSIFIERS = [name for name in MODULES if "classes" in find_method(name).outcomes]
+METHODS = [*CLASSIFIERS, pytest.param(LogisticRegression(), id="own_classifier")]
 # Small models, since no promise here depends on their size.
 QUICK = {"forest": {"trees": 30}, "mlp": {"epochs": 3}}
 # Coordinate descent stops at a tolerance, so its answer depends a little on where it started.

@@ -285,11 +285,11 @@ def _rough_dispersion(cases: Cases, family: AnyFamily) -> float:
 
 def _pool(x: ModelMatrix, cases: Cases, family: AnyFamily, scale: float) -> tuple[Likelihood, Ints]:
     """The likelihood, and each case's line in it: one for each row, or each row's class."""
-    weight = cases.total_weight / scale
+    weight = cases.total_weight
     if isinstance(family, Family):
         total = np.bincount(cases.row, weight, x.n_rows).astype(float)
         mean = np.bincount(cases.row, weight * cases.y, x.n_rows) / total
-        return likelihood_of(x, family, mean, total), cases.row
+        return likelihood_of(x, family, mean, total / scale), cases.row
     line, example = distinct_rows([cases.row, cases.y], len(cases))
     x, total = x.take(cases.row[example]), np.bincount(line, weight).astype(float)
     return likelihood_of(x, family, cases.y[example], total), line
