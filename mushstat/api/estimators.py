@@ -102,7 +102,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                 return frame
             # Left to itself, NumPy would make text of the numbers in a list that has both.
             given = np.array(X, dtype=object) if isinstance(X, list) else X
-            values = validate_data(self, given, reset=reset, dtype=None, ensure_all_finite=False)
+            checks = {"ensure_all_finite": False, "ensure_min_samples": 2 if reset else 1}
+            values = validate_data(self, given, reset=reset, dtype=None, **checks)
         numbered = [f"x{position}" for position in range(values.shape[1])]
         return pd.DataFrame(values, columns=getattr(self, "feature_names_in_", numbered))
 

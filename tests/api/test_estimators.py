@@ -211,7 +211,7 @@ def test_without_folds_every_estimator_check_passes_for_the_regressor():
 
 @pytest.mark.slow
 def test_with_folds_every_estimator_check_passes_for_the_regressor():
-    check_estimator(ms.Regressor(grid={"forest": {"trees": 20}}), on_skip=None)
+    check_estimator(ms.Regressor(method=["elastic_net", "tree"], n_jobs=1), on_skip=None)
 
 
 def test_the_regressors_defaults_are_those_of_fit():
