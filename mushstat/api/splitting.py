@@ -15,7 +15,7 @@ from mushstat.data.sheets import without_extras
 from mushstat.data.weights import read_weights
 from mushstat.design.cases import Cases
 from mushstat.design.copies import find_copied_rows
-from mushstat.design.tabulating import read_groups
+from mushstat.design.tabulating import DEALT_FROM, read_groups
 from mushstat.errors import MushstatError, check_seed, check_share
 from mushstat.resampling.holdout import SPLIT_BY_ROW, draw_test_cases
 
@@ -79,6 +79,7 @@ def split(
     for side, kept, cases in zip(sides, (in_train, in_test), (count - tested, tested), strict=True):
         side.attrs.pop(SPLIT_BY_ROW, None)
         if counts is not None:
+            side.attrs[DEALT_FROM] = int(count.sum())
             column = list(frame.columns).index(str(counts.name))
             dealt = pd.Series(cases[kept], side.index).where(filled[kept])
             side.isetitem(

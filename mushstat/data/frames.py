@@ -11,7 +11,7 @@ import pyarrow as pa
 from pandas.api import types
 
 from mushstat.data.columns import recode
-from mushstat.data.labels import trim
+from mushstat.data.labels import clean
 from mushstat.data.screening import UNCUT, Finding, check_separator, heed
 from mushstat.data.sheets import without_extras
 from mushstat.errors import MushstatError, did_you_mean, listing, show
@@ -97,7 +97,7 @@ def _from_other_library(data: Any, argument: str) -> pd.DataFrame:
 def _as_name(label: object) -> str:
     """A column's label as text. A MultiIndex's ``("size", "mean")`` is ``size_mean``."""
     parts = label if isinstance(label, tuple) else [label]
-    return "_".join(filter(None, (trim(str(part)) for part in parts)))
+    return "_".join(filter(None, (clean(str(part)) for part in parts)))
 
 
 def _from_columns(columns: Mapping[Any, Any], argument: str) -> pd.DataFrame:

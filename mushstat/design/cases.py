@@ -110,11 +110,13 @@ class Cases:
 class Origins(Cases):
     """A line for each of the user's rows that was used, in the user's order, with its `index`.
 
-    `fold` has rows only if the user gave the folds. `is_counted` says whether there were weights.
+    `fold` has rows only if the user gave the folds. `is_counted` says whether there were weights,
+    and `dealt_from` how many cases `mushstat.split` dealt them from, if it did.
     """
 
     index: pd.Index
     is_counted: bool
+    dealt_from: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

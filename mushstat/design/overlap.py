@@ -35,6 +35,11 @@ class Overlap:
         tests = self._seen_by_index, self._seen_by_values, self._seen_by_counts, self._seen_by_ties
         return next(filter(None, (test() for test in tests)), 0)
 
+    def is_whole_of_split(self, n_given: float) -> bool:
+        """Whether the new table, of `n_given` cases as it came, is what training was dealt from."""
+        origins, (trained, tested) = self.train.origins, self._counts
+        return bool(origins and origins.dealt_from == n_given and (trained <= tested).all())
+
     @property
     def could_be_table(self) -> bool:
         """Whether the two together could be one table of counts."""

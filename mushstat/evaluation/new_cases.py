@@ -59,7 +59,9 @@ def read_new(
     rows = table.origins.index.to_numpy()
     table = replace(table, origins=replace(table.origins, index=frame.index[rows]))
     overlap = Overlap(study.table, table)
-    cases = NewCases(table, rows, overlap.count_seen(), _count_known_groups(study.table, table))
+    is_whole = counts and overlap.is_whole_of_split(pd.to_numeric(frame[counts], "coerce").sum())
+    n_seen = study.table.n_cases if is_whole else overlap.count_seen()
+    cases = NewCases(table, rows, n_seen, _count_known_groups(study.table, table))
     if cases.n_seen and seen == "error":
         raise MushstatError(
             f"Training saw {cases.n_seen:,} of these {table.n_cases:,} cases, so their scores "

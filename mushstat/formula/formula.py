@@ -1,5 +1,6 @@
 """Formulas as R users type them, read against a table's columns."""
 
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -77,7 +78,7 @@ def parse_condition(text: object, columns: Sequence[str]) -> Variable:
 
 
 def check_text(text: object) -> str:
-    """A formula's text, trimmed."""
+    """A formula's text, trimmed, with its accents composed as those of columns are."""
     if not isinstance(text, str):
         raise MushstatError(
             f"The formula comes first, as text such as 'y ~ a + b'; got {type(text).__name__}."
@@ -87,7 +88,7 @@ def check_text(text: object) -> str:
             f"The formula has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. "
             "Use '.' for all other columns."
         )
-    return text.strip()
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def _sides(tokens: list[Token]) -> tuple[list[Token], list[Token]]:

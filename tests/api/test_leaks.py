@@ -161,6 +161,13 @@ class TestCounts:
         assert_frame_equal(found, ms.fit("y ~ x", rows[0], "glm").evaluate(rows[1]))
         assert found.loc["auc", "estimate"] > 0.8
 
+    def test_the_table_that_was_dealt_is_refused(self):
+        train, _ = ms.split(COUNTS, "y", weights="n")
+        fit = ms.fit("y ~ x", train, "glm", weights="n")
+        with pytest.raises(ms.MushstatError, match=f"Training saw {train.n.sum()} of these"):
+            fit.evaluate(COUNTS)
+        assert fit.evaluate(COUNTS.assign(n=COUNTS.n + 1)).attrs["basis"] == "new data"
+
     @pytest.mark.parametrize("seed", range(5))
     def test_counts_cut_by_row_are_refused(self, seed):
         wider = pd.concat([COUNTS.assign(sex="f"), COUNTS.assign(sex="m")], ignore_index=True)

@@ -1,3 +1,5 @@
+import unicodedata
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -121,3 +123,11 @@ def test_a_file_read_with_the_wrong_separator_is_named(verb):
 def test_data_given_before_the_formula_are_named(verb):
     with pytest.raises(ms.MushstatError, match="formula comes first"):
         verb(PANDAS, "y ~ x")
+
+
+@pytest.mark.parametrize("forms", [("NFC", "NFD"), ("NFD", "NFC")])
+def test_a_name_is_found_however_its_accent_is_saved(forms):
+    saved, typed = (unicodedata.normalize(form, "âge") for form in forms)
+    fit = ms.fit(f"y ~ {typed}", {saved: [1.0, 2, 3, 4], "y": [0, 1, 0, 1]}, "glm", cv=None)
+
+    assert fit.coef().index.tolist() == ["Intercept", "âge"]
