@@ -12,6 +12,9 @@ from mushstat.data.distinct import Distinct, distinct_rows
 from mushstat.design.features import Features
 from mushstat.outcomes.outcome import Outcome
 
+# The key in ``attrs`` under which `mushstat.split` notes how many counted cases it dealt.
+DEALT_FROM = "split_cases"
+
 
 @dataclass(frozen=True, eq=False)
 class Cases:

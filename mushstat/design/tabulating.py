@@ -28,9 +28,6 @@ from mushstat.errors import MushstatError
 from mushstat.outcomes.classes import Trials
 from mushstat.outcomes.outcome import Outcome
 
-# The key in ``attrs`` under which `mushstat.split` notes how many counted cases it dealt.
-DEALT_FROM = "split_cases"
-
 
 @dataclass(frozen=True, eq=False)
 class MergedRows:
@@ -47,7 +44,6 @@ class MergedRows:
     index: pd.Index
     weights: Ints | None
     group_labels: pd.Index | None
-    dealt_from: int | None
 
     def keep(self, kept: Bools) -> Self:
         """Only these lines."""
@@ -96,7 +92,6 @@ class MergedRows:
             count=_ones(len(position)) if self.weights is None else self.weights[used],
             index=self.index.copy(deep=True) if used.all() else self.index[used],
             is_counted=self.weights is not None,
-            dealt_from=self.dealt_from,
         )
 
 
@@ -127,9 +122,7 @@ def merge_rows(
     sets = rows.alike(*columns.values())
     cases, position = rows.merge(sets), sets.position.astype(np.int32)
     lines = take_rows(columns, sets.example), values.iloc[sets.example]
-    merged = MergedRows(
-        *lines, cases, position, data.index, counts, group_labels, data.attrs.get(DEALT_FROM)
-    )
+    merged = MergedRows(*lines, cases, position, data.index, counts, group_labels)
     return merged.keep(cases.count > 0)
 
 

@@ -18,7 +18,7 @@ from mushstat.data.columns import (
 from mushstat.data.distinct import distinct_rows
 from mushstat.data.weights import read_weights
 from mushstat.design.blueprint import Blueprint, count_cases, learn_blueprint
-from mushstat.design.cases import CaseTable
+from mushstat.design.cases import DEALT_FROM, CaseTable
 from mushstat.design.features import Features
 from mushstat.design.new_rows import NewRows, encode_rows
 from mushstat.design.predictors import NA_ACTIONS
@@ -85,6 +85,8 @@ def learn_design(
     )
     features, _ = blueprint.encode(rows.columns, len(rows.cases))
     table = rows.tabulate(features, blueprint.inputs, outcome)
+    if table.origins and isinstance(data, pd.DataFrame) and DEALT_FROM in data.attrs:
+        table = replace(table, origins=replace(table.origins, dealt_from=data.attrs[DEALT_FROM]))
     return blueprint, replace(table, origins=None) if source.is_remote else table
 
 
