@@ -19,6 +19,7 @@ from mushstat.descriptive.associations import association_table
 from mushstat.descriptive.quality import quality_table
 from mushstat.design.blueprint import count_cases
 from mushstat.errors import MushstatError, check_flag, check_share, warn
+from mushstat.outcomes.choosing import MOST_CODES
 
 _MOST_GROUPS = 500
 # The square of anything larger may overflow once it is summed over the cases.
@@ -174,14 +175,14 @@ def quality(data: Any, response: str | None = None, *, weights: str | None = Non
 
     It finds missing values, constants, duplicate rows and columns, rare levels, identifiers,
     codes such as 999, and whatever `fit` would refuse or warn of. With a `response` it adds the
-    class balance, and predictors or levels that give the class away.
+    class balance or a number's skew, and predictors or levels that give the response away.
 
     Parameters
     ----------
     data
         A table, as for `fit`.
     response
-        The column of classes.
+        Its column. A number is taken for classes if it has up to ten values, all whole.
     weights
         A column of frequency counts.
 
@@ -218,7 +219,8 @@ def _read(data: Any, weights: str | None, by: str | None = None, role: str = "")
     if is_remote(data):
         raw, weights = collect_counts(data, names, weights)
     given = {name: get_column(raw, name) for name in names}
-    columns = {name: read_column(values, declared=name == by) for name, values in given.items()}
+    groups = None if role == "response" and by and _is_measured(given[by]) else by
+    columns = {name: read_column(v, declared=name == groups) for name, v in given.items()}
     used = ~np.all([where_missing(values) for values in columns.values()], axis=0)
     if not used.any():
         raise MushstatError(f"The data have nothing to describe: their shape is {raw.shape}.")
@@ -229,10 +231,17 @@ def _read(data: Any, weights: str | None, by: str | None = None, role: str = "")
     if not counts.all():
         frame, counts = frame[counts > 0], counts[counts > 0]
     for name in names:
-        findings += screen_column(given[name], frame[name], counts, declared=name == by)
-    if by is not None:
-        frame = frame.assign(**{by: _as_groups(frame[by])})
+        findings += screen_column(given[name], frame[name], counts, declared=name == groups)
+    if groups is not None:
+        frame = frame.assign(**{groups: _as_groups(frame[groups])})
     return _Table(frame, counts, by, findings)
+
+
+def _is_measured(given: pd.Series) -> bool:
+    """Whether a column holds numbers that cannot be codes."""
+    if not pd.api.types.is_numeric_dtype(given) or is_factor(values := read_column(given)):
+        return False
+    return values.nunique() > MOST_CODES or bool((values.dropna().round() != values.dropna()).any())
 
 
 def _as_groups(values: pd.Series) -> pd.Series:

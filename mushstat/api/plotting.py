@@ -9,10 +9,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from pandas.api import types
 
-from mushstat.api.base import answering
+from mushstat.api.base import answering, need_classes
 from mushstat.api.coefficients import LOGISTIC
 from mushstat.api.importance import KINDS as IMPORTANCE_KINDS
-from mushstat.descriptive.associations import association_table
 from mushstat.errors import MushstatError, check_choice, check_whole, did_you_mean, listing, show
 from mushstat.evaluation.curves import precision_recall_table, roc_table
 from mushstat.evaluation.gini import gini_source, gini_table
@@ -21,7 +20,14 @@ from mushstat.methods.method import HasCoefficients
 from mushstat.methods.registry import MODULES, find_method
 from mushstat.report import wording
 from mushstat.report.findings import Findings
-from mushstat.report.plots import curve_plots, heat_maps, row_plots, tree_plot, tuning_plots
+from mushstat.report.plots import (
+    curve_plots,
+    heat_maps,
+    response_plots,
+    row_plots,
+    tree_plot,
+    tuning_plots,
+)
 from mushstat.report.plots.style import Target, entitle
 from mushstat.resampling.study import Study
 from mushstat.stats.metrics import check_metric
@@ -32,6 +38,10 @@ MOST_MATRIX_ROWS = 400
 def draw(study: Study, kind: str, ax: Target, options: Mapping[str, Any]) -> Axes:
     """The plot of that `kind`, refusing options that it would ignore."""
     plot, shared = KINDS[check_choice("kind", kind, KINDS)]
+    if kind in _OF_CLASSES:
+        need_classes(
+            study, f"The {kind} plot", 'plot("calibration") for observed against predicted'
+        )
     allowed = [*list(inspect.signature(plot).parameters)[2:], *shared]
     for name in (name for name in options if name not in allowed):
         takes = f"It takes {listing(allowed, 10)}" if allowed else "It takes none"
@@ -75,7 +85,9 @@ def _tuning(findings: Findings, ax: Target) -> Axes:
 
 
 def _comparison(findings: Findings, ax: Target, metric: str | None = None) -> Axes:
-    metric = check_metric(findings.study.metric if metric is None else metric)
+    metric = findings.sample.outcome.check_metric(
+        findings.study.metric if metric is None else metric
+    )
     axes = row_plots.comparison(findings.scored.rivals(metric).rename(index=findings.title), ax)
     return entitle(axes, "Methods compared", _basis(findings))
 
@@ -102,6 +114,10 @@ def _entitle_curves(axes: Axes, findings: Findings, title: str) -> Axes:
 
 
 def _calibration(findings: Findings, ax: Target) -> Axes:
+    if (outcome := findings.sample.shown).kind != "classes":
+        scored = findings.scored
+        axes = response_plots.observed(scored.observed(), scored.calibration, outcome.name, ax)
+        return entitle(axes, _of(findings, "Observed and predicted"), _basis(findings))
     axes = curve_plots.calibration(findings.scored.calibration, ax)
     return entitle(axes, _of(findings, "Calibration"), _basis(findings))
 
@@ -123,46 +139,59 @@ def _importance(findings: Findings, ax: Target, measure: str | None = None, top:
     else:
         table = permutation_table(findings.study, findings.scored.cases, findings.level)
     method = findings.title(table.attrs["method"] if is_gini else findings.method)
-    title = f"{'Gini' if is_gini else 'Permutation'} importance: {method}"
+    name, impurity = wording.impurity(findings.sample.outcome)
+    title = f"{name if is_gini else 'Permutation importance'}: {method}"
     basis = f"On {table.attrs['basis']}" if is_gini else _basis(findings)
     if is_gini and not table["importance"].any():
         basis = "No gain differs from chance"
     part = f"The top {top} of {len(table):,} predictors" if len(table) > top else ""
-    return entitle(row_plots.importance(table.head(top), ax), title, basis, part)
+    shown = findings.sample.labelled(table.head(top))
+    return entitle(row_plots.importance(shown, impurity, ax), title, basis, part)
 
 
 def _associations(findings: Findings, ax: Target, measure: str = "theils_u") -> Axes:
-    counts = findings.study.table.cases.count
-    return draw_matrix(association_table(findings.sample.frame, counts, measure), ax)
+    return draw_matrix(findings.sample.associations(findings.sample.frame.columns, measure), ax)
+
+
+def _distribution(findings: Findings, ax: Target) -> Axes:
+    sample, cases = findings.sample, findings.study.table.cases
+    if sample.outcome.kind == "classes":
+        axes = row_plots.class_sizes(sample.class_sizes, ax)
+    else:
+        axes = response_plots.histogram(cases.y, cases.count, sample.shown.name, ax)
+    return entitle(axes, f"Distribution of {sample.shown.name}")
 
 
 def _coefficients(findings: Findings, ax: Target, variables: Any = None) -> Axes:
     _require_predictors(findings)
     tuned = answering(
-        findings.study, "odds ratios", lambda t: isinstance(t.model, HasCoefficients), LOGISTIC
+        findings.study, "coefficients", lambda t: isinstance(t.model, HasCoefficients), LOGISTIC
     )
-    table = findings.odds_ratios(tuned)
+    sample, table = findings.sample, findings.coefficients(tuned, {})
     table = table[table["variable"].isin(_chosen(variables, table["variable"]))]
-    odds = f"Odds of {wording.outcome(findings.sample.outcome, 'class' in table)}"
+    title = f"{sample.scale.quantity} of {wording.subject(sample.shown, 'class' in table)}"
     spans = f", {wording.interval(findings.level)}" if tuned.method.likelihood else ""
-    return entitle(row_plots.odds_ratios(table, ax), odds, _of(findings, "Model") + spans)
+    axes = row_plots.forest(sample.labelled(table), sample.scale, ax)
+    return entitle(axes, wording.capital(title), _of(findings, "Model") + spans)
 
 
 def _proportions(findings: Findings, ax: Target, variables: Any = None) -> Axes:
     _require_predictors(findings)
-    sample, outcome = findings.sample, findings.sample.outcome
+    sample, outcome = findings.sample, findings.sample.shown
     names = _chosen(variables, (column.name for column in sample.predictors))
-    axes = row_plots.proportions(sample.by_level(names, findings.level), outcome, ax)
-    if outcome.positive is None:
+    table = sample.labelled(sample.by_level(names, findings.level))
+    axes = row_plots.by_level(table, outcome, sample.summarised, ax)
+    if outcome.width > 2:
         return entitle(axes, f"{outcome.name} by level")
     spans = f"By level, with {wording.interval(findings.level)}"
-    return entitle(axes, f"Share with {wording.event(outcome)}", spans)
+    return entitle(axes, wording.capital(sample.summarised), spans)
 
 
 def _tree(findings: Findings, ax: Target, depth: int = 3) -> Axes:
-    nodes = _model(findings, "tree").nodes(check_whole("depth", depth, 1))
-    outcome = findings.sample.outcome
-    return entitle(tree_plot.tree(nodes, outcome, ax), f"Decision tree for {outcome.name}")
+    nodes, sample = _model(findings, "tree").nodes(check_whole("depth", depth, 1)), findings.sample
+    boxes = "" if sample.outcome.kind == "classes" else f"Boxes give the {sample.summarised}"
+    axes = tree_plot.tree(nodes, sample.outcome, sample.label, ax)
+    return entitle(axes, f"Decision tree for {sample.shown.name}", boxes)
 
 
 def _history(findings: Findings, ax: Target, metric: str = "loss") -> Axes:
@@ -217,6 +246,7 @@ class _Kind(NamedTuple):
     shared: tuple[str, ...] = ()
 
 
+_OF_CLASSES = ("roc", "precision_recall", "confusion")
 _SCORED = ("new", "threshold", "level", "unseen", "seen", "weights")
 KINDS = {
     "tuning": _Kind(_tuning),
@@ -227,6 +257,7 @@ KINDS = {
     "confusion": _Kind(_confusion, _SCORED),
     "importance": _Kind(_importance, _SCORED),
     "associations": _Kind(_associations),
+    "distribution": _Kind(_distribution),
     "coefficients": _Kind(_coefficients, ("level",)),
     "proportions": _Kind(_proportions, ("level",)),
     "tree": _Kind(_tree),

@@ -16,6 +16,7 @@ from mushstat.errors import MushstatError, show
 from mushstat.evaluation.gini import gini_source
 from mushstat.process import library_warnings
 from mushstat.report import summary as parts
+from mushstat.report.sample import Sample
 from mushstat.report.text import Summary, Verbatim
 
 if TYPE_CHECKING:
@@ -41,15 +42,18 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             Text to print. A notebook shows it as HTML.
         """
         study = self._study
+        sample = Sample(study.blueprint, study.table, {})
         blocks = [*parts.printout(study), *parts.predictors(study)]
         if regression := self._regression_summary():
             blocks.append(Verbatim(regression))
         if study.folds:
-            blocks.append(parts.performance(self.evaluate(threshold=threshold, level=level)))
-        if study.folds and len(study.table.outcome.classes) <= _MOST_CLASSES_TABULATED:
+            blocks.append(
+                parts.performance(self.evaluate(threshold=threshold, level=level), sample)
+            )
+        if study.folds and 0 < len(sample.class_sizes) <= _MOST_CLASSES_TABULATED:
             blocks.append(parts.confusion(self.confusion(threshold=threshold)))
         if gini_source(study):
-            blocks += parts.importance(self.importance())
+            blocks += parts.importance(self.importance(), sample)
         return Summary.of(blocks)
 
     def __repr__(self) -> str:
@@ -70,13 +74,16 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             - ``"comparison"``: each method's ``metric`` with its interval.
             - ``"roc"``, ``"precision_recall"``: a curve for each method, or for each class
               where there are more than two.
-            - ``"calibration"``: observed against predicted risk.
+            - ``"calibration"``: observed against predicted risk, or values for a number.
             - ``"confusion"``: truth against prediction.
             - ``"importance"``: the ``top`` predictors by ``measure``, which is ``"gini"``,
               ``"gini_training"`` or ``"permutation"``.
             - ``"associations"``: ``measure`` is ``"theils_u"`` or ``"cramers_v"``.
-            - ``"coefficients"``: odds ratios against reference levels (``variables``, ``level``).
-            - ``"proportions"``: the classes' shares at each level (``variables``, ``level``).
+            - ``"distribution"``: the response in the training cases.
+            - ``"coefficients"``: ratios or differences against reference levels (``variables``,
+              ``level``).
+            - ``"proportions"``: the classes' shares, or a number's mean, at each level
+              (``variables``, ``level``).
             - ``"tree"``: the top ``depth`` levels of splits.
             - ``"history"``: the network's ``metric``, ``"loss"`` or ``"accuracy"``, by epoch.
         ax

@@ -49,11 +49,8 @@ class Fit(DescriptiveVerbs, PresentationVerbs):
     @property
     def classes(self) -> list[Hashable]:
         """The response's labels, in level order."""
-        return list(
-            need_classes(
-                self._study, "Fit.classes", 'plot("distribution") to see its values'
-            ).classes
-        )
+        instead = 'plot("distribution") to see its values'
+        return list(need_classes(self._study, "Fit.classes", instead).classes)
 
     @property
     def positive(self) -> Hashable | None:

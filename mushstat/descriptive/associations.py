@@ -8,6 +8,7 @@ import pandas as pd
 from mushstat.arrays import Floats, Ints
 from mushstat.data.columns import codes_of, is_factor
 from mushstat.data.distinct import distinct_rows
+from mushstat.descriptive.levels import Responses
 from mushstat.design.cases import Cases
 from mushstat.errors import MushstatError, check_choice, check_flag
 from mushstat.stats.associations import (
@@ -56,30 +57,33 @@ def _name_measures(columns: list[pd.Series], measure: str) -> dict[Hashable, dic
     return {c.name: of_factor if is_factor(c) else of_number for c in columns}
 
 
-def explained_shares(frame: pd.DataFrame, cells: Cases, response: str) -> pd.Series:
+def explained_shares(frame: pd.DataFrame, responses: Responses) -> pd.Series:
     """Each predictor's adjusted R squared with the response, where defined, the greatest first.
 
-    `frame` has a row for each of the `cells`. A number is cut into bands, so that it is on a
+    `frame` has a row for each line of the cases. A number is cut into bands, so that it is on a
     factor's scale and a bend counts. A predictor explains nothing of the cases that lack it.
     """
-    targets, shares = np.eye(cells.y.max() + 1)[cells.y], {}
-    for name, values in frame.drop(columns=response).items():
+    cases, shares = responses.cases, {}
+    targets = responses.residuals() / np.sqrt(responses.exposure)[:, None]
+    for name, values in frame.items():
         known = values.notna().to_numpy()
         if known.any():
-            shares[name] = _explained(values[known], targets[known], cells.take(known))
-            shares[name] *= cells.count[known].sum() / cells.count.sum()
+            shares[name] = _explained(values[known], targets[known], cases.take(known))
+            shares[name] *= cases.count[known].sum() / cases.count.sum()
     return pd.Series(shares, dtype=float).dropna().sort_values(ascending=False, kind="stable")
 
 
-def _explained(values: pd.Series, targets: Floats, cells: Cases) -> float:
-    level = codes_of(values) if is_factor(values) else _bands(values.to_numpy(float), cells.count)
-    return adjusted_r_squared(level.astype(np.int64), targets, cells.count, cells.unit)
+def _explained(values: pd.Series, targets: Floats, cases: Cases) -> float:
+    n_bands = max(round(float(cases.count.sum()) ** (1 / 3)), 2)
+    is_number = not is_factor(values)
+    level = _bands(values.to_numpy(), cases.count, n_bands) if is_number else codes_of(values)
+    return adjusted_r_squared(level.astype(np.int64), targets, cases.count, cases.unit)
 
 
-def _bands(values: Floats, counts: Ints) -> Ints:
-    """Codes for bands of about equal size, as many as the cube root of the cases."""
+def _bands(values: Floats, counts: Ints, n_bands: int) -> Ints:
+    """Codes for up to `n_bands` bands of about equal size. Equal values share one."""
     place = np.unique(values, return_inverse=True)[1]
-    sizes, n_bands = np.bincount(place, counts), max(round(float(counts.sum()) ** (1 / 3)), 2)
+    sizes = np.bincount(place, counts)
     if len(sizes) <= n_bands:
         return place
     middles = (sizes.cumsum() - sizes / 2) / sizes.sum()

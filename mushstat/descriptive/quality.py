@@ -5,21 +5,23 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Ints
-from mushstat.data.columns import is_factor
+from mushstat.arrays import Floats, Ints
+from mushstat.data.columns import codes_of, is_factor
 from mushstat.data.distinct import Distinct, distinct_rows
 from mushstat.data.screening import Finding, screen_identifiers
 from mushstat.descriptive.breakdown import Breakdown, break_down, grouping
 from mushstat.errors import listing, show
 from mushstat.formula.tokens import quote_name
-from mushstat.stats.associations import theils_u
+from mushstat.stats.associations import adjusted_r_squared, theils_u
 from mushstat.stats.crosstabs import as_crosstabs, crosstab
+from mushstat.stats.weighted import weighted_mean
 
 # The findings are listed in this order, the gravest first.
 CHECKS = (
     "layout",
     "class_balance",
     "gives_away",
+    "skewed_response",
     "unreadable",
     "infinite",
     "missing_code",
@@ -38,6 +40,9 @@ _FEW_CASES = 10
 _MOST_LEVELS = 20
 _TELLING_U = 0.9
 _TELLING_AUC = 0.99
+_TELLING_R_SQUARED = 0.99
+# That of the exponential distribution.
+_GREAT_SKEWNESS = 2
 
 
 def quality_table(
@@ -49,7 +54,8 @@ def quality_table(
     for name in frame.columns:
         findings += _of_column(frame[name], counts, is_response=name == response)
     if response is not None:
-        findings += _against_response(frame, counts, response)
+        against = _against_classes if is_factor(frame[response]) else _against_numbers
+        findings += against(frame, counts, response)
     findings.sort(key=lambda finding: CHECKS.index(finding.check))
     table = pd.DataFrame(
         [f[:5] for f in findings], columns=["check", "variable", "level", "count", "detail"]
@@ -112,7 +118,7 @@ def _repeated_rows(frame: pd.DataFrame, counts: Ints, response: str | None) -> I
     if n_repeats := int(counts.sum()) - n_distinct:
         detail = f"These cases repeat an earlier one; {n_distinct:,} rows are distinct."
         yield Finding("duplicate_rows", "", "", n_repeats, detail)
-    if response is None or frame.shape[1] == 1:
+    if response is None or frame.shape[1] == 1 or not is_factor(frame[response]):
         return
     rows, classes = _distinct(frame.drop(columns=response)), grouping(frame, response)
     shape = len(rows.example), len(classes.categories)
@@ -126,7 +132,7 @@ def _distinct(frame: pd.DataFrame) -> Distinct:
     return distinct_rows((column for _, column in frame.items()), len(frame))
 
 
-def _against_response(frame: pd.DataFrame, counts: Ints, response: str) -> Iterator[Finding]:
+def _against_classes(frame: pd.DataFrame, counts: Ints, response: str) -> Iterator[Finding]:
     classes = grouping(frame, response)
     sizes = break_down(frame[response], counts, classes).table.sum(axis=0)
     for label, size in zip(classes.categories, sizes, strict=True):
@@ -137,10 +143,57 @@ def _against_response(frame: pd.DataFrame, counts: Ints, response: str) -> Itera
     for name in frame.columns.drop(response):
         column = break_down(frame[name], counts, classes)
         if evidence := _giveaway(column):
-            detail = f"{evidence}. Check that it is known before the response is."
-            yield Finding("gives_away", name, "", int(sizes.sum()), detail)
+            yield _gives_away(name, evidence, int(sizes.sum()))
         elif not column.is_number:
             yield from _pure_levels(name, column, classes.categories)
+
+
+def _against_numbers(frame: pd.DataFrame, counts: Ints, response: str) -> Iterator[Finding]:
+    known = np.isfinite(frame[response].to_numpy())
+    frame, counts = frame[known], counts[known]
+    y = frame[response].to_numpy()
+    if len(np.unique(y)) < 2:
+        return
+    are_counts = y.min() >= 0 and not np.any(y % 1)
+    z = y / np.abs(y).max()
+    z -= weighted_mean(z, counts)
+    if (
+        skewness := weighted_mean(z**3, counts) / weighted_mean(z**2, counts) ** 1.5
+    ) > _GREAT_SKEWNESS:
+        detail = f"Its skewness is {skewness:.1f}, so a few large values dominate a squared error."
+        if y.min() > 0:
+            detail += " Consider its logarithm, or family='gamma' with link='log'."
+        elif are_counts:
+            detail += " If these are counts, consider family='negative_binomial'."
+        yield Finding("skewed_response", response, "", int(counts.sum()), detail)
+    for name, values in frame.drop(columns=response).items():
+        if (explained := _r_squared(values, z, counts)) >= _TELLING_R_SQUARED:
+            evidence = f"It explains {explained:.1%} of the response's variance, or of its ranks'"
+            yield _gives_away(str(name), evidence, int(counts.sum()))
+        elif are_counts and is_factor(values):
+            is_zero = pd.Categorical.from_codes((y == 0).astype(int), pd.Index(["above 0", 0]))
+            column = break_down(values, counts, is_zero)
+            yield from _pure_levels(str(name), column, is_zero.categories, only=1)
+
+
+def _r_squared(values: pd.Series, y: Floats, counts: Ints) -> float:
+    """A factor's adjusted R squared, or a number's squared correlation of values or of ranks."""
+    known = values.notna().to_numpy() if is_factor(values) else np.isfinite(values.to_numpy())
+    values, y, counts = values[known], y[known], counts[known]
+    if counts.sum() < _FEW_CASES or values.nunique() < 2 or not np.ptp(y):
+        return np.nan
+    if is_factor(values):
+        return adjusted_r_squared(codes_of(values).astype(np.int64), y[:, None], counts, None)
+    pair = [values.to_numpy() / np.abs(values).max(), y]
+    places = (np.unique(each, return_inverse=True)[1] for each in pair)
+    ranks = [(n.cumsum() - n / 2)[at] for at in places for n in [np.bincount(at, counts)]]
+    covariances = (np.cov(both, fweights=counts) for both in (pair, ranks))
+    return max(float(c[0, 1] ** 2 / (c[0, 0] * c[1, 1])) for c in covariances)
+
+
+def _gives_away(name: str, evidence: str, n_cases: int) -> Finding:
+    detail = f"{evidence}. Check that it is known before the response is."
+    return Finding("gives_away", name, "", n_cases, detail)
 
 
 def _giveaway(column: Breakdown) -> str:
@@ -171,17 +224,25 @@ def _pairwise_auc(column: Breakdown) -> float:
     return float(better.mean()) if len(better) else np.nan
 
 
-def _pure_levels(name: str, column: Breakdown, classes: pd.Index) -> Iterator[Finding]:
-    """Levels with enough cases, all of one class, which chance would do under once in 100."""
+def _pure_levels(
+    name: str, column: Breakdown, classes: pd.Index, only: int | None = None
+) -> Iterator[Finding]:
+    """Levels with enough cases, all of one class, which chance would do under once in 100.
+
+    `only` is the position of the one class that matters, as zero does among counts.
+    """
     cases, commonest = column.table.sum(axis=1), column.table.argmax(axis=1)
     share = column.table.sum(axis=0)[commonest] / max(cases.sum(), 1)
     is_pure = (column.table.max(axis=1) == cases) & (cases >= _FEW_CASES)
-    is_pure &= cases * np.log(share) < np.log(0.01)
+    is_pure &= (cases * np.log(share) < np.log(0.01)) & (only is None or commonest == only)
+    model = "glm" if only is None else "a model of counts"
     if is_pure.sum() > _MOST_LEVELS:
-        detail = f"{is_pure.sum():,} levels have one class each, so glm has no finite estimates: "
+        have = "one class each" if only is None else "only zeros"
+        detail = f"{is_pure.sum():,} levels have {have}, so {model} has no finite estimates: "
         detail += f"{listing(column.values[is_pure], 3)}."
         yield Finding("pure_level", name, "", int(cases[is_pure].sum()), detail)
         return
     for level in np.flatnonzero(is_pure).tolist():
-        detail = f"Every case is {show(classes[commonest[level]])}, so glm has no finite estimate."
+        value = show(classes[commonest[level]])
+        detail = f"Every case is {value}, so {model} has no finite estimate."
         yield Finding("pure_level", name, str(column.values[level]), int(cases[level]), detail)

@@ -31,7 +31,7 @@ from mushstat.resampling.workload import Workload
 
 NO_SPLIT_NOTE = "The model has no split to credit."
 TRAINING_NOTE = (
-    "This Gini importance is measured on the training cases, and favours numbers and factors with "
+    "This importance is measured on the training cases, and favours numbers and factors with "
     'many levels even when they are noise. importance("gini") has no such bias.'
 )
 # A forest is measured on as many trees as make this many lines in all, and on at least so many.
@@ -100,7 +100,7 @@ def held_out_gini(study: Study, tuned: Tuned, model: HasGini) -> pd.DataFrame:
     if not _exceeds_chance(gains[:, is_used], cases):
         note = f"No predictor lowers the impurity of {basis} by more than chance could."
         return _shares(study, np.zeros(len(is_used)), basis, note)
-    note = f"Gini importance is measured on {basis}, so noise scores near 0."
+    note = f"This importance is measured on {basis}, so noise scores near 0."
     return _shares(study, gains.sum(axis=0).clip(0), basis, note)
 
 

@@ -16,7 +16,7 @@ from mushstat.errors import MushstatError, did_you_mean, listing, show, warn
 from mushstat.families.family import Family
 from mushstat.families.links import LINKS
 from mushstat.inference.coefficients import shown_outputs
-from mushstat.inference.odds import reference_level
+from mushstat.inference.level_contrasts import reference_level
 from mushstat.inference.sampling import find_estimates
 from mushstat.methods.linear.estimates import Average, Estimates
 from mushstat.outcomes.classes import Classes

@@ -1,7 +1,7 @@
 """The tables behind plots and reports. Each is made once, when it is first asked for."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from mushstat.descriptive.associations import explained_shares
-from mushstat.errors import MushstatWarning, check_choice, check_share, held_warnings, warn
+from mushstat.descriptive.levels import SPAN, Responses
+from mushstat.errors import MushstatWarning, check_choice, check_share, held_warnings
 from mushstat.evaluation.bootstrap import Bootstrap
 from mushstat.evaluation.calibration import calibration_table
 from mushstat.evaluation.comparison import Question, compare_methods
@@ -19,17 +20,18 @@ from mushstat.evaluation.performance import class_areas, confusion_matrix, evalu
 from mushstat.evaluation.permutation import permutation_table
 from mushstat.evaluation.predictions import Predictions, held_out
 from mushstat.inference.diagnostics import fit_statistics
-from mushstat.inference.odds import odds_ratios
+from mushstat.inference.level_contrasts import level_estimates
 from mushstat.inference.sampling import describe_covariance, few_groups_caution, likelihood_model
 from mushstat.methods.method import HasCoefficients
 from mushstat.methods.registry import find_method
 from mushstat.report.sample import Sample
+from mushstat.report.wording import quoted
 from mushstat.resampling.study import Study, Tuned
 from mushstat.stats.agreement import youden_from
-from mushstat.stats.metrics import brier_losses
 
 N_BOOT = 2000
-# A rise in the Brier score is trivial below this share of the score of guessing.
+N_BINS = 10
+# The harm of a shuffle is trivial below this share of the loss of guessing.
 LEAST_HARM = 0.01
 # A predictor is not said to go with the outcome if it explains less than this share.
 LEAST_STRENGTH = 0.01
@@ -72,8 +74,13 @@ class Performance:
 
     @cached_property
     def calibration(self) -> pd.DataFrame:
-        """Observed against predicted risk."""
-        return calibration_table(self.held, 10, self.bootstrap.level)
+        """Observed against predicted risks or means, by bin."""
+        return calibration_table(self.held, N_BINS, self.bootstrap.level)
+
+    def observed(self) -> pd.DataFrame:
+        """A number's ``observed`` and ``predicted`` values, the latter averaged over repeats."""
+        predicted, cases = np.nanmean(self.held.values[:, :, 0], axis=0), self.held.cases
+        return pd.DataFrame({"predicted": predicted, "observed": cases.y, "n": cases.count})
 
     @cached_property
     def differences(self) -> pd.DataFrame | None:
@@ -93,7 +100,7 @@ class Performance:
 
     def areas(self) -> pd.DataFrame:
         """The AUC and its interval for each method; with more classes, for each class."""
-        if self.study.table.outcome.positive is not None:
+        if self.study.table.outcome.event is not None:
             return self.rivals("auc")
         return class_areas(self.held, self.bootstrap)
 
@@ -109,27 +116,40 @@ class Performance:
 
     @property
     def may_be_guessing(self) -> bool:
-        """Whether the AUC's interval reaches down to that of chance."""
-        return bool(self.metrics["conf_low"]["auc"] <= 0.5)
+        """Whether the interval of the outcome's usual metric reaches that of chance or the mean."""
+        outcome = self.study.table.outcome
+        row = self.metrics.T[outcome.default_metric]
+        if outcome.kind == "classes":
+            return bool(row["conf_low"] <= 0.5)
+        # R squared sets the errors against the variance of the same cases, so it is the sharper.
+        if outcome.kind == "numbers" and self.study.table.features.offset is None:
+            return bool(self.metrics["conf_low"]["r_squared"] <= 0)
+        return bool(row["conf_high"] >= self.metrics.attrs["baseline"][outcome.default_metric])
 
 
 class Regression(NamedTuple):
-    """A linear model's odds ratios, each for a rise of its ``unit``.
+    """A linear model's ratios or differences, each for a rise of its ``unit``.
 
     `glance` is None where the model has no likelihood, so no tests. `errors` says how the standard
     errors were made, and `few_groups` which levels occur in too few groups; either may be empty.
     """
 
     method: str
-    ratios: pd.DataFrame
+    table: pd.DataFrame
     glance: pd.Series | None
     errors: str
     few_groups: str
 
+    def reference_cells(self, sample: Sample) -> list[str]:
+        """The combinations of levels that those of a term such as ``g:s`` are set against."""
+        references = self.table[self.table["reference"]]
+        is_own = references["variable"].isin([c.name for c in sample.blueprint.layout.columns])
+        return list(map(quoted, references["level"][~is_own].unique()))
+
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """A study, with ``evaluate``'s arguments and mushstat's version.
+    """A study, with ``evaluate``'s arguments, mushstat's version, and the variables' labels.
 
     A finding that does not apply is None.
     """
@@ -142,6 +162,7 @@ class Findings:
     seen: str = "error"
     weights: Any = None
     version: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.study.table.outcome.check_threshold(self.threshold)
@@ -151,7 +172,7 @@ class Findings:
     @cached_property
     def sample(self) -> Sample:
         """The training cases."""
-        return Sample(self.study.blueprint, self.study.table)
+        return Sample(self.study.blueprint, self.study.table, self.labels)
 
     @property
     def method(self) -> str:
@@ -165,14 +186,6 @@ class Findings:
 
     def the(self, method: str) -> str:
         """A method with the article that it takes: ``the random forest``, but ``naive Bayes``."""
-        logistic = "multinomial " * (self.sample.outcome.positive is None) + "logistic regression"
-        titles = {
-            "glm": logistic,
-            "firth": "Firth's logistic regression",
-            "ordinal": "the proportional odds model",
-        }
-        if method in titles:
-            return titles[method]
         fitted = {tuned.method.name: tuned.method for tuned in self.study.tuned}
         return (fitted.get(method) or find_method(method)).title_for(self.sample.outcome)
 
@@ -194,7 +207,7 @@ class Findings:
 
     def curves(self, tabulate: Callable[[Predictions], pd.DataFrame]) -> dict[str, pd.DataFrame]:
         """A curve for each method, by its title; with more classes, for each class."""
-        if self.sample.outcome.positive is not None:
+        if self.sample.outcome.event is not None:
             return {self.title(m): tabulate(each.held) for m, each in self.scored.alone.items()}
         table, curves = tabulate(self.scored.held), {}
         for label, curve in table.groupby("class", sort=False):
@@ -220,15 +233,15 @@ class Findings:
     @cached_property
     def strengths(self) -> pd.Series:
         """Each predictor's adjusted R squared with the response, where defined, greatest first."""
-        return explained_shares(self.sample.frame, self.study.table.cases, self.sample.outcome.name)
+        predictors = self.sample.frame.drop(columns=self.sample.outcome.name)
+        return explained_shares(predictors, Responses.of(self.study.table))
 
     @property
     def needed(self) -> list[str]:
         """The predictors whose shuffling does clear harm that is not trivial, worst first."""
         if self.permutation is None:
             return []
-        shares = np.array(self.sample.class_sizes) / self.sample.n_cases
-        guessing = brier_losses(shares[None], np.array(0), np.arange(len(shares))) @ shares
+        guessing = self.permutation.attrs["baseline"][self.permutation.attrs["metric"]]
         matters = self.permutation["importance"] >= LEAST_HARM * guessing
         return list(self.permutation.index[matters & (self.permutation["conf_low"] > 0)])
 
@@ -238,30 +251,41 @@ class Findings:
         rest = [*self.strengths.index, *(column.name for column in self.sample.predictors)]
         return list(dict.fromkeys([*self.needed, *rest]))
 
-    def odds_ratios(self, tuned: Tuned) -> pd.DataFrame:
-        """A linear model's odds ratios. With several classes, each is set against the first."""
-        table, classes = odds_ratios(self.study, tuned, self.level), self.sample.outcome.classes
+    def coefficients(self, tuned: Tuned, units: Mapping[str, float]) -> pd.DataFrame:
+        """A linear model's ratios or differences, for a rise of each number's `units`, or of 1.
+
+        With several classes, each is set against the first.
+        """
+        table, classes = (
+            level_estimates(self.study, tuned, self.level),
+            self.sample.class_sizes.index,
+        )
         if "class" in table and (is_first := table["class"] == classes[0]).any():
-            baseline = table.loc[is_first, "odds_ratio"].to_numpy()
+            baseline = table.loc[is_first, "estimate"].to_numpy()
             table = table[~is_first].reset_index(drop=True)
-            table["odds_ratio"] /= np.tile(baseline, len(classes) - 1)
-        return table
+            table["estimate"] -= np.tile(baseline, len(classes) - 1)
+        unit = table["variable"].map(units).astype(float).where(table["level"] == "").fillna(1)
+        figures = table[SPAN].astype(float).mul(unit, axis=0)
+        with np.errstate(over="ignore"):
+            table[SPAN] = np.exp(figures) if self.sample.scale.is_ratio else figures
+        return table.assign(unit=unit)
 
     @cached_property
     def regression(self) -> Regression | None:
-        """The best model with tests of its coefficients, or else the best with coefficients."""
+        """The best likelihood model, one with finite estimates first; else the best linear one."""
         study = self.study
+
+        def is_separated(tuned: Tuned) -> bool:
+            return any(caution.kind == "separation" for caution in study.cautions(tuned))
+
         linear = [tuned for tuned in study.tuned if isinstance(tuned.model, HasCoefficients)]
         if not linear or not self.sample.predictors:
             return None
-        tuned = min(linear, key=lambda each: not each.method.likelihood)
-        table, is_tested = self.odds_ratios(tuned), tuned.method.likelihood
-        unit = table["variable"].map(self.sample.units).astype(float)
-        unit = unit.where(table["level"] == "").fillna(1)
-        figures = {name: table[name] ** unit for name in ("odds_ratio", "conf_low", "conf_high")}
+        tuned = min(linear, key=lambda each: (not each.method.likelihood, is_separated(each)))
+        is_tested = tuned.method.likelihood
         return Regression(
             tuned.method.name,
-            table.assign(unit=unit, **figures),
+            self.coefficients(tuned, self.sample.units),
             fit_statistics(likelihood_model(tuned)).iloc[0] if is_tested else None,
             describe_covariance(study) if is_tested else "",
             few_groups_caution(study),
@@ -269,11 +293,8 @@ class Findings:
 
     @cached_property
     def warnings(self) -> list[str]:
-        """What scoring warns of, each warned once. Ask for it before any other finding."""
+        """What scoring warns of, held back for the caller. Ask for it before any other finding."""
         with held_warnings() as held:
             if scored := self.performance:
-                _ = scored.metrics, scored.differences, scored.areas(), self.permutation
-        said = [text for text, category in held.items() if issubclass(category, MushstatWarning)]
-        for text in said:
-            warn(text, held[text])
-        return said
+                _ = scored.metrics, scored.differences, self.permutation
+        return [text for text, category in held.items() if issubclass(category, MushstatWarning)]

@@ -1,20 +1,29 @@
 """The training cases, as a reader is shown them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from mushstat.data.columns import is_factor
-from mushstat.descriptive.levels import level_table
+from mushstat.data.variable_labels import distinct_labels
+from mushstat.descriptive.associations import association_table
+from mushstat.descriptive.levels import Responses, level_table
 from mushstat.descriptive.quality import quality_table
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import CaseTable
 from mushstat.design.features import Column
 from mushstat.design.new_rows import screen_inputs
+from mushstat.formatting import summary_formats
+from mushstat.formula.syntax import Call, Name
+from mushstat.formula.variables import Variable
 from mushstat.outcomes.classes import Classes
+from mushstat.outcomes.outcome import Outcome
+from mushstat.report.scales import Scale, scale_of
+from mushstat.report.wording import series, subject
+from mushstat.stats.weighted import weighted_mean, weighted_quantile, weighted_sd
 
 # A rise of 1 is lost in a greater standard deviation.
 GREATEST_SPREAD = 100
@@ -22,13 +31,14 @@ GREATEST_SPREAD = 100
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The cases, and the blueprint that says how they were read."""
+    """The cases, the blueprint that says how they were read, and what to call the variables."""
 
     blueprint: Blueprint
     table: CaseTable
+    labels: Mapping[str, str]
 
     @property
-    def outcome(self) -> Classes:
+    def outcome(self) -> Outcome:
         """The response."""
         return self.table.outcome
 
@@ -38,9 +48,86 @@ class Sample:
         return self.table.n_cases
 
     @property
-    def class_sizes(self) -> list[int]:
-        """The cases of each class."""
-        return list(map(int, self.table.counts.sum(axis=0)))
+    def class_sizes(self) -> pd.Series:
+        """The cases of each class; empty for a number."""
+        if not isinstance(self.outcome, Classes):
+            return pd.Series(dtype=int)
+        classes = pd.Index(self.outcome.classes, tupleize_cols=False)
+        return pd.Series(self.table.counts.sum(axis=0), classes)
+
+    def label(self, name: object) -> str:
+        """What a reader is to call a variable or a term. All that is shown passes through here."""
+        return self._labels.get(str(name), str(name))
+
+    def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """`table` with labels in its column ``variable``, or else in its index's first level."""
+        if "variable" in table and not isinstance(table.index, pd.MultiIndex):
+            return table.assign(variable=table["variable"].map(self.label))
+        return table.rename(index=self.label, level=0)
+
+    @cached_property
+    def _labels(self) -> dict[str, str]:
+        columns, terms = self.blueprint.layout.columns, self.blueprint.layout.terms
+        names = [self.outcome.name, *self.blueprint.inputs, *(column.name for column in columns)]
+        labels = distinct_labels(self.labels, names)
+        joined = ([columns[source].name for source in term] for term in terms if len(term) > 1)
+        return labels | {":".join(own): ":".join(labels.get(n, n) for n in own) for own in joined}
+
+    @property
+    def shown(self) -> Outcome:
+        """The outcome under its label."""
+        return replace(self.outcome, name=self.label(self.outcome.name))
+
+    @property
+    def scale(self) -> Scale:
+        """That of a linear model's coefficients."""
+        return scale_of(self.outcome)
+
+    @property
+    def is_natural_log(self) -> bool:
+        """Whether the response is ``log(...)``."""
+        tree = getattr(self.blueprint.formula.response, "tree", None)
+        return isinstance(tree, Call) and (tree.function, len(tree.given), tree.named) == (
+            "log",
+            1,
+            (),
+        )
+
+    @property
+    def offset(self) -> str:
+        """The formula's offsets; empty without any."""
+        typed = (variable.name for variable in self.blueprint.formula.offsets)
+        return " + ".join(name.partition("(")[2][:-1].strip() for name in typed)
+
+    @property
+    def guess(self) -> str:
+        """What a model of numbers has to beat."""
+        return "predicting from the offset alone" if self.offset else "predicting the mean"
+
+    def scale_notes(self) -> list[str]:
+        """Sentences on a transformed response and on an offset."""
+        notes, response = [], self.blueprint.formula.response
+        if self.outcome.kind != "classes" and response and isinstance(response.tree, Call):
+            scale = "the log scale" if response.tree.function.startswith("log") else "that scale"
+            notes.append(
+                f"The response is {response.name}, so predictions and their errors are on {scale}, "
+                f"not in the units of {series(map(self.label, response.columns))}."
+            )
+        if self.offset:
+            notes.append(f"The offset is {self.offset}, and every prediction includes it.")
+        return notes
+
+    def spread(self) -> dict[str, str]:
+        """A numeric response's ``mean``, ``sd``, ``median``, ``least`` and ``greatest``."""
+        y, counts = self.table.cases.y, self.table.cases.count
+        sd, (q1, median, q3) = (
+            weighted_sd(y, counts),
+            weighted_quantile(y, counts, [0.25, 0.5, 0.75]),
+        )
+        moment, quantile = summary_formats(y, sd, q3 - q1)
+        moments = {"mean": moment(weighted_mean(y, counts)), "sd": moment(sd)}
+        values = {"median": median, "least": y.min(), "greatest": y.max()}
+        return moments | {name: quantile(value) for name, value in values.items()}
 
     @property
     def predictors(self) -> list[Column]:
@@ -83,7 +170,7 @@ class Sample:
         """The table of ``quality``, with what the columns behind the predictors give to suspect."""
         table = self.table
         inputs = {name: table.frame[name] for name in self.blueprint.inputs}
-        suspected = list(screen_inputs(self.blueprint, inputs, table.counts.sum(axis=1)))
+        suspected = list(screen_inputs(self.blueprint, inputs, table.sizes))
         return quality_table(self.frame, table.cases.count, self.outcome.name, suspected)
 
     @cached_property
@@ -103,6 +190,28 @@ class Sample:
                 units[column.name] = float(10 ** np.floor(np.log10(spread))) if is_awkward else 1
         return units
 
+    def associations(self, names: Iterable[str], measure: str = "theils_u") -> pd.DataFrame:
+        """The association matrix of these variables, under their labels."""
+        frame = self.frame[list(names)].rename(columns=self.label)
+        return association_table(frame, self.table.cases.count, measure)
+
     def by_level(self, names: Sequence[str], level: float) -> pd.DataFrame:
         """The response at each level of these predictors."""
-        return level_table(self.frame[list(names)], self.table.cases, self.outcome, level)
+        return level_table(self.frame[list(names)], Responses.of(self.table), level)
+
+    @property
+    def summarised(self) -> str:
+        """What `by_level` gives for each level."""
+        outcome, link = self.shown, self.outcome.family.link.name
+        if outcome.kind == "classes":
+            return (
+                "share of each class" if outcome.event is None else f"share with {subject(outcome)}"
+            )
+        if not self.offset or link not in ("log", "identity"):
+            return f"mean {outcome.name}"
+        if link == "identity":
+            return f"mean {outcome.name}, less {self.offset}"
+        match self.blueprint.formula.offsets:
+            case [Variable(tree=Call(_, [Call("log", [Name()], [])]), columns=[column])]:
+                return f"rate of {outcome.name} per unit of {self.label(column)}"
+        return f"rate of {outcome.name} per unit of exp({self.offset})"

@@ -1,13 +1,14 @@
 """The parts of a fit's printout and summary."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from mushstat.evaluation.predictions import describe_folds
-from mushstat.formatting import score, score_cells
+from mushstat.formatting import score, span
 from mushstat.inference.sampling import few_groups_caution
 from mushstat.report import wording
+from mushstat.report.sample import Sample
 from mushstat.report.text import Block, TextTable
 from mushstat.resampling.study import Study
 
@@ -17,17 +18,35 @@ _MOST_ROWS = 30
 def printout(study: Study) -> list[Block]:
     """The formula and cases, what was left out or filled, the leaderboard, and any cautions."""
     blueprint, table = study.blueprint, study.table
-    sizes = zip(table.outcome.classes, table.counts.sum(axis=0), strict=True)
+    sample = Sample(blueprint, table, {})
     lines = [
         f"mushstat fit: {blueprint.formula.text}",
         f"{wording.counted(table.n_cases, 'case')} used, "
         f"{wording.counted(len(blueprint.predictors), 'predictor')}",
-        f"Classes: {wording.series((f'{label} ({n:,})' for label, n in sizes), most=8)}",
-        *([] if table.outcome.positive is None else [f"Positive class: {table.outcome.event}"]),
+        *_response(sample),
     ]
     cautions = [each.message for each in study.cautions(study.selected)]
-    blocks = ["\n".join(lines), "\n".join(blueprint.notes), *_standings(study), *cautions]
+    blocks = [
+        "\n".join(lines),
+        "\n".join([*sample.scale_notes(), *blueprint.notes]),
+        *_standings(study),
+        *cautions,
+    ]
     return [block for block in [*blocks, few_groups_caution(study)] if block]
+
+
+def _response(sample: Sample) -> Iterator[str]:
+    outcome, family = sample.outcome, sample.outcome.family
+    if outcome.kind == "classes":
+        sizes = (f"{label} ({n:,})" for label, n in sample.class_sizes.items())
+        yield f"Classes: {wording.series(sizes, most=8)}"
+    else:
+        spread = "mean {mean} (SD {sd}), from {least} to {greatest}".format(**sample.spread())
+        yield f"Response: {outcome.name}, {spread}"
+    if outcome.event is not None:
+        yield f"Positive class: {outcome.event}"
+    if (family.name, family.link.name) != ("binomial", "logit"):
+        yield f"Family: {family.name}, {family.link.name} link"
 
 
 def _standings(study: Study) -> list[Block]:
@@ -38,7 +57,7 @@ def _standings(study: Study) -> list[Block]:
     rows = [
         (
             tuned.method.name,
-            *(score(by[tuned.best], 4) for by in (tuned.scores.mean, tuned.scores.std_error)),
+            *wording.standing(study, tuned),
             wording.settings(tuned.params),
         )
         for tuned in study.tuned
@@ -61,17 +80,16 @@ def predictors(study: Study) -> list[Block]:
     return [TextTable("Predictors:", ("name", "kind", "levels"), _cut(rows), "<<<")] if rows else []
 
 
-def performance(evaluation: pd.DataFrame) -> TextTable:
-    """Each metric with its interval, and accuracy beside the no-information rate."""
-    baseline = f"no-information rate {score(evaluation.attrs['no_information_rate'])}"
-    rows = [
-        (
-            str(name),
-            *score_cells(row),
-            baseline if name == "accuracy" else "",
-        )
-        for name, row in evaluation.iterrows()
-    ]
+def performance(evaluation: pd.DataFrame, sample: Sample) -> TextTable:
+    """Each metric with its interval, beside the no-information rate or the mean's own score."""
+    rows, facts = [], evaluation.attrs
+    for name, row in evaluation.iterrows():
+        number, baseline = wording.metric_format(str(name), row), ""
+        if sample.outcome.kind != "classes":
+            baseline = f"{number(facts['baseline'][name])} by {sample.guess}"
+        elif name == "accuracy":
+            baseline = f"no-information rate {score(facts['no_information_rate'])}"
+        rows.append((str(name), number(row["estimate"]), span(row, number), baseline))
     interval = f"{wording.confidence(evaluation.attrs['level'])} interval"
     title = f"Performance ({evaluation.attrs['basis']}):"
     return TextTable(title, ("metric", "estimate", interval, ""), rows, "<>><")
@@ -84,10 +102,10 @@ def confusion(counts: pd.DataFrame) -> TextTable:
     return TextTable("Out-of-fold predictions:", header, rows, "<" + ">" * counts.shape[1])
 
 
-def importance(gini: pd.DataFrame) -> list[Block]:
+def importance(gini: pd.DataFrame, sample: Sample) -> list[Block]:
     """Gini importance, with how it was measured."""
     rows = [(str(name), score(share)) for name, share in gini["importance"].items()]
-    title = f"Gini importance, from the {gini.attrs['method']}:"
+    title = f"{wording.impurity(sample.outcome)[0]}, from the {gini.attrs['method']}:"
     return [TextTable(title, ("predictor", "share"), _cut(rows), "<>"), gini.attrs["note"]]
 
 

@@ -1,17 +1,24 @@
 """Names and phrases as a reader outside the project should see them."""
 
-import math
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
-from mushstat.formatting import ratio_format, round_number
-from mushstat.outcomes.classes import Classes
+from mushstat.formatting import Format, estimate_format, round_number, score, score_format
+from mushstat.outcomes.classes import Classes, Trials
+from mushstat.outcomes.outcome import Outcome
+from mushstat.resampling.study import Study, Tuned
 from mushstat.stats.metrics import METRICS
 
 
 def metric_name(metric: str) -> str:
     """A metric as it is written inside a sentence."""
     return METRICS[metric].title
+
+
+def mean_of(metric: str) -> str:
+    """A metric's mean over folds: ``mean AUC``, but not ``mean mean deviance``."""
+    return "mean " + metric_name(metric).removeprefix("mean ")
 
 
 def test_name(test: str) -> str:
@@ -34,21 +41,10 @@ def interval(level: float) -> str:
     return f"{confidence(level)}\N{NO-BREAK SPACE}CI"
 
 
-def worsening(metric: str) -> str:
-    """``Fall in AUC``, ``Rise in log loss``."""
-    return f"{'Fall' if METRICS[metric].sign > 0 else 'Rise'} in {metric_name(metric)}"
-
-
 def term(row: Mapping[Any, Any]) -> str:
-    """The ``variable`` of an odds ratio, with its ``unit`` unless that is 1."""
+    """The ``variable`` of a coefficient, with its ``unit`` unless that is 1."""
     unit = row.get("unit", 1)
     return str(row["variable"]) + ("" if unit == 1 else f" (per {round_number(unit)})")
-
-
-def odds_ratio(row: Mapping[Any, Any]) -> str:
-    """A row's ``odds_ratio``. One that is exactly 1 and has no interval was set so by a penalty."""
-    is_removed = row["odds_ratio"] == 1 and math.isnan(row["conf_low"])
-    return "removed" if is_removed else ratio_format(row, "odds_ratio")(row["odds_ratio"])
 
 
 def setting(value: object) -> str:
@@ -84,15 +80,44 @@ def prose(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
 
 
-def outcome(outcome: Classes, by_class: bool) -> str:
-    """What a model's odds are the odds of."""
+def subject(outcome: Outcome, by_class: bool = False) -> str:
+    """What a model gives the odds, rate or mean of."""
+    if not isinstance(outcome, Classes):
+        return outcome.name
     if by_class:
         return f"each class against {quoted(outcome.classes[0])}"
-    return (
-        f"a higher class of {quoted(outcome.name)}" if outcome.positive is None else event(outcome)
-    )
-
-
-def event(outcome: Classes) -> str:
-    """The positive class, with its variable: a bare 1 or “yes” would say nothing."""
+    if outcome.positive is None:
+        return f"a higher class of {quoted(outcome.name)}"
+    # A bare 1 or “yes” would say nothing, but cbind's events have a name of their own.
+    if isinstance(outcome, Trials):
+        return quoted(outcome.event)
     return f"{outcome.name}\xa0=\xa0{quoted(outcome.event)}"
+
+
+def impurity(outcome: Outcome) -> tuple[str, str]:
+    """What trees' importance is called, and what their splits lower."""
+    if outcome.kind == "classes":
+        return "Gini importance", "Gini impurity"
+    return "Impurity importance", "squared error"
+
+
+def metric_format(metric: str, row: Any) -> Format:
+    """The format of a metric's ``estimate`` and interval."""
+    figures = row["estimate"], row["conf_low"], row["conf_high"]
+    return estimate_format(*figures) if METRICS[metric].has_units else score_format(*figures)
+
+
+def tuning_format(metric: str, mean: float, error: float) -> Format:
+    """The format of candidates' scores, given the best one's `mean` and standard `error`."""
+    if METRICS[metric].has_units:
+        return estimate_format(mean, mean - error, mean + error)
+    return partial(score, digits=4)
+
+
+def standing(study: Study, tuned: Tuned) -> list[str]:
+    """The mean score of a method's chosen candidate, and its standard error."""
+    best, own = (
+        [each.scores.mean[each.best], each.scores.std_error[each.best]]
+        for each in (study.selected, tuned)
+    )
+    return list(map(tuning_format(study.metric, *best), own))

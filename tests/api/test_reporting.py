@@ -11,30 +11,12 @@ import statsmodels.formula.api as smf
 
 import mushstat as ms
 from mushstat import formatting
-from mushstat.report.document import Bullets, Facts, Paragraph, Table
-from mushstat.report.findings import Findings
-from mushstat.report.sections import compose
+from mushstat.report.document import Table
 from tests.data import public
 from tests.figures import AWKWARD
+from tests.reports import prose, rows, sections
 
 pytestmark = pytest.mark.filterwarnings("ignore::mushstat.MushstatWarning")
-
-
-def sections(fit, test=None, **options):
-    """The report's blocks by heading, without the cost of drawing."""
-    document = compose(Findings(fit._study, test, **options), None)
-    return {section.title: section.blocks for section in document.sections if section.blocks}
-
-
-def prose(blocks):
-    texts = [b.text for b in blocks if isinstance(b, Paragraph)]
-    texts += [item for b in blocks if isinstance(b, Bullets) for item in b.items]
-    texts += [": ".join(pair) for b in blocks if isinstance(b, Facts) for pair in b.pairs]
-    return " ".join(texts)
-
-
-def rows(blocks):
-    return [list(row.cells) for row in next(b for b in blocks if isinstance(b, Table)).rows]
 
 
 @pytest.fixture(scope="module")
@@ -361,3 +343,32 @@ def test_figures_that_lack_the_correction_for_tuning_say_so(data):
             b for b in sections(fit, test, seen="allow")["Performance"] if isinstance(b, Table)
         ][1]
         assert ("not corrected" in by_class.note) == is_flattered
+
+
+def test_ratios_come_from_a_likelihood_model_with_finite_estimates(births):
+    fit = ms.fit("low ~ factor(ptl) + lwt", births, ["elastic_net", "glm", "firth"], cv=3)
+    assert "Odds ratios are from Firth's logistic regression" in prose(sections(fit)["Methods"])
+
+
+@pytest.mark.parametrize("dropped", [None, "1:0"])
+def test_an_interaction_without_its_margins_has_a_reference_cell(births, dropped):
+    births = births.assign(cell=births["race"].astype(str) + ":" + births["smoke"].astype(str))
+    births = births[births["cell"] != dropped]
+    report = sections(ms.glm("low ~ factor(race):factor(smoke)", births))
+    table = {row[0]: row[1] for row in rows(report["Odds ratios"])[1:]}
+    reference = "2:0" if dropped else "1:0"
+    assert table[reference] == "1 (reference)"
+    assert f"the reference cell, “{reference}”" in prose(report["Odds ratios"])
+    risk = births.groupby("cell")["low"].mean()
+    ratios = risk / (1 - risk) / (risk / (1 - risk))[reference]
+    for cell, ratio in ratios.drop(reference).items():
+        assert float(table[cell]) == pytest.approx(ratio, abs=0.05)
+    assert ("Redundant" in prose(report["Cautions"])) == bool(dropped)
+
+
+def test_a_warning_that_several_tables_give_is_said_once(data):
+    train, test = ms.split(data, groups="species")
+    fit = ms.fit("edibility ~ bruises + cap_diameter", train, "glm", groups="species")
+    with pytest.warns(ms.MushstatWarning, match="all of one group") as caught:
+        sections(fit, test.assign(species="one"))
+    assert len(caught) == 1

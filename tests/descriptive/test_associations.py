@@ -12,6 +12,7 @@ from statsmodels.formula.api import ols
 
 import mushstat as ms
 from mushstat.descriptive.associations import explained_shares
+from mushstat.descriptive.levels import Responses
 from mushstat.design.training import learn_design
 from mushstat.stats import crosstabs
 from tests.data import public
@@ -167,7 +168,7 @@ def test_attrs_name_the_measure_in_each_cell():
 
 def explained(data, **options):
     blueprint, table = learn_design("y ~ .", data, **options)
-    return explained_shares(blueprint.model_frame(table), table.cases, "y")
+    return explained_shares(blueprint.model_frame(table).drop(columns="y"), Responses.of(table))
 
 
 def test_a_factors_share_is_the_adjusted_r_squared_of_a_linear_model():

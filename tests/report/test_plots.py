@@ -19,6 +19,7 @@ from mushstat.report.plots import (
     style,
     tuning_plots,
 )
+from mushstat.report.scales import scale_of
 from tests.figures import AWKWARD, LONG, WIDE, faults, lines_of
 
 # Few machines have a font for Japanese, but matplotlib still leaves room for each character.
@@ -67,20 +68,22 @@ def comparison(figure):
 
 
 def importance(figure):
-    return row_plots.importance(pd.DataFrame({"importance": np.linspace(1, 0, 23)}, NAMES), figure)
+    return row_plots.importance(
+        pd.DataFrame({"importance": np.linspace(1, 0, 23)}, NAMES), "impurity", figure
+    )
 
 
 def odds_ratios(figure):
     ratios = np.array([1, 0, np.inf, np.nan, *np.geomspace(1e-12, 1e12, 19)])
     table = pd.DataFrame({"variable": LONG, "level": NAMES, "reference": np.arange(23) == 0})
-    table = table.assign(odds_ratio=ratios, conf_low=ratios / 2, conf_high=ratios * 2, note="")
-    return row_plots.odds_ratios(table, figure)
+    table = table.assign(estimate=ratios, conf_low=ratios / 2, conf_high=ratios * 2, note="")
+    return row_plots.forest(table, scale_of(Classes("y", (0, 1), 1)), figure)
 
 
 def class_shares(figure):
     levels = pd.MultiIndex.from_product([["odor", LONG], NAMES[:5]])
     outcome = Classes("y", tuple(NAMES[:20]), None)
-    return row_plots.proportions(pd.DataFrame(1_000, levels, NAMES[:20]), outcome, figure)
+    return row_plots.by_level(pd.DataFrame(1_000, levels, NAMES[:20]), outcome, "", figure)
 
 
 def silhouettes(figure):

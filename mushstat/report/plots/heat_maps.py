@@ -36,6 +36,9 @@ def associations(matrix: pd.DataFrame, ax: Target = None) -> Axes:
     else:
         axes.figure.colorbar(mesh, ax=axes, shrink=0.4)
     name, across, down = MEASURES.get(matrix.attrs.get("measure", ""), ("", "", ""))
+    named = matrix.attrs.get("measures", {})
+    if named and all(set(row.values()) == {"pearson_r"} for row in named.values()):
+        return style.entitle(axes, "Pearson's r")
     axes.set(xlabel=across, ylabel=down)
     return style.entitle(axes, name, "With a numeric variable, η or r" if name else "")
 

@@ -12,13 +12,14 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentForma
 
 from mushstat import formatting
 from mushstat.arrays import Floats, Ints
-from mushstat.outcomes.classes import Classes
+from mushstat.outcomes.outcome import Outcome
 from mushstat.report import wording
 from mushstat.report.plots import style
 from mushstat.report.plots.heat_maps import MOST_NUMBERED, column_labels, shade, write_cells
 from mushstat.report.plots.style import Target, canvas, styled
+from mushstat.report.scales import Scale
 
-# Odds ratios beyond this, or below its inverse, are off the scale.
+# Ratios beyond this, or below its inverse, are off the scale.
 GREATEST_RATIO = 1e8
 
 
@@ -36,68 +37,100 @@ def comparison(scores: pd.DataFrame, ax: Target = None) -> Axes:
     rows = _plain_rows(scores.index)
     axes = _row_axes(ax, rows, margin=0.6, least=0.3)
     _dots(axes, rows.positions, scores)
-    _margin(axes, rows.positions, map(formatting.score, scores["estimate"]))
-    name = wording.capital(wording.metric_name(scores.attrs["metric"]))
+    metric = scores.attrs["metric"]
+    figures = (wording.metric_format(metric, row)(row["estimate"]) for _, row in scores.iterrows())
+    _margin(axes, rows.positions, figures)
+    name = wording.capital(wording.metric_name(metric))
     axes.set_xlabel(style.label(f"{name}, with {wording.interval(scores.attrs['level'])}", 40))
     return axes
 
 
 @styled
-def importance(table: pd.DataFrame, ax: Target = None) -> Axes:
-    """A bar for each predictor's ``importance``: Gini, or with an interval, permutation."""
-    rows = _plain_rows(table.index)
-    axes = _row_axes(ax, rows, width=2.6)
-    axes.barh(rows.positions, table["importance"], height=0.62, color="#7db8dc")
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    axes.axvline(0, color=style.MUTED, linewidth=0.8)
-    axes.set_xlabel("Share of the fall in Gini impurity")
+def importance(table: pd.DataFrame, impurity: str, ax: Target = None) -> Axes:
+    """A bar for each ``importance``: its share of the `impurity`, or with an interval, a loss."""
+    axes, rows = _bars(ax, table["importance"])
+    measure = f"Share of the fall in {impurity}"
     if "conf_low" in table:
         axes.hlines(rows.positions, table["conf_low"], table["conf_high"], color=style.INK, lw=1)
-        axes.set_xlabel(
-            style.label(f"{wording.worsening(table.attrs['metric'])} when shuffled", 40)
-        )
+        measure = f"Rise in {wording.metric_name(table.attrs['metric'])} when shuffled"
+    axes.set_xlabel(style.label(measure, 40))
     return axes
 
 
 @styled
-def odds_ratios(table: pd.DataFrame, ax: Target = None) -> Axes:
-    """A forest plot of ``odds_ratio`` by ``variable`` and ``level``, on a logarithmic axis.
+def class_sizes(sizes: pd.Series, ax: Target = None) -> Axes:
+    """A bar for the cases of each class."""
+    axes = _bars(ax, sizes)[0]
+    axes.set_xlabel("Cases")
+    return axes
 
-    A ``reference`` level is a hollow dot at 1. A ratio off the scale is an arrowhead.
+
+@styled
+def forest(table: pd.DataFrame, scale: Scale, ax: Target = None) -> Axes:
+    """A forest plot of ``estimate`` by ``variable`` and ``level``; logarithmic for ratios.
+
+    A ``reference`` level is a hollow dot. An estimate off the scale is an arrowhead.
     """
     records = table.to_dict("records")
     headings = [(f"{r['class']}: " if "class" in r else "") + wording.term(r) for r in records]
     rows = _grouped_rows(headings, table["level"])
     axes = _row_axes(ax, rows, margin=0.8)
-    values = table[["odds_ratio", "conf_low", "conf_high"]].astype(float)
-    low, high = _ratio_axis(axes, values.to_numpy())
-    y, ratio, is_reference = rows.positions, values["odds_ratio"], table["reference"].to_numpy()
-    inside = ratio.where(ratio.between(low, high) & ~is_reference)
+    values = table[["estimate", "conf_low", "conf_high"]].astype(float)
+    low, high = (_ratio_axis if scale.is_ratio else _difference_axis)(axes, values.to_numpy())
+    axes.axvline(scale.null, color=style.MUTED, linewidth=0.8)
+    y, estimate, is_reference = rows.positions, values["estimate"], table["reference"].to_numpy()
+    inside = estimate.where(estimate.between(low, high) & ~is_reference)
     _dots(axes, y, values.clip(low, high).assign(estimate=inside))
-    axes.plot(np.ones(is_reference.sum()), y[is_reference], "o", color=style.MUTED, mfc="white")
-    for edge, beyond, arrow in ((low, ratio < low, CARETLEFT), (high, ratio > high, CARETRIGHT)):
-        axes.plot(np.full(beyond.sum(), edge), y[beyond], marker=arrow, ms=7, ls="", c=style.RED)
-    _margin(axes, y, ("reference" if r["reference"] else wording.odds_ratio(r) for r in records))
-    axes.set_xlabel("Odds ratio (logarithmic scale)")
+    nulls = np.full(is_reference.sum(), scale.null)
+    axes.plot(nulls, y[is_reference], "o", color=style.MUTED, mfc="white")
+    for edge, off, arrow in ((low, estimate < low, CARETLEFT), (high, estimate > high, CARETRIGHT)):
+        axes.plot(np.full(off.sum(), edge), y[off], marker=arrow, ms=7, ls="", c=style.RED)
+    _margin(axes, y, ("reference" if r["reference"] else scale.figure(r) for r in records))
+    axes.set_xlabel(wording.capital(scale.noun) + " (logarithmic scale)" * scale.is_ratio)
     return axes
 
 
+def is_off_scale(estimates: pd.Series, scale: Scale) -> pd.Series:
+    """Which estimates `forest` cannot draw as dots."""
+    if scale.is_ratio:
+        return estimates.gt(GREATEST_RATIO) | estimates.lt(1 / GREATEST_RATIO)
+    return estimates.abs().eq(np.inf)
+
+
 @styled
-def proportions(table: pd.DataFrame, outcome: Classes, target: Target = None) -> Axes:
-    """A `level_table`: the event's share with its interval, or else the share of each class."""
+def by_level(table: pd.DataFrame, outcome: Outcome, what: str, target: Target = None) -> Axes:
+    """A `level_table` of `what`: each share or mean with its interval, or the classes' shares."""
     rows = _grouped_rows(*(table.index.get_level_values(part) for part in (0, 1)))
-    if outcome.event is None:
+    if outcome.width > 2:
         return _class_shares(table, rows, target)
     ax = _row_axes(target, rows, margin=0.8)
     _dots(ax, rows.positions, table)
     ax.axvline(table.attrs["overall"], color=style.MUTED, linewidth=0.8, linestyle="dashed")
-    top = min(1.0, 1.1 * table["conf_high"].max())
-    ax.set_xlim(-0.03 * top, 1.03 * top)
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
     _margin(ax, rows.positions, (f"n = {n:,}" for n in table["n"]))
-    event = wording.quoted(style.label(outcome.event, lines=1))
-    ax.set_xlabel(f"Share {event}\n(dashed: among all cases)")
+    if outcome.event is None:
+        # The interval of a level with two cases would squeeze all the others.
+        means = table["estimate"]
+        steady = [*means, *table.loc[table["n"] >= 5, ["conf_low", "conf_high"]].stack().dropna()]
+        if pad := 0.06 * np.ptp(steady):
+            ax.set_xlim(min(steady) - pad, max(steady) + pad)
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+    else:
+        top = min(1.0, 1.1 * table["conf_high"].max())
+        ax.set_xlim(-0.03 * top, 1.03 * top)
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        what = f"share {wording.quoted(style.label(outcome.event, lines=1))}"
+    name = style.label(wording.capital(what), 40)
+    ax.set_xlabel(f"{name}\n(dashed: among all cases)")
     return ax
+
+
+def _bars(target: Target, values: pd.Series) -> tuple[Axes, _Rows]:
+    rows = _plain_rows(values.index)
+    ax = _row_axes(target, rows, width=2.6)
+    ax.barh(rows.positions, values, height=0.62, color="#7db8dc")
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.axvline(0, color=style.MUTED, linewidth=0.8)
+    return ax, rows
 
 
 def _class_shares(counts: pd.DataFrame, rows: _Rows, target: Target) -> Axes:
@@ -204,5 +237,13 @@ def _ratio_axis(ax: Axes, values: Floats) -> tuple[float, float]:
         ax.set_xticks(10 ** (every * steps))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_formatter(lambda value, _: formatting.round_number(value))
-    ax.axvline(1, color=style.MUTED, linewidth=0.8)
     return low, high
+
+
+def _difference_axis(ax: Axes, values: Floats) -> tuple[float, float]:
+    """Make the x axis wide enough for 0 and the finite differences."""
+    finite = np.append(values[np.isfinite(values)], 0)
+    pad = 0.07 * np.ptp(finite) or 1
+    ax.set_xlim(finite.min() - pad, finite.max() + pad)
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+    return ax.get_xlim()

@@ -1,6 +1,7 @@
 """A decision tree drawn from left to right, which leaves room for its conditions in words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,6 +11,7 @@ from mushstat import formatting
 from mushstat.arrays import Floats
 from mushstat.methods.trees.tree import Condition, Node
 from mushstat.outcomes.classes import Classes
+from mushstat.outcomes.outcome import Outcome
 from mushstat.report.plots import style
 from mushstat.report.plots.style import Target, canvas, styled
 
@@ -21,12 +23,15 @@ PADDING, GAP, LINE = 0.07, 0.3, 0.15
 
 
 @styled
-def tree(nodes: Sequence[Node], outcome: Classes, ax: Target = None) -> Axes:
-    """The `nodes`, parents first. Each box gives its condition, its cases and their classes."""
+def tree(
+    nodes: Sequence[Node], outcome: Outcome, label: Callable[[str], str], ax: Target = None
+) -> Axes:
+    """The `nodes`, parents first. Each box gives its condition, what it predicts and its cases."""
     children: list[list[int]] = [[] for _ in nodes]
     for node in nodes[1:]:
         children[node.parent or 0].append(node.id)
-    texts = [_describe(node, outcome, is_end=not children[node.id]) for node in nodes]
+    predictions, tints = _predictions(nodes, outcome)
+    texts = [_describe(n, predictions[n.id], label, is_end=not children[n.id]) for n in nodes]
     heights = np.array([LINE * (text.count("\n") + 1) + 0.12 for text in texts])
     middles = np.zeros(len(nodes))
     height = _place(0, 0, children, heights + 0.1, middles)
@@ -38,7 +43,7 @@ def tree(nodes: Sequence[Node], outcome: Classes, ax: Target = None) -> Axes:
     axes.set_axis_off()
     for node, text in zip(nodes, texts, strict=True):
         left, middle = lefts[node.id], middles[node.id]
-        fill = _fill(node, outcome)
+        fill = to_hex(style.DIVERGING(0.5 + 0.19 * tints[node.id]))
         axes.barh(middle, box_width, heights[node.id], left, color=fill, ec=style.MUTED, lw=0.6)
         axes.text(left + PADDING, middle, text, va="center", size=FONT_SIZE, in_layout=False)
         for child in children[node.id]:
@@ -59,20 +64,29 @@ def _place(
     return float(max(bottom, middles[node] + heights[node] / 2))
 
 
-def _fill(node: Node, outcome: Classes) -> str:
-    """A box's colour: bluer or redder as its cases are purer."""
-    shares = np.array(node.means)
-    tint = shares.max() if outcome.positive is None else 1 - 2 * shares[outcome.positive]
-    return to_hex(style.DIVERGING(0.5 + 0.19 * tint))
+def _predictions(nodes: Sequence[Node], outcome: Outcome) -> tuple[list[str], Floats]:
+    """Each node's prediction in words, and its tint: from -1 for red to 1 for blue."""
+    means = np.array([node.means for node in nodes])
+    if not isinstance(outcome, Classes):
+        excess = means[:, 0] - means[0, 0]
+        number = formatting.column_format(means[:, 0])
+        return list(map(number, means[:, 0])), -excess / (np.abs(excess).max() or 1)
+    positive = outcome.positive
+    shown = means.argmax(axis=1) if positive is None else np.full(len(nodes), positive)
+    shares = means[np.arange(len(nodes)), shown]
+    pairs = zip(shares, shown, strict=True)
+    texts = [f"{formatting.percent(share)} {outcome.classes[code]}" for share, code in pairs]
+    return texts, shares if positive is None else 1 - 2 * shares
 
 
-def _describe(node: Node, outcome: Classes, is_end: bool) -> str:
-    shown = int(np.argmax(node.means)) if outcome.positive is None else outcome.positive
-    share = f"{formatting.percent(node.means[shown])} {outcome.classes[shown]}"
+def _describe(node: Node, prediction: str, label: Callable[[str], str], is_end: bool) -> str:
+    condition = node.condition and replace(
+        node.condition, predictor=label(node.condition.predictor)
+    )
     goes_on = "; splits further" if is_end and node.predictor else ""
     lines = [
-        _condition(node.condition) if node.condition else "All cases",
-        "→ " + style.label(share, BOX_CHARACTERS - 2),
+        _condition(condition) if condition else "All cases",
+        "→ " + style.label(prediction, BOX_CHARACTERS - 2),
         f"n = {node.cases:,}" + goes_on,
     ]
     return "\n".join(lines)

@@ -32,7 +32,7 @@ def tuning(tuned: Tuned, metric: str, ax: Target = None) -> Axes:
     """
     steps = {name: _steps([c[name] for c in tuned.candidates]) for name in tuned.params}
     varied = pd.DataFrame({name: s for name, s in steps.items() if len(s.categories) > 1})
-    name = f"Mean {wording.metric_name(metric)}"
+    name = wording.capital(wording.mean_of(metric))
     scores = pd.DataFrame({"mean": tuned.scores.mean, "std_error": tuned.scores.std_error})
     if set(varied) == {"penalty", "mixture"}:
         rising = METRICS[metric].sign > 0

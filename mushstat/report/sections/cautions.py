@@ -11,12 +11,13 @@ from mushstat.methods.method import Caution
 from mushstat.report import wording
 from mushstat.report.document import Block, Facts
 from mushstat.report.findings import Findings, Performance
+from mushstat.report.sample import Sample
 from mushstat.report.wording import counted, quoted, series
 from mushstat.resampling.leaderboard import grid_edges
 
 LEAST_EVENTS_PER_PARAMETER = 10
-FEW_CASES_OF_A_CLASS = 20
-NEARLY_PERFECT_AUC = 0.99
+FEW_CASES = 20
+NEARLY_PERFECT = 0.99
 # A cut-off is one-sided if it finds less than this share of either class.
 LEAST_FOUND = 0.1
 # Calibration is poor if bins holding this share of the cases are clearly off by this much.
@@ -39,7 +40,7 @@ def list_cautions(findings: Findings) -> list[Caveat]:
         *dict.fromkeys(_on_models(findings)),
         *_on_scoring(findings),
         *_few_events(findings),
-        *_on_data(findings.sample.quality),
+        *_on_data(findings.sample),
         *_on_grids(findings),
     ]
 
@@ -59,14 +60,20 @@ def _on_performance(findings: Findings) -> Iterator[Caveat]:
             "says nothing of how well it predicts new cases.",
         )
         return
-    auc = scored.metrics.T["auc"]
+    has_classes = findings.sample.outcome.kind == "classes"
+    headline = scored.metrics.T["auc" if has_classes else "r_squared"]
     if scored.may_be_guessing:
+        fault = f"{findings.sample.guess}: see the intervals under Performance"
+        if has_classes:
+            fault = (
+                f"guessing: the interval for its AUC reaches down to {score(headline['conf_low'])}"
+            )
         yield Caveat(
-            "weak evidence of prediction",
-            "The model is not clearly better than guessing: the interval for its AUC reaches "
-            f"down to {score(auc['conf_low'])}.",
+            "weak evidence of prediction", f"The model is not clearly better than {fault}."
         )
-    if auc["estimate"] >= NEARLY_PERFECT_AUC and findings.sample.blueprint.groups is None:
+    # An offset alone may explain nearly all of a count.
+    is_nearly_perfect = headline["estimate"] >= NEARLY_PERFECT and not findings.sample.offset
+    if is_nearly_perfect and findings.sample.blueprint.groups is None:
         yield Caveat(
             "a near-perfect score",
             "The score is nearly perfect, and treats cases as independent. If several come from "
@@ -79,18 +86,25 @@ def _on_performance(findings: Findings) -> Iterator[Caveat]:
             f"The test set has no column {quoted(groups)}, so its cases were taken "
             "as independent. If they are not, the intervals are too narrow.",
         )
-    yield from _few_scored(scored)
-    yield from _one_sided_calls(scored)
-    yield from _miscalibration(scored.calibration)
+    if has_classes:
+        yield from _few_scored(scored)
+        yield from _one_sided_calls(scored)
+        yield from _miscalibration(scored.calibration)
+    elif (n_cases := scored.metrics.attrs["n_cases"]) < FEW_CASES:
+        yield Caveat(
+            "few scored cases",
+            f"Performance was measured on {counted(n_cases, 'case')}, so it is imprecise, and its "
+            "intervals may be too narrow.",
+        )
 
 
 def _few_scored(scored: Performance) -> Iterator[Caveat]:
     sizes = scored.confusion.sum(axis=1)
-    few = [f"{quoted(label)} ({n:,})" for label, n in sizes.items() if n < FEW_CASES_OF_A_CLASS]
+    few = [f"{quoted(label)} ({n:,})" for label, n in sizes.items() if n < FEW_CASES]
     if few:
         yield Caveat(
             "small classes",
-            f"Performance was measured on fewer than {FEW_CASES_OF_A_CLASS} cases of "
+            f"Performance was measured on fewer than {FEW_CASES} cases of "
             f"{series(few, 6)}, so it is imprecise there.",
         )
 
@@ -152,9 +166,17 @@ def _wrong_slope(bins: pd.DataFrame) -> str:
 
 
 def _on_models(findings: Findings) -> Iterator[Caveat]:
+    regression = findings.regression
+    # Under g:s one cell is the reference, though the fit reports it as aliased.
+    is_only_a_reference = (
+        regression
+        and regression.reference_cells(findings.sample)
+        and "aliased" not in set(regression.table["note"])
+    )
     for tuned in findings.study.tuned:
         for caution in findings.study.cautions(tuned):
-            yield _for_a_reader(findings, caution, tuned.method.name)
+            if not (caution.kind == "aliasing" and is_only_a_reference):
+                yield _for_a_reader(findings, caution, tuned.method.name)
     if findings.regression and findings.regression.few_groups:
         yield Caveat("levels in few groups", findings.regression.few_groups)
 
@@ -177,8 +199,8 @@ def _for_a_reader(findings: Findings, caution: Caution, method: str) -> Caveat:
     # The report gives levels, not coefficients such as x.Linear, and marks those without a ratio.
     finding = wording.capital(caution.finding.removeprefix("Separation: "))
     text = (
-        f"{finding} In {findings.the(method)}, some odds ratios therefore have no finite "
-        "estimate or Wald test. The model still predicts."
+        f"{finding} In {findings.the(method)}, some {findings.sample.scale.plural} therefore "
+        "have no finite estimate or Wald test. The model still predicts."
     )
     if caution.alternative:
         text += f" For finite estimates, use {findings.the(caution.alternative)}."
@@ -193,26 +215,36 @@ def _on_scoring(findings: Findings) -> Iterator[Caveat]:
 
 def _few_events(findings: Findings) -> Iterator[Caveat]:
     regression = findings.regression
-    if regression is None or regression.glance is None:
+    if regression is None or regression.glance is None or findings.sample.outcome.kind != "classes":
         return
-    if (events := regression.glance["events_per_parameter"]) < LEAST_EVENTS_PER_PARAMETER:
+    if (
+        events := regression.glance.get("events_per_parameter", np.nan)
+    ) < LEAST_EVENTS_PER_PARAMETER:
         yield Caveat(
             "few events per parameter",
             f"The rarest class has {events:.1f} cases for each coefficient, where "
-            f"{LEAST_EVENTS_PER_PARAMETER} is the usual minimum. The odds ratios may be "
-            "exaggerated, and their intervals inexact.",
+            f"{LEAST_EVENTS_PER_PARAMETER} is the usual minimum. The "
+            f"{findings.sample.scale.plural} may be exaggerated, and their intervals inexact.",
         )
 
 
-def _on_data(quality: pd.DataFrame) -> Iterator[Caveat]:
+def _on_data(sample: Sample) -> Iterator[Caveat]:
+    quality = sample.labelled(sample.quality)
+    is_gaussian = sample.outcome.family.name == "gaussian"
+    if is_gaussian and (quality["check"] == "skewed_response").any():
+        yield Caveat(
+            "a skewed outcome",
+            "A few large values of the outcome dominate the squared error, so the intervals for "
+            "RMSE and R² may be too narrow. A model on the log scale may suit it better.",
+        )
     for detail in quality["detail"][quality["check"] == "missing_code"]:
         yield Caveat("a likely code for a missing value", detail)
     telling = quality["variable"][quality["check"] == "gives_away"]
     if len(telling):
         yield Caveat(
             "a predictor that gives the answer away",
-            f"The class is all but settled by {' or by '.join(telling[:6])} alone. The model is "
-            "useful only if that is known before the class is.",
+            f"The outcome is all but settled by {' or by '.join(telling[:6])} alone. The model is "
+            "useful only if that is known before the outcome is.",
         )
     rare = [
         f"{row['variable']} {quoted(row['level']) if row['level'] else 'at a long tail of levels'} "

@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from mushstat.descriptive.associations import association_table
+from mushstat.data.columns import is_factor
 from mushstat.descriptive.table_one import table_one
 from mushstat.design.features import Column
 from mushstat.design.predictors import MISSING_LEVEL
 from mushstat.formatting import MINUS, UNDEFINED, percent, score
 from mushstat.report.document import Block, Bullets, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import LEAST_STRENGTH, Findings
-from mushstat.report.plots import heat_maps
+from mushstat.report.plots import heat_maps, response_plots
 from mushstat.report.sample import Sample
 from mushstat.report.table_one import lay_out_table_one, level_rows
 from mushstat.report.wording import counted, quoted, series
@@ -25,11 +25,13 @@ KINDS = {"unordered": "categorical", "ordered": "ordered", "numeric": "numeric"}
 
 
 def cases(findings: Findings) -> list[Block]:
-    """The cases used and left out, the classes' balance, Table 1, and how predictors were read."""
+    """The cases used and left out, the response, Table 1, and how predictors were read."""
     sample = findings.sample
     blocks: list[Block] = [Paragraph(_accounting(findings))]
     if sample.blueprint.notes:
         blocks.append(Bullets(sample.blueprint.notes))
+    if sample.outcome.kind != "classes":
+        blocks.append(Gallery([_distribution(sample)]))
     if sample.predictors:
         blocks.append(_table_one(findings))
     if any(column.levels or sample.missing[column.name] for column in sample.predictors):
@@ -42,37 +44,44 @@ def associations(findings: Findings) -> list[Block]:
     sample, strengths = findings.sample, findings.strengths
     if strengths.empty:
         return []
-    is_number = strengths.index.isin([c.name for c in sample.predictors if not c.levels])
     text = _closest(strengths, sample)
-    caption = "Associations between pairs of variables, from 0 (none) to 1 (complete)."
-    if not is_number.all():
-        caption += (
-            " For two categorical variables it is Theil's U: the share of the uncertainty about "
-            "the row's variable that knowing the column's removes."
-        )
-    if is_number.any():
-        caption += " A numeric and a categorical variable have the correlation ratio η."
-    if is_number.sum() > 1:
-        caption += f" Two numeric variables have Pearson's r, from {MINUS}1 to 1."
-    caption += " These measures differ in scale, and grow by chance with the number of levels."
     scope = (
         "Predictors are ranked one at a time by adjusted R²: the share of the outcome's variance "
         "that each explains, less what chance would."
     )
-    if is_number.any():
+    if any(not column.levels for column in sample.predictors):
         scope += " For this, a number is cut into bands of equal size."
+    if sample.offset and sample.outcome.kind != "classes":
+        scope += " The ranking allows for the offset, and the figure does not."
+    if sample.missing.any():
+        scope += " A predictor ranks lower for the cases that lack it."
+    return [Paragraph(f"{text} {scope}"), Gallery([_matrix(sample, strengths, text)])]
+
+
+def _matrix(sample: Sample, strengths: pd.Series, closest: str) -> Picture:
+    shown = [sample.outcome.name, *strengths.index[:MOST_IN_MATRIX]]
+    n_factors = sum(is_factor(sample.frame[name]) for name in shown)
+    n_numbers, matrix = len(shown) - n_factors, sample.associations(shown)
+    caption = "Associations between pairs of variables, from 0 (none) to 1 (complete)."
+    if n_factors > 1:
+        caption += (
+            " For two categorical variables it is Theil's U: the share of the uncertainty about "
+            "the row's variable that knowing the column's removes."
+        )
+    if n_numbers and n_factors:
+        caption += " A numeric and a categorical variable have the correlation ratio η."
+    if n_numbers > 1:
+        caption += f" Two numeric variables have Pearson's r, from {MINUS}1 to 1."
+    if n_factors:
+        caption += " These measures differ in scale, and grow by chance with the number of levels."
     if sample.missing.any():
         caption += " Each pair uses the cases that have both values."
-        scope += " A predictor ranks lower for the cases that lack it."
     if len(strengths) > MOST_IN_MATRIX:
         caption += f" The {MOST_IN_MATRIX} predictors closest to the outcome are shown."
-    shown = [sample.outcome.name, *strengths.index[:MOST_IN_MATRIX]]
-    matrix = association_table(sample.frame[shown], sample.table.cases.count, "theils_u")
     if matrix.isna().any(axis=None):
         caption += " A dash marks a pair that leaves the measure undefined."
-    alt = f"Heat map of associations among {len(shown)} variables. {text}"
-    picture = Picture(caption, alt, partial(heat_maps.associations, matrix))
-    return [Paragraph(f"{text} {scope}"), Gallery([picture])]
+    alt = f"Heat map of associations among {len(shown)} variables. {closest}"
+    return Picture(caption, alt, partial(heat_maps.associations, matrix))
 
 
 def _closest(strengths: pd.Series, sample: Sample) -> str:
@@ -81,7 +90,7 @@ def _closest(strengths: pd.Series, sample: Sample) -> str:
     for name, strength in strengths[strengths >= LEAST_STRENGTH].head(3).items():
         n_missing = sample.missing[str(name)]
         scope = f", from the {sample.n_cases - n_missing:,} cases that have it" if n_missing else ""
-        listed.append(f"{name} (R²\xa0=\xa0{score(strength, 2)}{scope})")
+        listed.append(f"{sample.label(name)} (R²\xa0=\xa0{score(strength, 2)}{scope})")
     if len(listed) > 1:
         return f"The predictors most associated with the outcome are {series(listed)}."
     if listed:
@@ -89,14 +98,25 @@ def _closest(strengths: pd.Series, sample: Sample) -> str:
     return "Taken alone, no predictor explains as much as 1% of the outcome's variance."
 
 
+def _distribution(sample: Sample) -> Picture:
+    cases, name = sample.table.cases, sample.shown.name
+    draw = partial(response_plots.histogram, cases.y, cases.count, name)
+    alt = f"Histogram of {name}. {_balance(sample)}"
+    return Picture(f"The distribution of {name} in the training cases.", alt, draw)
+
+
 def _balance(sample: Sample) -> str:
+    if sample.outcome.kind != "classes":
+        text = "The outcome has a mean of {mean} (SD {sd}) and a median of {median}, and runs from "
+        return (text + "{least} to {greatest}.").format(**sample.spread())
     sizes = sample.class_sizes
     if len(sizes) > MOST_CLASS_COLUMNS:
-        spread = f"{min(sizes):,} to {max(sizes):,}" if min(sizes) < max(sizes) else f"{sizes[0]:,}"
+        spread = (
+            f"{min(sizes):,} to {max(sizes):,}" if min(sizes) < max(sizes) else f"{min(sizes):,}"
+        )
         return f"The {len(sizes):,} classes have {spread} cases each."
     classes = (
-        f"{quoted(label)} in {_count(size, sample.n_cases)}"
-        for label, size in zip(sample.outcome.classes, sizes, strict=True)
+        f"{quoted(label)} in {_count(size, sample.n_cases)}" for label, size in sizes.items()
     )
     return f"Among them, the outcome is {series(classes)}."
 
@@ -113,6 +133,11 @@ def _accounting(findings: Findings) -> str:
         sentences.append(
             f"Each row counts for as many cases as its value of {sample.blueprint.weights}."
         )
+    if precision := sample.blueprint.precision_weights:
+        sentences.append(
+            f"In fitting, cases are weighted by their precision, {precision}; "
+            "the descriptions and scores are unweighted."
+        )
     if (group := sample.table.cases.group) is not None:
         n_groups = len(np.unique(group))
         sentences.append(f"The cases come from {n_groups:,} groups, by {sample.blueprint.groups}.")
@@ -124,28 +149,39 @@ def _accounting(findings: Findings) -> str:
 
 def _table_one(findings: Findings) -> Table:
     sample = findings.sample
-    table = table_one(sample.measured, sample.table.cases.count, sample.outcome.name, smd=True)
-    has_class_columns = len(sample.outcome.classes) <= MOST_CLASS_COLUMNS
+    frame, counts, name = sample.measured, sample.table.cases.count, sample.outcome.name
+    labels = {column: sample.label(column) for column in frame.columns}
+    if sample.outcome.kind != "classes":
+        table = table_one(frame[[name, *frame.columns.drop(name)]], counts, None)
+        return lay_out_table_one(table, labels, MOST_LEVEL_ROWS)
+    table = table_one(frame, counts, name, smd=True)
     if sample.blueprint.groups is not None:
         # Tests that take the cases as independent would overstate the evidence from groups.
         table = table.drop(columns=["p_value", "p_adjusted"])
-    if has_class_columns:
-        return lay_out_table_one(table, {}, MOST_LEVEL_ROWS)
+    if sample.outcome.width <= MOST_CLASS_COLUMNS:
+        return lay_out_table_one(table, labels, MOST_LEVEL_ROWS)
     table = table.drop(columns=[*table.attrs["groups"], "smd"])
-    overall = lay_out_table_one(table, {}, MOST_LEVEL_ROWS)
+    overall = lay_out_table_one(table, labels, MOST_LEVEL_ROWS)
     return replace(overall, rows=[*_class_rows(sample), *overall.rows])
 
 
 def _class_rows(sample: Sample) -> list[Row]:
-    name = sample.outcome.name
-    index = pd.MultiIndex.from_tuples([(name, str(label)) for label in sample.outcome.classes])
+    name = sample.shown.name
+    index = pd.MultiIndex.from_tuples([(name, str(label)) for label in sample.class_sizes.index])
     counts = pd.DataFrame([_count(size, sample.n_cases) for size in sample.class_sizes], index)
     return [Row([name], "group"), *level_rows(counts, MOST_LEVEL_ROWS)]
 
 
 def _predictors(sample: Sample) -> Table:
     rows = [
-        Row([c.name, KINDS[c.kind], _levels(c), _count(sample.missing[c.name], sample.n_cases)])
+        Row(
+            [
+                sample.label(c.name),
+                KINDS[c.kind],
+                _levels(c),
+                _count(sample.missing[c.name], sample.n_cases),
+            ]
+        )
         for c in sample.predictors
     ]
     header = ["Predictor", "Read as", "Levels"]

@@ -8,7 +8,7 @@ from mushstat.report import wording
 from mushstat.report.document import Block, Facts, Paragraph
 from mushstat.report.findings import Findings
 from mushstat.report.sample import Sample
-from mushstat.report.sections.models import SELECTION
+from mushstat.report.sections.models import selection
 from mushstat.report.wording import counted, metric_name, series
 
 LIBRARIES = ("numpy", "pandas", "scipy", "numba", "patsy", "scikit-learn", "pingouin", "matplotlib")
@@ -43,17 +43,21 @@ def account(findings: Findings) -> list[Block]:
 
 
 def _data(sample: Sample) -> list[str]:
-    outcome = sample.outcome
-    classes = f"{len(outcome.classes):,} classes"
-    if outcome.positive is not None:
-        classes = f"positive class {wording.quoted(outcome.event)}"
-    names = [column.name for column in sample.predictors]
+    outcome = sample.shown
+    kind = f"{outcome.width:,} classes"
+    if outcome.event is not None:
+        kind = f"positive class {wording.quoted(outcome.event)}"
+    elif outcome.kind != "classes":
+        family = outcome.family.name.replace("_", " ").replace("poisson", "Poisson")
+        kind = f"{family.replace('quasi', 'quasi-')} family, {outcome.family.link.name} link"
+    names = [sample.label(column.name) for column in sample.predictors]
     predictors = series(names) if 0 < len(names) <= 8 else counted(len(names), "predictor")
     had_gaps = sample.missing.any() or any("missing" in note for note in sample.blueprint.notes)
     interactions = ", with interactions," if sample.has_interactions else ""
     return [
-        f"We modelled {wording.quoted(outcome.name)} ({classes}) on {predictors}{interactions} "
+        f"We modelled {wording.quoted(outcome.name)} ({kind}) on {predictors}{interactions} "
         f"in {counted(sample.n_cases, 'case')}.",
+        *sample.scale_notes(),
         MISSING_VALUES[sample.blueprint.na_action] if had_gaps else "",
     ]
 
@@ -64,14 +68,12 @@ def _fitting(findings: Findings) -> list[str]:
     model = findings.the(findings.method) + (f" ({settings})" if settings else "")
     if findings.n_candidates == 1:
         return [f"We used {model}."]
-    metric = (
-        "area under the ROC curve (AUC)" if study.metric == "auc" else metric_name(study.metric)
-    )
+    metric = wording.mean_of(study.metric).replace("AUC", "area under the ROC curve (AUC)")
     methods = series(findings.the(tuned.method.name) for tuned in study.tuned)
     return [
         f"We fitted {methods}, and compared {findings.n_candidates:,} "
-        f"candidate models by their mean {metric} in {_resampling(findings)}.",
-        SELECTION[findings.study.select],
+        f"candidate models by their {metric} in {_resampling(findings)}.",
+        selection(study),
         f"The selected model, {model}, was refitted to all of these cases.",
     ]
 
@@ -97,7 +99,9 @@ def _assessment(findings: Findings) -> list[str]:
     elif not scored.on_test:
         basis = f"by {_resampling(findings)}"
     rule = "measures were averaged over classes, each against the rest"
-    if facts["threshold"] is not None:
+    if findings.sample.outcome.kind != "classes":
+        rule = f"it was set against {findings.sample.guess}"
+    elif facts["threshold"] is not None:
         rule = f"a case was called positive at a probability of {facts['threshold']:.3g} or more"
     sentences = [
         f"Performance was estimated {basis}; {rule}.",
@@ -113,13 +117,15 @@ def _assessment(findings: Findings) -> list[str]:
 def _interpretation(findings: Findings) -> list[str]:
     sentences = []
     if findings.permutation is not None:
+        loss = metric_name(findings.permutation.attrs["metric"])
         sentences.append(
-            "A predictor's importance was the rise in the held-out Brier score when its values "
-            "were permuted."
+            f"A predictor's importance was the rise in the held-out {loss} when its values were "
+            "permuted."
         )
     if (regression := findings.regression) is not None:
         kind = "are penalised" if regression.glance is None else "have Wald intervals"
-        sentences.append(f"Odds ratios are from {findings.the(regression.method)}, and {kind}.")
+        figures = wording.capital(findings.sample.scale.plural)
+        sentences.append(f"{figures} are from {findings.the(regression.method)}, and {kind}.")
         if regression.errors:
             sentences.append(regression.errors)
     return sentences

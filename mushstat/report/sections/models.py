@@ -6,21 +6,16 @@ import numpy as np
 import pandas as pd
 
 from mushstat.evaluation.predictions import describe_folds
-from mushstat.formatting import p_value, score, span, with_span
+from mushstat.formatting import p_value, span, with_span
 from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings
 from mushstat.report.plots import row_plots, tuning_plots
 from mushstat.report.wording import capital, metric_name, series
 from mushstat.resampling.selection import TIE_FRACTION
-from mushstat.resampling.study import Tuned
+from mushstat.resampling.study import Study, Tuned
 from mushstat.stats.metrics import METRICS
 
-SELECTION = {
-    "best": f"Candidates within {TIE_FRACTION:g} standard errors of the best score counted as "
-    "tied, and ties went to the lower log loss.",
-    "one_se": "Each method's simplest candidate within one standard error of its best was chosen.",
-}
 NO_VERDICT = "not clearly different from"
 
 
@@ -32,17 +27,29 @@ def tuning(findings: Findings) -> list[Block]:
     text = (
         f"A candidate is a method with one choice of settings. All {findings.n_candidates:,} were "
         f"scored by their {metric} in {describe_folds(findings.study)}, on the same folds. "
-        f"{SELECTION[study.select]} These scores chose the model, so they flatter it a little: "
+        f"{selection(study)} These scores chose the model, so they flatter it a little: "
         "the ones to quote are under Performance."
     )
     table = Table(
         "Each method's chosen settings, with the selected method first.",
-        ["Method", f"Mean {metric}", "SE", "Settings tried"],
+        ["Method", capital(wording.mean_of(study.metric)), "SE", "Settings tried"],
         [_standing(findings, tuned) for tuned in study.tuned],
         _glossary(findings),
     )
     pictures = [_tuning_picture(findings, tuned) for tuned in study.tuned if tuned.candidates[1:]]
     return [Paragraph(text), table, *([Gallery(pictures)] if pictures else [])]
+
+
+def selection(study: Study) -> str:
+    """The rule that chose among the candidates."""
+    if study.select == "one_se":
+        return "Each method's simplest candidate within one standard error of its best was chosen."
+    if (loss := study.table.outcome.tie_loss) == study.metric:
+        return "The candidate with the best score was chosen."
+    return (
+        f"Candidates within {TIE_FRACTION:g} standard errors of the best score counted as tied, "
+        f"and ties went to the lower {metric_name(loss)}."
+    )
 
 
 def comparison(findings: Findings) -> list[Block]:
@@ -58,7 +65,8 @@ def comparison(findings: Findings) -> list[Block]:
     caption = f"Each method's {metric} {where}, with its {wording.interval(findings.level)}."
     if not scored.on_test:
         caption += " Each is corrected for the choice among that method's own settings."
-    listed = (f"{method} {with_span(row)}" for method, row in rivals.iterrows())
+    number = partial(wording.metric_format, findings.study.metric)
+    listed = (f"{method} {with_span(row, number(row))}" for method, row in rivals.iterrows())
     alt = f"Dots with intervals for {metric}: {'; '.join(listed)}."
     text = wording.prose(verdict(findings), _reading(table["verdict"]))
     note = (
@@ -123,13 +131,14 @@ def _glossary(findings: Findings) -> str:
 
 
 def _lead_row(findings: Findings, row: pd.Series) -> Row:
-    number = partial(score, digits=4)
+    margin = (row["conf_high"] - row["conf_low"]) / 2
+    number = wording.tuning_format(findings.study.metric, row["difference"], margin)
     figures = number(row["difference"]), span(row, number)
     return Row([capital(findings.title(row["second"])), *figures, p_value(row["p_adjusted"])])
 
 
 def _standing(findings: Findings, tuned: Tuned) -> Row:
-    figures = (score(by[tuned.best], 4) for by in (tuned.scores.mean, tuned.scores.std_error))
+    figures = wording.standing(findings.study, tuned)
     cells = [capital(findings.title(tuned.method.name)), *figures, f"{len(tuned.candidates):,}"]
     is_selected = tuned is findings.study.selected
     return Row(cells, "chosen" if is_selected else "plain", wording.settings(tuned.params))
@@ -137,9 +146,10 @@ def _standing(findings: Findings, tuned: Tuned) -> Row:
 
 def _tuning_picture(findings: Findings, tuned: Tuned) -> Picture:
     method, metric = tuned.method.name, metric_name(findings.study.metric)
-    low, high = (score(pd.Series(tuned.scores.mean).agg(end)) for end in ("min", "max"))
+    number = wording.tuning_format(findings.study.metric, tuned.scores.mean[tuned.best], np.nan)
+    low, high = (number(pd.Series(tuned.scores.mean).agg(end)) for end in ("min", "max"))
     alt = (
-        f"The mean {metric} of {len(tuned.candidates)} settings of {findings.the(method)}, "
+        f"The {metric} of {len(tuned.candidates)} settings of {findings.the(method)}, "
         f"from {low} to {high}. Chosen: {wording.settings(tuned.params)}."
     )
     caption = f"{capital(findings.title(method))}: {metric} by setting."

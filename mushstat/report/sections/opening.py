@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from mushstat.evaluation.predictions import describe_folds
-from mushstat.formatting import percent, ratio_format, round_number, with_span
+from mushstat.formatting import percent, round_number, with_span
 from mushstat.report import wording
 from mushstat.report.document import Block, Paragraph
 from mushstat.report.findings import LEAST_STRENGTH, Findings, Performance
+from mushstat.report.sample import Sample
 from mushstat.report.sections.cautions import Caveat, list_cautions
 from mushstat.report.sections.models import verdict
 from mushstat.report.wording import counted, quoted, series
@@ -18,12 +19,12 @@ from mushstat.report.wording import counted, quoted, series
 def summary(findings: Findings) -> list[Block]:
     """What was done, how well it predicts, on what it rests, and what to beware of."""
     scored = findings.performance
-    clearest = _clearest_ratio(findings)
-    # After a clear odds ratio, to say that no predictor is needed would read as a contradiction.
+    clearest = _clearest(findings)
+    # After a clear association, to say that no predictor is needed would read as a contradiction.
     drivers = _drivers(findings) if findings.needed or not clearest else ""
     paragraphs = [
-        [_task(findings), _choice(findings)],
-        [_discrimination(findings, scored), _errors(findings, scored)] if scored else [],
+        [_task(findings), *findings.sample.scale_notes(), _choice(findings)],
+        _scores(findings, scored) if scored else [],
         [verdict(findings), drivers, clearest],
         [_beware(list_cautions(findings))],
     ]
@@ -31,14 +32,16 @@ def summary(findings: Findings) -> list[Block]:
 
 
 def _task(findings: Findings) -> str:
-    sample, outcome = findings.sample, findings.sample.outcome
+    sample, outcome = findings.sample, findings.sample.shown
     task = (
         f"We predicted the outcome {quoted(outcome.name)} from "
         f"{counted(len(sample.predictors), 'predictor')} in {counted(sample.n_cases, 'case')}"
     )
-    if outcome.positive is None:
-        return f"{task}, which fall into {len(outcome.classes):,} classes."
-    share = percent(sample.class_sizes[outcome.positive] / sample.n_cases)
+    if outcome.kind != "classes":
+        return task + ", among which its mean is {mean} (SD {sd}).".format(**sample.spread())
+    if outcome.event is None:
+        return f"{task}, which fall into {outcome.width:,} classes."
+    share = percent(dict(sample.class_sizes.items())[outcome.event] / sample.n_cases)
     return f"{task}, of which {share} are in the positive class, {quoted(outcome.event)}."
 
 
@@ -50,9 +53,8 @@ def _choice(findings: Findings) -> str:
     return f"Of {len(findings.study.tuned)} methods, {name} was selected by {folds}."
 
 
-def _discrimination(findings: Findings, scored: Performance) -> str:
-    auc, n_cases = scored.metrics.loc["auc"], scored.metrics.attrs["n_cases"]
-    where = f"On a test set of {counted(n_cases, 'case')}"
+def _scores(findings: Findings, scored: Performance) -> list[str]:
+    where = f"On a test set of {counted(scored.metrics.attrs['n_cases'], 'case')}"
     if scored.n_groups:
         where += f" from {counted(scored.n_groups, 'group')}"
     where += scored.overlap
@@ -63,10 +65,36 @@ def _discrimination(findings: Findings, scored: Performance) -> str:
             else "cases"
         )
         where = f"On {unit} held out from fitting"
+    if findings.sample.outcome.kind == "classes":
+        return [_discrimination(findings, scored, where), _errors(findings, scored)]
+    return [_accuracy(findings, scored, where)]
+
+
+def _accuracy(findings: Findings, scored: Performance, where: str) -> str:
+    """How far off a number's predictions are, beside those of the mean."""
+    metric = "deviance" if findings.sample.outcome.kind == "counts" else "rmse"
+    name = wording.metric_name(metric) if metric == "deviance" else "root mean squared error (RMSE)"
+    row, r_squared = scored.metrics.loc[metric], scored.metrics.loc["r_squared"]
+    number, lead = wording.metric_format(metric, row), f"{wording.interval(findings.level)} "
+    baseline, guess = scored.metrics.attrs["baseline"], findings.sample.guess
+    mae = wording.metric_format("mae", scored.metrics.loc["mae"])(scored.metrics["estimate"]["mae"])
+    explained = (
+        f", and its R² was {with_span(r_squared)}" if pd.notna(r_squared["estimate"]) else ""
+    )
+    against = f", against {number(baseline[metric])} for {guess}" if baseline[metric] else ""
+    return wording.prose(
+        f"{where}, its {name} was {with_span(row, number, lead)}{against}.",
+        f"Its predictions were off by {mae} on average{explained}.",
+        f"So it is not clearly better than {guess}." if scored.may_be_guessing else "",
+    )
+
+
+def _discrimination(findings: Findings, scored: Performance, where: str) -> str:
+    auc = scored.metrics.loc["auc"]
     if np.isnan(auc["estimate"]):
         within = " in each fold" if "note" in scored.metrics.attrs else ""
         return f"{where}, the AUC is undefined, as only one class occurs{within}."
-    mean = ", averaged over classes," if findings.sample.outcome.positive is None else ""
+    mean = ", averaged over classes," if findings.sample.outcome.event is None else ""
     figure = with_span(auc, lead=f"{wording.interval(findings.level)} ")
     return wording.prose(
         f"{where}, its area under the ROC curve (AUC){mean} was {figure}, where 0.5 is guessing "
@@ -83,7 +111,7 @@ def _errors(findings: Findings, scored: Performance) -> str:
         "class."
     )
     recall, specificity = metrics["estimate"][["recall", "specificity"]]
-    if outcome.positive is None or np.isnan(recall + specificity):
+    if outcome.event is None or np.isnan(recall + specificity):
         return text
     return (
         f"{text} With a probability of {metrics.attrs['threshold']:.3g} as the cut-off, "
@@ -96,42 +124,45 @@ def _drivers(findings: Findings) -> str:
     if findings.permutation is None:
         return ""
     if findings.needed:
-        return f"The predictions rest most on {series(findings.needed[:3])}."
+        needed = series(map(findings.sample.label, findings.needed[:3]))
+        return f"The predictions rest most on {needed}."
     text = "No single predictor is clearly needed for prediction, given the others."
     scored = findings.performance
     if not (findings.strengths >= LEAST_STRENGTH).any() or scored is None or scored.may_be_guessing:
         return text
-    return f"{text} Taken alone, {findings.strengths.index[0]} tells most about the outcome."
+    strongest = findings.sample.label(findings.strengths.index[0])
+    return f"{text} Taken alone, {strongest} tells most about the outcome."
 
 
-def _clearest_ratio(findings: Findings) -> str:
-    """The odds ratio with the smallest p-value, if it stands out among so many."""
+def _clearest(findings: Findings) -> str:
+    """The ratio or difference with the smallest p-value, if it stands out among so many."""
     regression, sample = findings.regression, findings.sample
-    if regression is None or sample.has_interactions or "class" in regression.ratios:
+    if regression is None or sample.has_interactions or "class" in regression.table:
         return ""
-    ratios = regression.ratios
-    references = ratios[ratios["reference"]].set_index("variable")["level"]
-    tested = ratios[ratios["variable"].isin(references.index) | (ratios["level"] == "")]
+    table = regression.table
+    references = table[table["reference"]].set_index("variable")["level"]
+    tested = table[table["variable"].isin(references.index) | (table["level"] == "")]
     tested = tested[tested["note"] != "few groups"].dropna(subset="p_value")
     if tested.empty or tested["p_value"].min() * len(tested) > 1 - findings.level:
         return ""
-    row = tested.sort_values("p_value", kind="stable").iloc[0].rename({"odds_ratio": "estimate"})
-    figure = with_span(row, ratio_format(row), f"{wording.interval(findings.level)} ")
+    row = tested.sort_values("p_value", kind="stable").iloc[0]
+    figure = with_span(row, sample.scale.format(row), f"{wording.interval(findings.level)} ")
     adjusted = ", adjusted for the other predictors" if len(sample.predictors) > 1 else ""
+    noun = ("an " if sample.scale.noun[0] in "aeiou" else "a ") + sample.scale.noun
     return (
-        f"The clearest association in {findings.the(regression.method)} was an odds ratio of "
-        f"{figure} for {_contrast(row, references, sample.frame)}{adjusted}."
+        f"The clearest association in {findings.the(regression.method)} was {noun} of "
+        f"{figure} for {_contrast(row, references, sample)}{adjusted}."
     )
 
 
-def _contrast(row: pd.Series, references: pd.Series, frame: pd.DataFrame) -> str:
-    """What an odds ratio compares."""
-    name = row["variable"]
+def _contrast(row: pd.Series, references: pd.Series, sample: Sample) -> str:
+    """What a ratio or difference compares."""
+    name, label, frame = row["variable"], sample.label(row["variable"]), sample.frame
     if row["level"]:
-        return f"{name} {quoted(row['level'])} against {quoted(references[name])}"
+        return f"{label} {quoted(row['level'])} against {quoted(references[name])}"
     if name in frame and set(frame[name]) == {0, 1}:
-        return f"{name} 1 against 0"
-    return f"a rise of {round_number(row['unit'])} in {name}"
+        return f"{label} 1 against 0"
+    return f"a rise of {round_number(row['unit'])} in {label}"
 
 
 def _beware(cautions: Sequence[Caveat]) -> str:

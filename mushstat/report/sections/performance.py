@@ -1,16 +1,17 @@
 """The section on how well the selected model predicts."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from mushstat.evaluation.curves import roc_table
-from mushstat.formatting import score, score_cells, with_span
+from mushstat.formatting import score, span, with_span
 from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings, Performance
-from mushstat.report.plots import curve_plots, heat_maps
+from mushstat.report.plots import curve_plots, heat_maps, response_plots
 from mushstat.report.wording import capital, counted
 from mushstat.stats.metrics import METRICS
 
@@ -18,13 +19,15 @@ MOST_CLASSES_DRAWN = 28
 
 
 def assessment(findings: Findings) -> list[Block]:
-    """The metrics, then the confusion table, ROC curves and calibration."""
+    """The metrics, then the confusion table, ROC curves and calibration, or the numbers' plot."""
     scored = findings.performance
     if scored is None:
         return []
     blocks: list[Block] = [Paragraph(_basis(findings, scored)), _metrics(findings, scored)]
+    if findings.sample.outcome.kind != "classes":
+        return [*blocks, Gallery([_observed(findings, scored)])]
     areas = scored.areas()
-    if findings.sample.outcome.positive is None:
+    if findings.sample.outcome.event is None:
         blocks.append(_by_class(scored, areas, findings.level))
     if len(scored.confusion) > MOST_CLASSES_DRAWN:
         return blocks
@@ -37,7 +40,7 @@ def assessment(findings: Findings) -> list[Block]:
 
 
 def _basis(findings: Findings, scored: Performance) -> str:
-    facts, outcome = scored.metrics.attrs, findings.sample.outcome
+    facts, outcome = scored.metrics.attrs, findings.sample.shown
     basis = (
         f"a test set of {counted(facts['n_cases'], 'case')}" if scored.on_test else facts["basis"]
     )
@@ -45,9 +48,11 @@ def _basis(findings: Findings, scored: Performance) -> str:
         "Each case is given its likeliest class. Measures that need a positive class take each "
         "class in turn against the rest, and are averaged."
     )
-    if outcome.positive is not None:
+    if outcome.kind != "classes":
+        rule = f"The RMSE and the mean absolute error are in the units of {outcome.name}."
+    elif outcome.event is not None:
         rule = (
-            f"The positive class is {wording.event(outcome)}, and a case is called positive if "
+            f"The positive class is {wording.subject(outcome)}, and a case is called positive if "
             f"its probability is at least {facts['threshold']:.3g}."
         )
     method = findings.the(findings.method)
@@ -55,19 +60,38 @@ def _basis(findings: Findings, scored: Performance) -> str:
 
 
 def _metrics(findings: Findings, scored: Performance) -> Table:
-    rows = [_metric_row(str(name), row) for name, row in scored.metrics.iterrows()]
-    baseline = score(scored.metrics.attrs["no_information_rate"])
-    note = f"Always naming the commonest class would have an accuracy of {baseline}."
+    facts, header = scored.metrics.attrs, ["Measure", "Estimate", wording.interval(findings.level)]
+    baseline = {}
+    if findings.sample.outcome.kind == "classes":
+        accuracy = score(facts["no_information_rate"])
+        note = f"Always naming the commonest class would have an accuracy of {accuracy}."
+    else:
+        baseline = facts["baseline"]
+        header.append("No model")
+        note = f"No model: the score of {findings.sample.guess}, fitted to the scored cases."
+    rows = [_metric_row(str(name), row, baseline) for name, row in scored.metrics.iterrows()]
     if scored.metrics["estimate"].isna().any():
         note += " A dash marks a measure that these cases leave undefined."
-    header = ["Measure", "Estimate", wording.interval(findings.level)]
     where = "the test set" if scored.on_test else "held-out folds"
     return Table(f"Performance on {where}{scored.overlap}.", header, rows, note)
 
 
-def _metric_row(metric: str, row: pd.Series) -> Row:
-    cells = [capital(wording.metric_name(metric)), *score_cells(row)]
-    return Row(cells, hint=METRICS[metric].meaning)
+def _metric_row(metric: str, row: pd.Series, baseline: Mapping[str, float]) -> Row:
+    number = wording.metric_format(metric, row)
+    cells = [capital(wording.metric_name(metric)), number(row["estimate"]), span(row, number)]
+    guessed = [number(baseline[metric])] if metric in baseline else []
+    return Row([*cells, *guessed], hint=METRICS[metric].meaning)
+
+
+def _observed(findings: Findings, scored: Performance) -> Picture:
+    points, bins, name = scored.observed(), scored.calibration, findings.sample.shown.name
+    caption = (
+        f"Observed against predicted {name}. Darker marks hold more cases. Orange dots are the "
+        "means of cases grouped by prediction, each with its "
+        f"{wording.interval(findings.level)}; where the model is right, they lie on the diagonal."
+    )
+    alt = f"Scatter plot of observed against predicted {name}, for {points['n'].sum():,} cases."
+    return Picture(caption, alt, partial(response_plots.observed, points, bins, name))
 
 
 def _by_class(scored: Performance, areas: pd.DataFrame, level: float) -> Table:
@@ -107,7 +131,7 @@ def _confusion(scored: Performance) -> Picture:
 
 def _roc(findings: Findings, scored: Performance, areas: pd.DataFrame) -> Picture:
     curves = findings.curves(roc_table)
-    is_binary = findings.sample.outcome.positive is not None
+    is_binary = findings.sample.outcome.event is not None
     name = "ROC curves" if len(curves) > 1 else "ROC curve"
     caption = (
         f"{name}{'' if is_binary else ' for each class against the rest'}, with the AUC and its "

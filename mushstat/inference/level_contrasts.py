@@ -1,4 +1,4 @@
-"""Odds ratios as a paper prints them: each level against its factor's reference."""
+"""Coefficients as a paper prints them: each level against its factor's reference."""
 
 from collections.abc import Iterator, Mapping
 from functools import reduce
@@ -10,32 +10,32 @@ import pandas as pd
 from scipy import sparse
 
 from mushstat.arrays import Bools, Floats
-from mushstat.design.features import Column, Layout
+from mushstat.design.features import Column, Features, Layout
 from mushstat.design.matrix import MatrixColumn, ModelMatrix, needs_all_levels
 from mushstat.formula.contrasts import Contrast
-from mushstat.inference.coefficients import TESTS, coefficient_values, exponentiated, wald_tests
+from mushstat.inference.coefficients import TESTS, coefficient_values, wald_tests
 from mushstat.inference.sampling import find_estimates, thin_levels
 from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.method import HasCoefficients
 from mushstat.resampling.study import Study, Tuned
 
-COLUMNS = ["variable", "level", "reference", "odds_ratio", "conf_low", "conf_high", "p_value"]
+COLUMNS = ["variable", "level", "reference", "estimate", "conf_low", "conf_high", "p_value"]
 
 
-def odds_ratios(study: Study, tuned: Tuned, level: float = 0.95) -> pd.DataFrame:
+def level_estimates(study: Study, tuned: Tuned, level: float = 0.95) -> pd.DataFrame:
     """A row for each level of each term, as under treatment contrasts whatever the formula's.
 
     Returns
     -------
     pandas.DataFrame
-        `COLUMNS` and a ``note``, which is ``"aliased"`` or ``"separated"`` where there is no
-        finite estimate, and ``"few groups"`` where a side of the comparison has under three. A
-        multinomial model has a leading ``class``. Intervals and tests are Wald's, and NaN
+        `COLUMNS`, on the link's scale, and a ``note``: ``"aliased"`` or ``"separated"`` where there
+        is no finite estimate, and ``"few groups"`` where a side of the comparison has under three.
+        A multinomial model has a leading ``class``. Intervals and tests are Wald's, and NaN
         without a likelihood.
     """
     assert isinstance(tuned.model, HasCoefficients)
     columns, values = tuned.model.coefficients()
-    lines = list(level_contrasts(study.table.features.layout, columns))
+    lines = list(level_contrasts(study.table.features, columns))
     n_blocks = 1 if values.ndim == 1 else values.shape[1]
     weights = np.reshape([line.weights for line in lines], (len(lines), len(columns)))
     estimates = find_estimates(study, tuned) if tuned.method.likelihood else None
@@ -49,7 +49,7 @@ def odds_ratios(study: Study, tuned: Tuned, level: float = 0.95) -> pd.DataFrame
     else:
         untested = dict.fromkeys(TESTS, np.nan)
         table = table.assign(estimate=combinations @ values.T.ravel(), note="", **untested)
-    table = exponentiated(table).rename(columns={"estimate": "odds_ratio"})[[*COLUMNS, "note"]]
+    table = table[[*COLUMNS, "note"]]
     by_class = coefficient_values(study, tuned)
     if isinstance(by_class, pd.DataFrame):
         table.insert(0, "class", by_class.columns.repeat(len(lines)))
@@ -91,7 +91,7 @@ def _without_aliased(
 
 
 class Line(NamedTuple):
-    """A row of a table, whose log odds ratio is ``weights @ coefficients``."""
+    """A row of a table, whose change on the link's scale is ``weights @ coefficients``."""
 
     variable: str
     level: str
@@ -114,8 +114,13 @@ class _Step(NamedTuple):
     base: int | None = None
 
 
-def level_contrasts(layout: Layout, columns: tuple[MatrixColumn, ...]) -> Iterator[Line]:
-    """Each term level by level, with what it interacts with at its reference level, or at zero."""
+def level_contrasts(features: Features, columns: tuple[MatrixColumn, ...]) -> Iterator[Line]:
+    """Each term level by level, with what it interacts with at its reference level, or at zero.
+
+    The cells of a term such as ``g:s``, which has none of its margins, are set against the first
+    that occurs.
+    """
+    layout = features.layout
     terms = {
         sources: _Term(dict(zip(sources, full, strict=True)), [])
         for sources, full in zip(layout.terms, needs_all_levels(layout), strict=True)
@@ -126,12 +131,28 @@ def level_contrasts(layout: Layout, columns: tuple[MatrixColumn, ...]) -> Iterat
     for term in terms.values():
         containing = [t for t in terms.values() if term.is_full.keys() <= t.is_full.keys()]
         name = columns[term.places[0]].term
-        for steps in _combinations(layout, term):
-            weights = np.zeros(len(columns))
-            for other in containing:
-                weights[other.places] = _change(layout, other, steps)
+        combinations = list(_combinations(layout, term))
+        changes = np.zeros((len(combinations), len(columns)))
+        for other in containing:
+            changes[:, other.places] = [_change(layout, other, steps) for steps in combinations]
+        cell = _reference_cell(features, term)
+        for position, steps in enumerate(combinations):
             level = ":".join(step.label for step in steps.values() if step.label)
-            yield Line(name, level, any(s.code == s.base for s in steps.values()), weights)
+            is_reference = position == cell or any(s.code == s.base for s in steps.values())
+            weights = changes[position] - (0 if cell is None else changes[cell])
+            yield Line(name, level, is_reference, weights)
+
+
+def _reference_cell(features: Features, term: _Term) -> int | None:
+    """Its place among the `_combinations`, if the term has a dummy for each of its cells."""
+    factors = {source: features.layout.columns[source] for source in term.is_full}
+    has_cells = all(term.is_full.values()) and all(c.levels for c in factors.values())
+    if len(factors) < 2 or not has_cells:
+        return None
+    shape = [len(column.levels) for column in factors.values()]
+    seen = np.ravel_multi_index([features.values[s] for s in factors], shape, order="F")
+    usual = np.ravel_multi_index(list(map(reference_level, factors.values())), shape, order="F")
+    return int(usual if usual in seen else seen.min())
 
 
 def reference_level(column: Column) -> int:

@@ -4,12 +4,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mushstat as ms
-from mushstat.inference.odds import odds_ratios
+from mushstat.inference.coefficients import exponentiated
+from mushstat.inference.level_contrasts import level_estimates
 from tests.regressions import LEVELS, fit, housing
 
 
 def ratios(m):
-    return odds_ratios(m._study, m._study.selected)
+    table = exponentiated(level_estimates(m._study, m._study.selected))
+    return table.rename(columns={"estimate": "odds_ratio"})
 
 
 @pytest.mark.parametrize("terms", ["Infl", "C(Infl, Sum)", "C(Infl, Helmert)"])

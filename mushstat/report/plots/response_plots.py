@@ -1,0 +1,60 @@
+"""The response itself: its distribution, and its values against their predictions."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator
+
+from mushstat.arrays import Floats, Ints
+from mushstat.report.plots import style
+from mushstat.report.plots.style import Target, canvas, styled
+
+MOST_BARS = 40
+# Cases that would be drawn within one of this many steps of each other share a mark.
+GRID_STEPS = 120
+
+
+@styled
+def histogram(y: Floats, counts: Ints, name: str, ax: Target = None) -> Axes:
+    """The cases by their value. Each bar of whole numbers holds equally many of them."""
+    axes, span = canvas(ax, 4.6, 2.9), float(np.ptp(y))
+    n_bars = int(np.clip(2 * counts.sum() ** (1 / 3), 5, MOST_BARS))
+    edges = np.histogram_bin_edges(y, n_bars)
+    if not np.any(y % 1) and np.abs(y).max() < 1e12:
+        width = 1 if span < MOST_BARS else np.ceil((span + 1) / n_bars)
+        edges = y.min() - 0.5 + width * np.arange(span // width + 2)
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    axes.hist(y, list(edges), weights=counts, color="#7db8dc", edgecolor="white", linewidth=0.5)
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    axes.grid(axis="y", color=style.RULE, linewidth=0.6)
+    axes.set(xlabel=style.label(name, 48), ylabel="Cases")
+    return axes
+
+
+@styled
+def observed(points: pd.DataFrame, bins: pd.DataFrame, name: str, ax: Target = None) -> Axes:
+    """``observed`` against ``predicted`` for ``n`` cases, under the means of their `bins`."""
+    axes = canvas(ax, 4.6, 4.3)
+    values = points[["predicted", "observed"]]
+    low, high = values.to_numpy().min(), values.to_numpy().max()
+    span = high - low or 1
+    cells = ((values - low) / span * GRID_STEPS).round()
+    marks = points.groupby([cells["predicted"], cells["observed"]]).agg(
+        {"predicted": "first", "observed": "first", "n": "sum"}
+    )
+    crowding = np.log(marks["n"]) / np.log(max(marks["n"].max(), 4))
+    opacity = np.clip(15 / np.sqrt(len(marks)), 0.2, 0.55)
+    shade = opacity + (0.95 - opacity) * crowding
+    axes.scatter(marks["predicted"], marks["observed"], 11, style.BLUE, alpha=shade, linewidths=0)
+    axes.axline((low, low), slope=1, color=style.MUTED, linewidth=0.8, linestyle="dashed")
+    axes.vlines(bins["predicted"], bins["conf_low"], bins["conf_high"], color=style.RED, lw=1.2)
+    axes.plot(bins["predicted"], bins["observed"], "o", color=style.RED, mec="white", mew=0.5)
+    limits = low - 0.04 * span, high + 0.04 * span
+    axes.set(xlim=limits, ylim=limits)
+    axes.grid(color=style.RULE, linewidth=0.6)
+    axis: Axis
+    for axis, side in ((axes.xaxis, "Predicted"), (axes.yaxis, "Observed")):
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_label_text(style.label(f"{side} {name}", 44))
+    return axes
