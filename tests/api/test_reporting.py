@@ -248,7 +248,8 @@ def test_a_report_that_fails_leaves_the_old_one(fit, data, tmp_path):
 )
 def test_unusual_fits_and_test_sets_give_a_clean_report(data, tmp_path, formula, method, test_rows):
     test = None if test_rows is None else data[:test_rows]
-    text = ms.fit(formula, data, method).report(tmp_path / "r.html", test).read_text("utf-8")
+    fit = ms.fit(formula, data, method)
+    text = fit.report(tmp_path / "r.html", test, seen="allow").read_text("utf-8")
     assert "<h2>Performance</h2>" in text
     assert not re.search(r"\b(nan|None|inf)\b", re.sub('src="[^"]*"', "", text))
 
