@@ -24,9 +24,11 @@ class Verbs(Versioned):
         return answering(self._study, verb, can_answer, others)
 
     def _signed(self, table: Table, source: Tuned | None = None) -> Table:
-        """`table`, with the method that it comes from and the positive class in its ``attrs``."""
+        """`table`, with its method, the positive class and any labels in its ``attrs``."""
         table.attrs["method"] = (source or self._study.selected).method.name
         table.attrs["positive"] = self._study.table.outcome.event
+        if labels := self._study.blueprint.all_labels:
+            table.attrs.setdefault("labels", labels)
         return table
 
 

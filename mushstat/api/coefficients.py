@@ -77,6 +77,7 @@ class CoefficientVerbs(Verbs):
             coefficients.check_ratios(self._study.table.outcome)
         level = check_share("level", level)
         table = coefficients.coefficient_table(self._study, tuned, interval, level)
+        table.attrs["level"] = level
         return self._signed(coefficients.exponentiated(table) if as_ratios else table)
 
     def confint(self, interval: str = "wald", *, level: float = 0.95) -> pd.DataFrame:
@@ -215,7 +216,8 @@ class CoefficientVerbs(Verbs):
         study, tuned = self._study, self._study.selected
         if not isinstance(tuned.model, HasCoefficients):
             return None
-        table, scale = self.tidy(), coefficients.describe_scale(study, tuned)
+        table = coefficients.labelled_terms(study, self.tidy())
+        scale = coefficients.describe_scale(study, tuned)
         if not tuned.method.likelihood:
             return penalised_text(table, scale)
         aliased = table.index[likelihood_model(tuned).fit.estimates.aliased].tolist()

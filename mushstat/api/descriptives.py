@@ -17,7 +17,7 @@ from mushstat.data.variable_labels import variable_labels
 from mushstat.data.weights import read_weights
 from mushstat.descriptive.associations import association_table
 from mushstat.descriptive.quality import quality_table
-from mushstat.design.blueprint import count_cases
+from mushstat.design.notes import count_cases
 from mushstat.errors import MushstatError, check_flag, check_share, warn
 from mushstat.outcomes.choosing import MOST_CODES
 

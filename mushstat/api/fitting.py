@@ -11,6 +11,7 @@ from joblib import cpu_count
 from mushstat.api.arguments import check_methods, read_methods
 from mushstat.api.result import Fit
 from mushstat.data.remote import is_remote
+from mushstat.data.variable_labels import variable_labels
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.copies import describe_copies, with_copies
 from mushstat.design.training import learn_design
@@ -54,6 +55,7 @@ def fit(
     positive: Hashable | None = None,
     na_action: str | None = None,
     covariance: str | None = None,
+    labels: Mapping[str, str] | None = None,
     seed: int = 0,
     n_jobs: int = -1,
     progress: bool | None = None,
@@ -110,6 +112,9 @@ def fit(
         ``"robust"``: HC3, or with `groups` the cluster jackknife on Student's t. ``"sandwich"``:
         HC0, or with `groups` R's ``vcovCL``. By default ``"robust"`` with `groups`, else
         ``"model"``.
+    labels
+        What to call the variables in all that is printed or drawn: ``{"age": "Age (years)"}``,
+        over those in ``data.attrs["labels"]``. Tables of numbers keep the names.
     seed
         With a number of folds, it decides the result, whatever `n_jobs` and the rows' order.
     n_jobs
@@ -121,7 +126,7 @@ def fit(
     -------
     Fit
     """
-    methods = read_methods(method, grid)
+    methods, labels = read_methods(method, grid), variable_labels(data, labels)
     implied = next((each.family for each, _ in methods if each.family), None)
     request = Request(implied if family is None else family, link, positive)
     rules = Rules(
@@ -156,7 +161,7 @@ def fit(
     rules = replace(rules, metric=table.outcome.check_metric(metric))
     _check_predictors(blueprint, [each for each, _ in methods])
     table = with_copies(table)
-    blueprint = replace(blueprint, notes=(*blueprint.notes, *describe_copies(table)))
+    blueprint = replace(blueprint, notes=(*blueprint.notes, *describe_copies(table)), labels=labels)
     if n_folds:
         cases = draw_folds(table.cases, table.outcome, n_folds, repeats, rules.seed)
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,7 +43,7 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             Text to print. A notebook shows it as HTML.
         """
         study = self._study
-        sample = Sample(study.blueprint, study.table, {})
+        sample = Sample(study.blueprint, study.table)
         blocks = [*parts.printout(study), *parts.predictors(study)]
         if regression := self._regression_summary():
             blocks.append(Verbatim(regression))
@@ -90,7 +91,8 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             Where to draw. The default is a new pyplot figure, sized to what it shows.
         **options
             The kinds from ``"comparison"`` to ``"importance"`` also take ``new``, ``threshold``,
-            ``level``, ``unseen``, ``seen`` and ``weights``, as in `evaluate`.
+            ``level``, ``unseen``, ``seen`` and ``weights``, as in `evaluate`. Every kind
+            takes ``labels``, over those of `fit`.
 
         Returns
         -------
@@ -99,7 +101,7 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
         """
         from mushstat.api.plotting import draw
 
-        return draw(self._study, kind, ax, options)
+        return draw(self._study.relabelled(options.pop("labels", None)), kind, ax, options)
 
     def report(
         self,
@@ -107,6 +109,7 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
         test: Any = None,
         *,
         title: str | None = None,
+        labels: Mapping[str, str] | None = None,
         threshold: float = 0.5,
         level: float = 0.95,
         unseen: str = "error",
@@ -124,6 +127,8 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             Rows that training never saw. Without them, performance is cross-validated.
         title
             The heading. The default names the response.
+        labels
+            What to call the variables, over the labels of `fit`.
         threshold
             The least probability at which a case is called positive.
         level
@@ -144,7 +149,7 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
         if not isinstance(title, str | None):
             raise MushstatError(f"title must be text; got {show(title)}.")
         scoring = test, threshold, level, unseen, seen, weights
-        found = findings.Findings(self._study, *scoring, mushstat.__version__)
+        found = findings.Findings(self._study.relabelled(labels), *scoring, mushstat.__version__)
         with library_warnings():
             files.write(sections.compose(found, title), file)
         return file

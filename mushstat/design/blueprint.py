@@ -1,7 +1,7 @@
 """The blueprint: what is learnt about the predictors in training, as plain data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,11 +13,13 @@ from mushstat.data.columns import Columns, codes_of, is_factor, levels_of, where
 from mushstat.data.screening import heed, screen_identifiers
 from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features, Layout
+from mushstat.design.notes import Exclusion, Note, counts_of, tally
 from mushstat.design.predictors import NaAction, Predictor, learn_predictor
 from mushstat.errors import MushstatError, did_you_mean, listing
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import Formula
 from mushstat.formula.functions import Evaluated, Learnt
+from mushstat.formula.naming import label_variables
 from mushstat.formula.tokens import quote_name
 from mushstat.formula.variables import Variable
 from mushstat.outcomes.outcome import Outcome
@@ -39,6 +41,8 @@ class Blueprint:
         The names of those columns, if there were any.
     trials
         The name of the column of trials, if the response is a share of them.
+    labels
+        What the user calls each column.
     """
 
     formula: Formula
@@ -52,6 +56,34 @@ class Blueprint:
     weights: str | None = None
     precision_weights: str | None = None
     trials: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def exclusions(self) -> list[Exclusion]:
+        """The notes on cases that were left out, in the order in which they were."""
+        return [note for note in self.notes if isinstance(note, Exclusion)]
+
+    def label(self, name: object) -> str:
+        """What a reader is to call a column, a variable of the formula or a term."""
+        return self.all_labels.get(str(name)) or self.labels.get(str(name), str(name))
+
+    def labelled(self, note: str) -> str:
+        """One of the `notes`, with labels for its variables."""
+        return note.labelled(self.label) if isinstance(note, Note) else note
+
+    @cached_property
+    def all_labels(self) -> dict[str, str]:
+        """By name, each `label` of the formula's that differs from the name."""
+        formula, columns = self.formula, self.layout.columns
+        responses = formula.cbind or filter(None, [formula.response])
+        shown = label_variables([*responses, *formula.variables], self.labels)
+        shown = label_variables(formula.offsets, self.labels) | shown
+        if formula.response and formula.cbind:
+            events = formula.cbind[0].name
+            shown[formula.response.name] = shown.get(events, events)
+        joined = ([columns[source].name for source in term] for term in self.layout.terms)
+        shown |= {":".join(own): ":".join(shown.get(n, n) for n in own) for own in joined}
+        return {name: label for name, label in shown.items() if label != name}
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -160,9 +192,9 @@ def learn_blueprint(
     )
     notes = [*ruling.notes, *_unused_levels(predictors, used)]
     if idle := [variable.name for variable in constant if variable not in needed]:
-        notes.append(f"Left out as constant: {listing(idle, 20)}.")
+        notes.append(Note.of("Left out as constant:", dict.fromkeys(idle, "")))
     if lost := [v.name for v in kept if v not in needed and v not in constant]:
-        notes.append(f"Left out with the rest of their terms: {listing(lost, 20)}.")
+        notes.append(Note.of("Left out with the rest of their terms:", dict.fromkeys(lost, "")))
     dtypes = {name: values.dtype for name, values in columns.items()}
     blueprint = Blueprint(formula, predictors, dtypes, interpreter.learnt, na_action, tuple(notes))
     return blueprint, ruling.rows
@@ -206,13 +238,12 @@ def _needed(formula: Formula, usable: set[Variable], constant: list[Variable]) -
 def _unused_levels(
     predictors: tuple[Predictor, ...], evaluated: Mapping[Variable, Evaluated]
 ) -> list[str]:
-    unused = []
+    unused = {}
     for predictor in predictors:
         values, used = evaluated[predictor.variable].values, set(predictor.column.levels)
         if used and (levels := [x for x in levels_of(values).tolist() if x not in used]):
-            unused.append(f"{predictor.variable.name} ({listing(levels, 4)})")
-    more = f" and {len(unused) - 8} more predictors" * (len(unused) > 8)
-    return [f"Levels without cases left out: {', '.join(unused[:8])}{more}."] if unused else []
+            unused[predictor.variable.name] = listing(levels, 4)
+    return [Note.of("Levels without cases left out:", unused)] if unused else []
 
 
 class Ruling(NamedTuple):
@@ -232,36 +263,28 @@ def apply_policy(missing: Mapping[str, Bools], counts: Ints, na_action: NaAction
         return Ruling(every_row, [], [])
     if na_action == "fail":
         raise MushstatError(
-            f"na_action='fail', and values are missing in {_tally(gaps)}. "
+            f"na_action='fail', and values are missing in {tally(counts_of(gaps))}. "
             "Fill them, or use na_action='keep', 'omit' or 'impute'."
         )
     if na_action == "omit":
         return _omit(~np.any([missing[name] for name in gaps], axis=0), counts, gaps)
     if na_action == "keep":
-        note = f"Missing values kept, as a level or an indicator, in {_tally(gaps)}."
+        note = Note.of("Missing values kept, as a level or an indicator, in", counts_of(gaps))
         return Ruling(every_row, [], [note])
     dropped = [name for name, n_missing in gaps.items() if 2 * n_missing > counts.sum()]
-    notes = [f"Left out as over half missing: {listing(dropped, 20)}."] if dropped else []
+    notes: list[str] = []
+    if dropped:
+        notes.append(Note.of("Left out as over half missing:", dict.fromkeys(dropped, "")))
     if filled := {name: n_missing for name, n_missing in gaps.items() if name not in dropped}:
-        notes.append(f"Missing values filled with the mode or median in {_tally(filled)}.")
+        notes.append(Note.of("Missing values filled with the mode or median in", counts_of(filled)))
     return Ruling(every_row, dropped, notes)
 
 
 def _omit(complete: Bools, counts: Ints, gaps: Mapping[str, int]) -> Ruling:
     if not complete.any():
         raise MushstatError(
-            f"No row is complete: of {counts.sum():,} cases, values are missing in {_tally(gaps)}. "
-            "Leave those columns out, or use na_action='keep' or 'impute'."
+            f"No row is complete: of {counts.sum():,} cases, values are missing in "
+            f"{tally(counts_of(gaps))}. Leave those columns out, or use na_action='keep' or "
+            "'impute'."
         )
-    note = f"{count_cases(counts[~complete].sum())} left out for missing values in {_tally(gaps)}."
-    return Ruling(complete, [], [note])
-
-
-def count_cases(n_cases: int | np.integer) -> str:
-    """``1 case`` or ``1,200 cases``."""
-    return f"{n_cases:,} case{'' if n_cases == 1 else 's'}"
-
-
-def _tally(gaps: Mapping[str, int], most: int = 10) -> str:
-    shown = ", ".join(f"{name} ({n_missing:,})" for name, n_missing in list(gaps.items())[:most])
-    return shown if len(gaps) <= most else f"{shown} and {len(gaps) - most:,} more"
+    return Ruling(complete, [], [Exclusion.because("missing", counts[~complete].sum(), gaps)])

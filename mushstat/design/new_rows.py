@@ -26,9 +26,10 @@ from mushstat.data.factors import led_by
 from mushstat.data.frames import as_cases, as_frame, get_column
 from mushstat.data.screening import Finding, heed, number_remedy, screen_numbers
 from mushstat.data.weights import read_weights
-from mushstat.design.blueprint import Blueprint, count_cases
+from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features
+from mushstat.design.notes import count_cases
 from mushstat.design.response import as_trials, evaluate_response
 from mushstat.design.tabulating import merge_rows
 from mushstat.errors import MushstatError, check_choice, listing, warn

@@ -15,7 +15,7 @@ from mushstat.data.columns import (
 from mushstat.data.frames import as_cases, get_column
 from mushstat.data.remote import collect_counts, is_remote, read_header
 from mushstat.data.screening import heed, screen_column
-from mushstat.design.blueprint import count_cases
+from mushstat.design.notes import Exclusion
 from mushstat.errors import MushstatError, listing
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import Formula, parse_condition, parse_formula
@@ -93,7 +93,7 @@ def _choose_rows(source: Source, condition: Variable) -> Source:
     others = ~chosen & filled_rows(frame)
     if source.counts is not None:
         others = pd.to_numeric(frame[source.counts][others], errors="coerce").fillna(0).to_numpy()
-    note = f"{count_cases(int(others.sum()))} left out by the subset {condition.name}."
+    note = Exclusion.because("subset", int(others.sum()), condition=condition.name)
     return source._replace(chosen=chosen, frame=frame[chosen], notes=[note])
 
 

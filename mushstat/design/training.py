@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Ints
+from mushstat.arrays import Bools, Ints
 from mushstat.data.columns import (
     codes_of,
     is_factor,
@@ -17,10 +17,11 @@ from mushstat.data.columns import (
 )
 from mushstat.data.distinct import distinct_rows
 from mushstat.data.weights import read_weights
-from mushstat.design.blueprint import Blueprint, count_cases, learn_blueprint
+from mushstat.design.blueprint import Blueprint, learn_blueprint
 from mushstat.design.cases import DEALT_FROM, CaseTable
 from mushstat.design.features import Features
 from mushstat.design.new_rows import NewRows, encode_rows
+from mushstat.design.notes import Exclusion, Reason
 from mushstat.design.predictors import NA_ACTIONS
 from mushstat.design.response import Response, as_trials, evaluate_response
 from mushstat.design.source import (
@@ -179,9 +180,9 @@ def _drop_unusable(rows: MergedRows, name: str) -> tuple[MergedRows, list[str]]:
     if not labelled.any():
         raise MushstatError(f"No case has a value of the response {name!r}. Give labelled rows.")
     used = labelled if weight is None else labelled & (weight > 0)
-    reasons = {"a missing response": ~labelled, "a weight of 0": labelled & ~used}
+    reasons: dict[Reason, Bools] = {"response": ~labelled, "weight": labelled & ~used}
     return rows.keep(used), [
-        f"{count_cases(count[dropped].sum())} left out for {reason}."
+        Exclusion.because(reason, count[dropped].sum())
         for reason, dropped in reasons.items()
         if dropped.any()
     ]

@@ -1,5 +1,7 @@
 """Tables with a row for each coefficient."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -93,6 +95,17 @@ def exponentiated(table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(**{c: np.exp(table[c]) for c in ("estimate", "conf_low", "conf_high")})
 
 
+def labelled_terms(study: Study, table: pd.DataFrame) -> pd.DataFrame:
+    """A `coefficient_table` for reading: a term whose variable has a label is called by that."""
+    blueprint, names = study.blueprint, {}
+    bare = replace(blueprint, labels={})
+    terms = table.index.get_level_values("term")
+    for term, variable, level in zip(terms, table["variable"], table["level"], strict=True):
+        if (label := blueprint.label(variable)) != bare.label(variable):
+            names[term] = f"{label}: {level}" if level else label
+    return table.rename(index=names, level="term")
+
+
 def covariance_table(study: Study, tuned: Tuned) -> pd.DataFrame:
     """The coefficients' covariance matrix, NaN for those that have no standard error."""
     index = _labelled_estimates(study, tuned).index
@@ -128,6 +141,7 @@ def shown_outputs(outcome: Outcome) -> range:
 def describe_scale(study: Study, tuned: Tuned) -> str:
     """What the coefficients measure, as a phrase."""
     outcome, values = study.table.outcome, coefficient_values(study, tuned)
+    outcome = replace(outcome, name=study.blueprint.label(outcome.name))
     if not isinstance(outcome, Classes) or outcome.width == 2:
         is_risk = isinstance(outcome, Classes)
         of = f"{outcome.name} = {show(outcome.event)}" if is_risk else outcome.name

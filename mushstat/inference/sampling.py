@@ -67,7 +67,8 @@ def with_covariance(fit: Regression, kind: str) -> Estimates:
 
 def describe_covariance(study: Study) -> str:
     """A sentence on the standard errors; empty for the model's own, of independent cases."""
-    kind, group, name = study.covariance, study.table.cases.group, study.blueprint.groups
+    kind, group = study.covariance, study.table.cases.group
+    name = study.blueprint.label(study.blueprint.groups)
     if group is None:
         form = "HC3" if kind == "robust" else "HC0"
         return "" if kind == "model" else f"Standard errors are robust ({form})."
@@ -100,12 +101,13 @@ def thin_levels(study: Study) -> dict[str, list[str]]:
 
 def few_groups_caution(study: Study) -> str:
     """Sentences that name the `thin_levels`; empty if there are none."""
-    thin = [f"{name} is {listing(few, MOST_NAMED)}" for name, few in thin_levels(study).items()]
+    label, levels = study.blueprint.label, thin_levels(study).items()
+    thin = [f"{label(name)} is {listing(few, MOST_NAMED)}" for name, few in levels]
     if not thin:
         return ""
     others = ", and for other terms" * (len(thin) > MOST_NAMED)
     return (
-        f"There are fewer than three groups of {study.blueprint.groups} where "
+        f"There are fewer than three groups of {label(study.blueprint.groups)} where "
         f"{', or where '.join(thin[:MOST_NAMED])}{others}. So few cannot tell a level's effect "
         "from the groups' own: what one group decides has no interval or test, and what rests on "
         "two is rough. Merge such levels, or draw no conclusion about them."

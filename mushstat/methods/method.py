@@ -124,6 +124,8 @@ class Caution:
         What the data show, in sentences that name no coefficient or argument.
     alternative
         A method that is free of the fault.
+    places
+        Terms, each with the rest of a sentence "Where it is ...", to follow the `finding`.
     """
 
     kind: Literal[
@@ -139,6 +141,13 @@ class Caution:
     coefficients: tuple[str, ...] = ()
     finding: str = ""
     alternative: str | None = None
+    places: tuple[tuple[str, str], ...] = ()
+
+    def labelled(self, label: Callable[[str], str]) -> "Caution":
+        """With the `places` written into its finding and its message."""
+        places = "".join(f" Where {label(term)} is {rest}" for term, rest in self.places)
+        message = self.message.replace(self.finding, self.finding + places, 1)
+        return replace(self, message=message, finding=self.finding + places, places=())
 
 
 @runtime_checkable

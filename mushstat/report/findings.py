@@ -1,7 +1,7 @@
 """The tables behind plots and reports. Each is made once, when it is first asked for."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -149,7 +149,7 @@ class Regression(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """A study, with ``evaluate``'s arguments, mushstat's version, and the variables' labels.
+    """A study, with ``evaluate``'s arguments and mushstat's version.
 
     A finding that does not apply is None.
     """
@@ -162,7 +162,6 @@ class Findings:
     seen: str = "error"
     weights: Any = None
     version: str = ""
-    labels: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.study.table.outcome.check_threshold(self.threshold)
@@ -172,7 +171,7 @@ class Findings:
     @cached_property
     def sample(self) -> Sample:
         """The training cases."""
-        return Sample(self.study.blueprint, self.study.table, self.labels)
+        return Sample(self.study.blueprint, self.study.table)
 
     @property
     def method(self) -> str:

@@ -1,6 +1,6 @@
 """The training cases, as a reader is shown them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from mushstat.data.columns import is_factor
-from mushstat.data.variable_labels import distinct_labels
 from mushstat.descriptive.associations import association_table
 from mushstat.descriptive.levels import Responses, level_table
 from mushstat.descriptive.quality import quality_table
@@ -31,11 +30,10 @@ GREATEST_SPREAD = 100
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The cases, the blueprint that says how they were read, and what to call the variables."""
+    """The cases, and the blueprint that says how they were read and what to call them."""
 
     blueprint: Blueprint
     table: CaseTable
-    labels: Mapping[str, str]
 
     @property
     def outcome(self) -> Outcome:
@@ -57,7 +55,7 @@ class Sample:
 
     def label(self, name: object) -> str:
         """What a reader is to call a variable or a term. All that is shown passes through here."""
-        return self._labels.get(str(name), str(name))
+        return self.blueprint.label(name)
 
     def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
         """`table` with labels in its column ``variable``, or else in its index's first level."""
@@ -65,13 +63,10 @@ class Sample:
             return table.assign(variable=table["variable"].map(self.label))
         return table.rename(index=self.label, level=0)
 
-    @cached_property
-    def _labels(self) -> dict[str, str]:
-        columns, terms = self.blueprint.layout.columns, self.blueprint.layout.terms
-        names = [self.outcome.name, *self.blueprint.inputs, *(column.name for column in columns)]
-        labels = distinct_labels(self.labels, names)
-        joined = ([columns[source].name for source in term] for term in terms if len(term) > 1)
-        return labels | {":".join(own): ":".join(labels.get(n, n) for n in own) for own in joined}
+    @property
+    def notes(self) -> list[str]:
+        """What was left out or filled, and what the screening doubts."""
+        return [self.blueprint.labelled(note) for note in self.blueprint.notes]
 
     @property
     def shown(self) -> Outcome:
@@ -97,7 +92,7 @@ class Sample:
     def offset(self) -> str:
         """The formula's offsets; empty without any."""
         typed = (variable.name for variable in self.blueprint.formula.offsets)
-        return " + ".join(name.partition("(")[2][:-1].strip() for name in typed)
+        return " + ".join(self.label(name).partition("(")[2][:-1].strip() for name in typed)
 
     @property
     def guess(self) -> str:
@@ -110,8 +105,8 @@ class Sample:
         if self.outcome.kind != "classes" and response and isinstance(response.tree, Call):
             scale = "the log scale" if response.tree.function.startswith("log") else "that scale"
             notes.append(
-                f"The response is {response.name}, so predictions and their errors are on {scale}, "
-                f"not in the units of {series(map(self.label, response.columns))}."
+                f"The response is {self.shown.name}, so predictions and their errors are on "
+                f"{scale}, not in the units of {series(map(self.label, response.columns))}."
             )
         if self.offset:
             notes.append(f"The offset is {self.offset}, and every prediction includes it.")

@@ -18,7 +18,7 @@ _MOST_ROWS = 30
 def printout(study: Study) -> list[Block]:
     """The formula and cases, what was left out or filled, the leaderboard, and any cautions."""
     blueprint, table = study.blueprint, study.table
-    sample = Sample(blueprint, table, {})
+    sample = Sample(blueprint, table)
     lines = [
         f"mushstat fit: {blueprint.formula.text}",
         f"{wording.counted(table.n_cases, 'case')} used, "
@@ -28,7 +28,7 @@ def printout(study: Study) -> list[Block]:
     cautions = [each.message for each in study.cautions(study.selected)]
     blocks = [
         "\n".join(lines),
-        "\n".join([*sample.scale_notes(), *blueprint.notes]),
+        "\n".join([*sample.scale_notes(), *sample.notes]),
         *_standings(study),
         *cautions,
     ]
@@ -36,10 +36,11 @@ def printout(study: Study) -> list[Block]:
 
 
 def _response(sample: Sample) -> Iterator[str]:
-    outcome, family = sample.outcome, sample.outcome.family
+    outcome, family = sample.shown, sample.outcome.family
     if outcome.kind == "classes":
         sizes = (f"{label} ({n:,})" for label, n in sample.class_sizes.items())
-        yield f"Classes: {wording.series(sizes, most=8)}"
+        of = f" of {outcome.name}" * (outcome.name != sample.outcome.name)
+        yield f"Classes{of}: {wording.series(sizes, most=8)}"
     else:
         spread = "mean {mean} (SD {sd}), from {least} to {greatest}".format(**sample.spread())
         yield f"Response: {outcome.name}, {spread}"
@@ -62,7 +63,8 @@ def _standings(study: Study) -> list[Block]:
         )
         for tuned in study.tuned
     ]
-    whole = f", each {study.blueprint.groups} kept whole" if study.blueprint.groups else ""
+    groups = study.blueprint.groups
+    whole = f", each {study.blueprint.label(groups)} kept whole" if groups else ""
     title = (
         f"{wording.capital(wording.metric_name(study.metric))} by {describe_folds(study)}{whole}:"
     )
@@ -75,8 +77,8 @@ def _standings(study: Study) -> list[Block]:
 
 def predictors(study: Study) -> list[Block]:
     """How each predictor was read."""
-    columns = [predictor.column for predictor in study.blueprint.predictors]
-    rows = [(c.name, c.kind, wording.series(map(str, c.levels), most=5)) for c in columns]
+    columns, label = [p.column for p in study.blueprint.predictors], study.blueprint.label
+    rows = [(label(c.name), c.kind, wording.series(map(str, c.levels), most=5)) for c in columns]
     return [TextTable("Predictors:", ("name", "kind", "levels"), _cut(rows), "<<<")] if rows else []
 
 
@@ -104,7 +106,7 @@ def confusion(counts: pd.DataFrame) -> TextTable:
 
 def importance(gini: pd.DataFrame, sample: Sample) -> list[Block]:
     """Gini importance, with how it was measured."""
-    rows = [(str(name), score(share)) for name, share in gini["importance"].items()]
+    rows = [(sample.label(name), score(share)) for name, share in gini["importance"].items()]
     title = f"{wording.impurity(sample.outcome)[0]}, from the {gini.attrs['method']}:"
     return [TextTable(title, ("predictor", "share"), _cut(rows), "<>"), gini.attrs["note"]]
 

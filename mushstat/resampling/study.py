@@ -1,12 +1,13 @@
 """What tuning leaves behind."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from mushstat.arrays import Floats
+from mushstat.data.variable_labels import variable_labels
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features
@@ -79,7 +80,15 @@ class Study:
         """The method that answers for the study."""
         return self.tuned[0]
 
+    def relabelled(self, labels: object) -> Self:
+        """With the user's `labels` over its own."""
+        if labels is None:
+            return self
+        merged = {**self.blueprint.labels, **variable_labels(None, labels)}
+        return replace(self, blueprint=replace(self.blueprint, labels=merged))
+
     def cautions(self, tuned: Tuned) -> list[Caution]:
         """Those of its final model, less the overdispersion that robust errors allow for."""
         found = tuned.model.cautions if isinstance(tuned.model, HasCautions) else ()
-        return [c for c in found if c.kind != "overdispersion" or self.covariance == "model"]
+        kept = (c for c in found if c.kind != "overdispersion" or self.covariance == "model")
+        return [caution.labelled(self.blueprint.label) for caution in kept]

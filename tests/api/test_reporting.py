@@ -110,7 +110,7 @@ def test_cautions_name_separation_rare_levels_and_few_events(births):
     assert "Separation" in cautions
     assert "[T.3]" not in cautions
     assert "use Firth's logistic regression" in cautions
-    assert "factor(ptl) “3” (1 case)" in cautions
+    assert "ptl “3” (1 case)" in cautions
     assert f"has {59 / 8:.1f} cases for each coefficient" in cautions
     assert "separation" in prose(report["Summary"])
 

@@ -117,13 +117,13 @@ def _separation(
         noun, classes = "count" if outcome.kind == "counts" else "response", [0, 1]
         does = "give the response" if isinstance(fit.family, Binomial) else "give a mean of 0"
     levels = list(_separating_levels(fit, features, noun, classes))
-    sentences = [
+    places = levels[:MOST_NAMED]
+    if len(levels) > MOST_NAMED:
+        places[-1] = places[-1][0], f"{places[-1][1]} Other levels separate too."
+    finding = (
         f"Separation: the predictors {does} with certainty for "
-        f"{counts[fit.separated].sum():,.0f} of {counts.sum():,.0f} cases.",
-        *levels[:MOST_NAMED],
-        *["Other levels separate too."] * (len(levels) > MOST_NAMED),
-    ]
-    finding = " ".join(sentences)
+        f"{counts[fit.separated].sum():,.0f} of {counts.sum():,.0f} cases."
+    )
     remedy, alternative = "merge levels, or use method='elastic_net'", "elastic_net"
     if outcome.width > 2:
         remedy = "merge levels, use method='elastic_net', or fit two classes with method='firth'"
@@ -134,13 +134,13 @@ def _separation(
         f"{finding} No finite estimate or Wald test exists for {listing(infinite, MOST_NAMED)}. "
         f"The model still predicts. For finite estimates, {remedy}."
     )
-    return Caution("separation", message, infinite, finding, alternative)
+    return Caution("separation", message, infinite, finding, alternative, tuple(places))
 
 
 def _separating_levels(
     fit: Regression, features: Features, noun: str, classes: list[Hashable]
-) -> Iterator[str]:
-    """A sentence for each set of a term's levels that lack the same classes and are separated.
+) -> Iterator[tuple[str, str]]:
+    """`Caution.places`: each set of a term's levels that lack the same classes and are separated.
 
     Under a `Family`, the two classes are a response of 0 and one above it.
     """
@@ -164,7 +164,7 @@ def _separating_levels(
             by_verdict.setdefault(_verdict(seen[code], classes), []).append(level)
         name = ":".join(column.name for column in columns)
         for verdict, levels in by_verdict.items():
-            yield f"Where {name} is {listing(levels, MOST_NAMED)}, the {noun} is {verdict}."
+            yield name, f"{listing(levels, MOST_NAMED)}, the {noun} is {verdict}."
 
 
 def _verdict(seen: Bools, classes: list[Hashable]) -> str:

@@ -28,8 +28,8 @@ def cases(findings: Findings) -> list[Block]:
     """The cases used and left out, the response, Table 1, and how predictors were read."""
     sample = findings.sample
     blocks: list[Block] = [Paragraph(_accounting(findings))]
-    if sample.blueprint.notes:
-        blocks.append(Bullets(sample.blueprint.notes))
+    if sample.notes:
+        blocks.append(Bullets(sample.notes))
     if sample.outcome.kind != "classes":
         blocks.append(Gallery([_distribution(sample)]))
     if sample.predictors:
@@ -130,17 +130,16 @@ def _accounting(findings: Findings) -> str:
     if not sample.blueprint.notes:
         sentences.append("No case was left out, and no value was missing.")
     if sample.blueprint.weights:
-        sentences.append(
-            f"Each row counts for as many cases as its value of {sample.blueprint.weights}."
-        )
+        counts = sample.label(sample.blueprint.weights)
+        sentences.append(f"Each row counts for as many cases as its value of {counts}.")
     if precision := sample.blueprint.precision_weights:
         sentences.append(
-            f"In fitting, cases are weighted by their precision, {precision}; "
+            f"In fitting, cases are weighted by their precision, {sample.label(precision)}; "
             "the descriptions and scores are unweighted."
         )
     if (group := sample.table.cases.group) is not None:
-        n_groups = len(np.unique(group))
-        sentences.append(f"The cases come from {n_groups:,} groups, by {sample.blueprint.groups}.")
+        n_groups, name = len(np.unique(group)), sample.label(sample.blueprint.groups)
+        sentences.append(f"The cases come from {n_groups:,} groups, by {name}.")
     if scored is not None and scored.on_test:
         n_tested = counted(scored.metrics.attrs["n_cases"], "case")
         sentences.append(f"The test set, of {n_tested}, is not described here.")

@@ -80,7 +80,9 @@ def _fitting(findings: Findings) -> list[str]:
 
 def _resampling(findings: Findings) -> str:
     groups = findings.sample.blueprint.groups
-    together = f", with the cases of each {groups} kept together" if groups else ""
+    together = (
+        f", with the cases of each {findings.sample.label(groups)} kept together" if groups else ""
+    )
     return describe_folds(findings.study) + together
 
 

@@ -60,7 +60,7 @@ def _scores(findings: Findings, scored: Performance) -> list[str]:
     where += scored.overlap
     if not scored.on_test:
         unit = (
-            f"{findings.sample.blueprint.groups} groups"
+            f"{findings.sample.label(findings.sample.blueprint.groups)} groups"
             if findings.sample.blueprint.groups
             else "cases"
         )
