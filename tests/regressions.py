@@ -31,3 +31,16 @@ def housing():
 
 def expanded(data, weights):
     return data.iloc[np.repeat(np.arange(len(data)), data[weights])].reset_index(drop=True)
+
+
+def births():
+    """MASS's birthwt, with a factor and an ordered one."""
+    data, races = public("MASS", "birthwt"), ["white", "black", "other"]
+    visits = pd.Categorical.from_codes(data["ftv"].clip(upper=2), ["none", "one", "more"], True)
+    return data.assign(race=pd.Categorical.from_codes(data["race"] - 1, races), visits=visits)
+
+
+def world_values():
+    """carData's survey of 5,381 people, on what their government does about poverty."""
+    data, views = public("carData", "WVS"), ["Too Little", "About Right", "Too Much"]
+    return data.assign(poverty=ms.ordered(data["poverty"], views))

@@ -13,6 +13,7 @@ from mushstat.errors import MushstatError, show
 from mushstat.report import files
 from mushstat.report.document import Document, Section, Table
 from mushstat.report.layout import lay_out
+from mushstat.report.regression_table import is_regression_text, lay_out_regression
 from mushstat.report.table_one import is_table_one, lay_out_table_one
 
 # These are tables for people to read. Larger ones would take minutes to lay out.
@@ -85,6 +86,8 @@ def _as_table(table: object, title: object, suffix: str) -> pd.DataFrame:
 
 def _laid_out(frame: pd.DataFrame, given: object, suffix: str) -> Table:
     labels = variable_labels(frame, given)
+    if is_regression_text(frame):
+        return lay_out_regression(frame, labels)
     if is_table_one(frame):
         # describe has already put its own labels in the index.
         name_of = {label: name for name, label in variable_labels(frame).items()}

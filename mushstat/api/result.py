@@ -9,6 +9,7 @@ import pandas as pd
 
 from mushstat.api.base import need_classes
 from mushstat.api.descriptives import DescriptiveVerbs
+from mushstat.api.effects import EffectVerbs
 from mushstat.api.presentation import PresentationVerbs
 from mushstat.design.new_rows import read_rows
 from mushstat.errors import MushstatError, did_you_mean, listing, show
@@ -18,7 +19,7 @@ from mushstat.resampling.leaderboard import leaderboard, tuning_table
 from mushstat.stats.metrics import classify
 
 
-class Fit(DescriptiveVerbs, PresentationVerbs):
+class Fit(DescriptiveVerbs, EffectVerbs, PresentationVerbs):
     """Tuned methods and all that can be asked of them. `fit` makes one.
 
     A verb is answered by the selected method, and ``m["forest"]`` is the same kind of object

@@ -131,6 +131,19 @@ def dummy_matrix(features: Features) -> ModelMatrix:
     return _assemble(features, all_levels, intercept=False)
 
 
+def term_matrix(features: Features, all_levels: tuple[bool, ...]) -> ModelMatrix:
+    """The columns of the layout's only term, coded as `needs_all_levels` says of a larger one."""
+    return _assemble(features, [all_levels], intercept=False)
+
+
+def term_places(layout: Layout) -> Iterator[tuple[tuple[bool, ...], slice]]:
+    """For each term, its `needs_all_levels` and its columns in `model_matrix`."""
+    full, stop = list(needs_all_levels(layout)), int(layout.intercept)
+    for all_levels, width in zip(full, _by_term(column_width, layout, full), strict=True):
+        stop += width
+        yield all_levels, slice(stop - width, stop)
+
+
 def needs_all_levels(layout: Layout) -> Iterator[tuple[bool, ...]]:
     """R's rule: a factor takes contrasts only where the rest of its term is already spanned."""
     terms_with: dict[int, list[frozenset[int]]] = {}
@@ -285,7 +298,7 @@ def check_size(layout: Layout, full: list[tuple[bool, ...]], n_rows: int) -> Non
 
 
 def _check_width(layout: Layout, full: list[tuple[bool, ...]]) -> None:
-    widths = _by_term(_width, layout, full)
+    widths = _by_term(column_width, layout, full)
     if sum(widths) > MAX_WIDTH:
         raise MushstatError(
             f"The formula gives {sum(widths):,} columns, and linear methods take at most "
@@ -307,7 +320,7 @@ def _check_contrasts(layout: Layout, full: list[tuple[bool, ...]]) -> None:
 
 
 def _check_products(layout: Layout, full: list[tuple[bool, ...]], n_rows: int) -> None:
-    filled = _by_term(lambda c, f: 1 if _is_dummies(c, f) else _width(c, f), layout, full)
+    filled = _by_term(lambda c, f: 1 if _is_dummies(c, f) else column_width(c, f), layout, full)
     per_row = [n * (len(term) > 1) for n, term in zip(filled, layout.terms, strict=True)]
     if n_rows * sum(per_row) > MAX_PRODUCTS:
         raise MushstatError(
@@ -334,7 +347,8 @@ def _is_dummies(column: Column, all_levels: bool) -> bool:
     return isinstance(column.coding, Contrast) and (all_levels or column.coding.name == "Treatment")
 
 
-def _width(column: Column, all_levels: bool) -> int:
+def column_width(column: Column, all_levels: bool) -> int:
+    """How many columns of the model matrix it has as a term of its own."""
     if isinstance(column.coding, Contrast):
         return len(column.levels) - (not all_levels)
     return column.coding.width if column.coding else 1

@@ -1,31 +1,34 @@
 """Standardised risks and means: the mean prediction with every case set to one value."""
 
-from collections.abc import Hashable, Iterable, Iterator
-from numbers import Real
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Bools, Floats, Ints
-from mushstat.data.columns import is_factor
-from mushstat.data.labels import find_levels
-from mushstat.design.features import Column, Features
-from mushstat.design.matrix import model_matrix
-from mushstat.design.predictors import MISSING_LEVEL
-from mushstat.errors import MushstatError, did_you_mean, listing, show, warn
+from mushstat.arrays import Bools, Floats
+from mushstat.errors import MushstatError, listing, warn
 from mushstat.families.family import Family
 from mushstat.families.links import LINKS
 from mushstat.inference.coefficients import shown_outputs
-from mushstat.inference.level_contrasts import reference_level
+from mushstat.inference.grid import ReferenceGrid, Setting
 from mushstat.inference.sampling import find_estimates
+from mushstat.inference.values import (
+    chosen_values,
+    cross,
+    find_strata,
+    listed,
+    spanning_values,
+)
 from mushstat.methods.linear.estimates import Average, Estimates
 from mushstat.outcomes.classes import Classes
 from mushstat.resampling.study import Study, Tuned
-from mushstat.stats.weighted import weighted_quantile
 
-# A number with more values than this is shown at its quartiles.
-MOST_VALUES = 10
+T = TypeVar("T")
+
 CERTAIN = 1e-10
+MAX_ROWS = 100_000
 COLUMNS = [
     *("mean", "conf_low", "conf_high"),
     *("difference", "difference_low", "difference_high"),
@@ -34,117 +37,81 @@ COLUMNS = [
 
 
 def effect_table(
-    study: Study, tuned: Tuned, variable: object, at: object, level: float
+    study: Study,
+    tuned: Tuned,
+    variable: object,
+    at: object,
+    level: float,
+    by: object = None,
+    n_steps: int = 10,
 ) -> pd.DataFrame:
-    """A row for each value of `variable`, and for each class if there are more than two."""
-    name, outcome = _find_column(study, variable), study.table.outcome
-    values = _default_values(study, name) if at is None else _chosen_values(study, name, at)
-    base = _reference(study, name, values) if at is None else 0
-    labels = shown_outputs(outcome)
-    worlds = (_set_to(study, name, value) for value in values)
+    """A row for each value of `variable`, within each class if over two, and each cell of `by`.
+
+    Without `at`, a number takes about `n_steps` even steps and as many quantiles, and
+    ``attrs["is_curve"]`` is true.
+    """
+    grid, outcome = ReferenceGrid.of(study, [variable, *listed(by)]), study.table.outcome
+    name = grid.find(variable, "effects", offsets=True)
+    values = spanning_values(grid, name, n_steps) if at is None else chosen_values(grid, name, at)
+    strata, outputs = find_strata(grid, by, name), shown_outputs(outcome)
+    if np.prod([len(each.values) for each in (values, *strata.values())], dtype=float) > MAX_ROWS:
+        raise MushstatError(f"effects gives at most {MAX_ROWS:,} rows. Shorten at= or by=.")
+    settings, blocks = cross({**strata, name: values}), []
     if tuned.method.likelihood:
         estimates = find_estimates(study, tuned)
-        by_label = zip(*_averages(estimates, worlds, labels), strict=True)
-        blocks = [
-            _with_intervals(averages, base, estimates, outcome.family, level)
-            for averages in by_label
-        ]
-        _warn_of_gaps(name, values, blocks[0]["mean"])
+        for averages in zip(*_averages(grid, estimates, settings, outputs), strict=True):
+            for cell in _runs(averages, len(values.values)):
+                blocks.append(_with_intervals(cell, values.base, estimates, outcome.family, level))
     else:
-        means = np.array([counts @ tuned.predict(x) / counts.sum() for x, counts in worlds])
-        blocks = [_against(means[:, label], base) for label in labels]
-    index = pd.Index([MISSING_LEVEL if value is None else value for value in values], name=name)
-    tables = [pd.DataFrame(block, index).reindex(columns=COLUMNS) for block in blocks]
-    table = tables[0]
+        for means in np.array([_mean_prediction(grid, tuned, each) for each in settings]).T[
+            outputs
+        ]:
+            blocks += [
+                _against(cell, values.base) for cell in means.reshape(-1, len(values.values))
+            ]
+    keys = list(product(*(each.labels for each in (*strata.values(), values))))
+    index = pd.Index(keys, name=(*strata, name)) if strata else pd.Index(values.labels, name=name)
+    by_output = _runs(blocks, len(blocks) // len(outputs))
+    tables = [pd.concat(map(pd.DataFrame, own)).set_axis(index) for own in by_output]
+    _warn_of_gaps(tables[0]["mean"])
+    table = tables[0].reindex(columns=COLUMNS)
     if isinstance(outcome, Classes):
         table = pd.concat(tables, keys=outcome.classes, names=["class"]) if tables[1:] else table
-        table = table.rename(columns={"mean": "risk"})
-    table.attrs["reference"] = index.tolist()[base]
+        table = table.reindex(columns=COLUMNS).rename(columns={"mean": "risk"})
+    table.attrs.update(reference=values.labels[values.base], is_curve=values.kind == "points")
     return table
 
 
-def _find_column(study: Study, variable: object) -> str:
-    """The data's column that `variable` names, as itself or as a predictor such as ``log(x)``."""
-    sources = {p: study.blueprint.sources(p) for p in study.blueprint.layout.predictors}
-    names = study.blueprint.inputs
-    if isinstance(variable, str) and variable in names:
-        return variable
-    if isinstance(variable, str) and len(sources.get(variable, ())) == 1:
-        return sources[variable][0]
-    raise MushstatError(
-        f"effects needs a column that the model reads ({listing(names, 12) or 'it reads none'}); "
-        f"got {show(variable)}.{did_you_mean(variable, names)}"
-    )
+def _runs(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[first : first + size] for first in range(0, len(items), size)]
 
 
-def _factors_of(study: Study, name: str) -> Iterator[Column]:
-    for column in study.table.features.layout.columns:
-        is_own = not column.is_indicator and study.blueprint.sources(column.name) == (name,)
-        if is_own and column.levels:
-            yield column
+def _mean_prediction(grid: ReferenceGrid, tuned: Tuned, setting: Setting) -> Floats:
+    features, scorable = grid.case_features(setting)
+    return _shares(grid, scorable) @ tuned.predict(features)
 
 
-def _default_values(study: Study, name: str) -> list[Hashable]:
-    """A factor's levels, with None for missing if that was kept; a number's values or quartiles."""
-    column = study.table.frame[name]
-    known = column.notna().to_numpy()
-    values: list[Hashable] = column[known].drop_duplicates().sort_values().tolist()
-    if is_factor(column):
-        return values + [None] * (study.blueprint.na_action == "keep" and not known.all())
-    if len(values) <= max([MOST_VALUES, *(len(f.levels) for f in _factors_of(study, name))]):
-        return [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
-    counts = study.table.sizes[known]
-    quartiles = weighted_quantile(column.to_numpy()[known], counts, [0.25, 0.5, 0.75])
-    return list(np.unique(quartiles).tolist())
-
-
-def _chosen_values(study: Study, name: str, at: object) -> list[Hashable]:
-    column = study.table.frame[name]
-    values = list(at) if isinstance(at, Iterable) and not isinstance(at, str) else [at]
-    if is_factor(column):
-        levels = column.cat.remove_unused_categories().cat.categories.tolist()
-        positions = find_levels(values, levels)
-        if values and (positions >= 0).all():
-            return [levels[position] for position in positions]
-        raise MushstatError(f"at must list levels of {name!r} ({listing(levels)}); got {show(at)}.")
-    if values and all(isinstance(value, Real) and np.isfinite(float(value)) for value in values):
-        return values
-    raise MushstatError(f"at must list finite numbers for {name!r}; got {show(at)}.")
-
-
-def _reference(study: Study, name: str, values: list[Hashable]) -> int:
-    """The formula's reference level if it has one among `values`, else the first."""
-    for factor in _factors_of(study, name):
-        label = factor.levels[reference_level(factor)]
-        if len(factor.levels) >= len(values) and label in values:
-            return values.index(label)
-    return 0
-
-
-def _set_to(study: Study, name: str, value: Hashable) -> tuple[Features, Ints]:
-    frame = study.table.frame.copy(deep=False)
-    frame[name] = pd.Series([value] * len(frame), frame.index, dtype=frame[name].dtype)
-    features, scorable = study.blueprint.encode({c: frame[c] for c in frame.columns}, len(frame))
-    return features, study.table.sizes[scorable]
+def _shares(grid: ReferenceGrid, scorable: Bools) -> Floats:
+    weights = grid.weights * scorable
+    return np.asarray(weights / (weights.sum() or np.nan))
 
 
 def _averages(
-    estimates: Estimates, worlds: Iterable[tuple[Features, Ints]], labels: range
+    grid: ReferenceGrid, estimates: Estimates, settings: Sequence[Setting], outputs: range
 ) -> Iterator[list[Average]]:
     unknown = Average(np.nan, np.nan, np.full(len(estimates.theta), np.nan))
-    labels = labels if len(labels) > 1 else range(1, 2)  # Of two classes, the event is the second.
-    for features, counts in worlds:
-        x, shares = model_matrix(features), counts / counts.sum()
-        is_arbitrary = estimates.depends_on_aliased(x).any()
+    labels = outputs if len(outputs) > 1 else [1]  # Of two classes, the event is the second.
+    for x, scorable in grid.case_matrices(settings):
+        shares, is_arbitrary = _shares(grid, scorable), estimates.depends_on_aliased(x).any()
         yield [unknown if is_arbitrary else estimates.average(x, shares, label) for label in labels]
 
 
-def _warn_of_gaps(name: str, values: list[Hashable], means: Floats) -> None:
-    gaps = [value for value, mean in zip(values, means, strict=True) if np.isnan(mean)]
-    if gaps:
+def _warn_of_gaps(means: pd.Series) -> None:
+    if gaps := means.index[means.isna()].tolist():
         warn(
-            f"The prediction with {name!r} set to {listing(gaps)} is NaN: it rests on an aliased "
-            "coefficient, which the data cannot estimate. Drop the aliased term or merge levels."
+            f"The prediction with {listing(means.index.names)} set to {listing(gaps)} is NaN: it "
+            "rests on an aliased coefficient or an unseen level, which the data cannot estimate. "
+            "Drop the aliased term, merge levels, or choose other values with at=."
         )
 
 

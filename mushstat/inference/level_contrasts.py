@@ -15,6 +15,7 @@ from mushstat.design.matrix import MatrixColumn, ModelMatrix, needs_all_levels
 from mushstat.formula.contrasts import Contrast
 from mushstat.inference.coefficients import TESTS, coefficient_values, wald_tests
 from mushstat.inference.sampling import find_estimates, thin_levels
+from mushstat.inference.values import reference_level
 from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.method import HasCoefficients
 from mushstat.resampling.study import Study, Tuned
@@ -153,13 +154,6 @@ def _reference_cell(features: Features, term: _Term) -> int | None:
     seen = np.ravel_multi_index([features.values[s] for s in factors], shape, order="F")
     usual = np.ravel_multi_index(list(map(reference_level, factors.values())), shape, order="F")
     return int(usual if usual in seen else seen.min())
-
-
-def reference_level(column: Column) -> int:
-    """The position of the level that a factor's others are compared with."""
-    if isinstance(column.coding, Contrast) and column.coding.name == "Treatment":
-        return int(column.coding.argument or 0)
-    return 0
 
 
 def _combinations(layout: Layout, term: _Term) -> Iterator[dict[int, _Step]]:

@@ -91,7 +91,7 @@ def lay_out(frame: pd.DataFrame, labels: Mapping[str, str], join_intervals: bool
     if _is_row_count(frame.index, columns[0]):
         rows = [Row(cells) for cells in figures]
     else:
-        rows = list(_rows(_keys(frame.index, labels), figures))
+        rows = list(grouped_rows(_keys(frame.index, labels), figures))
         names = [_text(name) for name in frame.index.names if name not in (None, "level")]
         heading = ", ".join(headings.get(name, name) for name in names)
         columns = [_Column("", "", (), heading, ()), *columns]
@@ -235,7 +235,8 @@ def _keys(index: pd.Index, labels: Mapping[str, str]) -> list[list[str]]:
     return [list(key) for key in zip(*levels, strict=True)]
 
 
-def _rows(keys: Sequence[Sequence[str]], figures: Sequence[Sequence[str]]) -> Iterator[Row]:
+def grouped_rows(keys: Sequence[Sequence[str]], figures: Sequence[Sequence[str]]) -> Iterator[Row]:
+    """A row for each key, whose last label is a member, under its group and any part."""
     lines = list(zip(keys, figures, strict=True))
     if all(len(key) == 1 for key in keys):
         yield from (Row([*key, *cells]) for key, cells in lines)

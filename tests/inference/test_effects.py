@@ -7,7 +7,7 @@ from scipy import optimize, special, stats
 
 import mushstat as ms
 from tests.data import public
-from tests.regressions import expanded, fit, housing, two_by_two
+from tests.regressions import births, expanded, fit, housing, two_by_two
 
 Z = stats.norm.ppf(0.975)
 
@@ -67,8 +67,11 @@ def test_the_formulas_reference_is_kept(term):
 def test_values_of_numbers_and_missing_factors():
     data = public("MASS", "survey")
     m = fit("Sex ~ log(Pulse) + `M.I`", data, na_action="keep")
-    quartiles = data.dropna(subset="Sex")["Pulse"].quantile([0.25, 0.5, 0.75]).tolist()
-    assert m.effects("log(Pulse)").index.tolist() == quartiles
+    pulse, table = data.dropna(subset="Sex")["Pulse"], m.effects("log(Pulse)")
+    *values, missing = table.index
+    assert (values[0], values[-1], missing) == (pulse.min(), pulse.max(), "(missing)")
+    assert np.diff(values).max() < (pulse.max() - pulse.min()) / 6
+    assert table.attrs["reference"] == pulse.median()
     assert m.effects("Pulse", at=[90, 60]).attrs["reference"] == 90
     assert m.effects("M.I").index.tolist() == ["Imperial", "Metric", "(missing)"]
 
@@ -100,3 +103,27 @@ def test_refusals(variable, at, message):
     data = public("MASS", "birthwt").astype({"smoke": bool})
     with pytest.raises(ms.MushstatError, match=message):
         fit("low ~ smoke + age", data).effects(variable, at=at)
+
+
+def test_default_values_lie_on_both_sides_of_a_step():
+    risks = fit("low ~ I(lwt > 187) + age", births()).effects("lwt")["risk"]
+    assert risks.index[risks.diff().abs() > 1e-12].tolist() == [189]
+    assert 187 in risks.index
+
+
+@pytest.mark.parametrize("method", ["glm", "tree"])
+def test_by_is_set_in_every_case_too(method):
+    data = births()
+    m = ms.fit("low ~ smoke * race + lwt", data, method, cv=2)
+    for (race, smoke), risk in m.effects("smoke", by="race")["risk"].items():
+        assert_allclose(risk, m.predict_proba(data.assign(smoke=smoke, race=race))[1].mean())
+    for weight, risk in m.effects("smoke", [1], "lwt")["risk"].xs(1, level="smoke").items():
+        assert_allclose(risk, m.predict_proba(data.assign(smoke=1, lwt=weight))[1].mean())
+
+
+def test_an_offset_follows_its_column():
+    data = public("MASS", "Insurance")
+    m = ms.glm("Claims ~ Age + Group + factor(District) + offset(log(Holders))", data, "poisson")
+    means = m.effects("Holders", [100, 1000])
+    assert_allclose(means["mean"].iloc[0], m.predict(data.assign(Holders=100)).mean())
+    assert_allclose(means["ratio"], [1, 10])

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import mushstat as ms
+from mushstat.inference.scales import scale_of
 from mushstat.outcomes.classes import Classes
 from mushstat.report.plots import (
     cluster_plots,
@@ -19,7 +20,6 @@ from mushstat.report.plots import (
     style,
     tuning_plots,
 )
-from mushstat.report.scales import scale_of
 from tests.figures import AWKWARD, LONG, WIDE, faults, lines_of
 
 # Few machines have a font for Japanese, but matplotlib still leaves room for each character.

@@ -12,12 +12,12 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentForma
 
 from mushstat import formatting
 from mushstat.arrays import Floats, Ints
+from mushstat.inference.scales import Scale
 from mushstat.outcomes.outcome import Outcome
 from mushstat.report import wording
 from mushstat.report.plots import style
 from mushstat.report.plots.heat_maps import MOST_NUMBERED, column_labels, shade, write_cells
 from mushstat.report.plots.style import Target, canvas, styled
-from mushstat.report.scales import Scale
 
 # Ratios beyond this, or below its inverse, are off the scale.
 GREATEST_RATIO = 1e8

@@ -6,12 +6,12 @@ from functools import partial
 import pandas as pd
 
 from mushstat.formatting import fixed, p_value, span
+from mushstat.inference.scales import Scale
 from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings, Regression
 from mushstat.report.plots import row_plots
 from mushstat.report.sample import Sample
-from mushstat.report.scales import Scale
 from mushstat.report.wording import capital, quoted, series
 
 # A longer figure would not fit on a printed page.
