@@ -51,6 +51,8 @@ class _Profile:
             far = self.solve(near.theta + hop)
             if (self.excess(far) > 0) != is_outside:
                 return self._between(near, far)
+            if not (near.converged or far.converged):
+                break  # As against a boundary, or on a plateau.
             near, hop = far, 2 * (far.theta - near.theta)
         return None
 

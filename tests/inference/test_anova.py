@@ -111,3 +111,44 @@ def test_multinomial_clusters_as_statsmodels():
     n = data["hincome"].nunique()
     ours = fit("partic ~ children", data, groups="hincome", covariance="sandwich").vcov()
     assert_allclose(ours, expected * n / (n - 1), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("family", "link"), [("gaussian", None), ("gamma", "log")])
+def test_formulas_with_a_dispersion_get_an_f_test(family, link):
+    cars, options = public("datasets", "mtcars"), {"family": family, "link": link}
+    small, big = (fit(f"mpg ~ {x}", cars, **options) for x in ("wt", "ns(wt, 2) + hp"))
+    row, whole = ms.anova(small, big).iloc[0], big.glance().iloc[0]
+    ratio = (row["deviance_small"] - row["deviance_big"]) / 2 / whole["dispersion"]
+    expected = {"statistic": ratio, "df_denominator": 28, "p_value": stats.f.sf(ratio, 2, 28)}
+    assert row[list(expected)].to_dict() == pytest.approx(expected)
+
+
+def test_each_negative_binomial_formula_has_its_own_theta():
+    pupils = public("MASS", "quine")
+    small, big = (ms.glm(f"Days ~ {x}", pupils, "negative_binomial") for x in ("Eth", "Eth + Age"))
+    gain = big.glance()["log_likelihood"].item() - small.glance()["log_likelihood"].item()
+    assert ms.anova(small, big)["statistic"].item() == pytest.approx(2 * gain)
+
+
+@pytest.mark.parametrize("covariance", ["model", "robust"])
+def test_an_offset_is_nested_in_its_own_slope(covariance):
+    cars = public("datasets", "mtcars")
+    fixed, free, without = (
+        ms.lm(f"log(mpg) ~ hp {x}", cars, covariance=covariance)
+        for x in ("+ offset(-log(wt))", "+ log(wt)", "+ qsec")
+    )
+    row = free.tidy().loc["log(wt)"]
+    t = (row["estimate"] + 1) / row["std_error"]
+    assert ms.anova(fixed, free)["statistic"].item() == pytest.approx(t**2)
+    with pytest.raises(ms.MushstatError, match="not nested"):
+        ms.anova(fixed, without)
+
+
+def test_formulas_must_share_their_family_and_weights():
+    cars = public("datasets", "mtcars")
+    big = ms.lm("mpg ~ wt + hp", cars)
+    assert ms.anova(fit("mpg ~ wt", cars, "lm"), big).attrs["test"] == "F"
+    with pytest.raises(ms.MushstatError, match="different families"):
+        ms.anova(ms.glm("mpg ~ wt", cars, "gamma"), big)
+    with pytest.raises(ms.MushstatError, match="different cases or weights"):
+        ms.anova(ms.lm("mpg ~ wt", cars, precision_weights="hp"), big)

@@ -170,3 +170,14 @@ def test_a_null_predictor_is_seldom_significant(model, n_groups, n_treated):
     if 2 * n_treated == n_groups:
         assert rates["term"] >= 0.01
     assert rates["sandwich"] > 0.12
+
+
+@pytest.mark.parametrize("groups", [None, "site"])
+@pytest.mark.parametrize("covariance", ["robust", "sandwich"])
+def test_firths_robust_error_keeps_the_doubt_of_a_level_without_events(covariance, groups):
+    data = trial([20] * 20, 5).eval("y = y * (1 - treated)")
+    model, robust = (
+        fit("y ~ treated", data, "firth", covariance=kind, groups=groups).tidy()["std_error"]
+        for kind in ("model", covariance)
+    )
+    assert 0.98 < robust["treated"] / model["treated"] < 1.1

@@ -129,7 +129,7 @@ class Likelihood:
         """The lines whose response is an end of the family's range that the link can pass."""
         if not isinstance(self.family, Family) or not self.family.is_bounded:
             return np.zeros(0, dtype=bool)
-        return np.isin(self.y, self.family.support) & (self.side == 0)
+        return np.asarray(np.isin(self.y, self.family.support) & (self.side == 0))
 
     @property
     def _typical(self) -> float:

@@ -239,6 +239,7 @@ def test_r_squared_without_an_intercept_is_labelled():
     [
         ("y ~ g + x", {"family": "gaussian", "precision_weights": "t"}),
         ("y ~ g + offset(x)", {"family": "gaussian", "weights": "n"}),
+        ("y ~ g + x", {"family": "gaussian", "covariance": "robust"}),
         ("y ~ g + x", {"family": "gamma"}),
         ("y ~ g + offset(log(t))", {"family": "negative_binomial"}),
         ("cbind(y, 3 * n) ~ g + x", {"family": "quasibinomial", "link": "cloglog"}),

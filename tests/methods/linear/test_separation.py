@@ -1,5 +1,7 @@
 """Separation against a linear programme over all the margins, built here from its definition."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from mushstat.design.matrix import model_matrix
 from mushstat.design.training import learn_design
 from mushstat.families.categorical import Cumulative, Multinomial
 from mushstat.families.family import FAMILIES
+from mushstat.families.links import LINKS
 from mushstat.methods.linear.regression import regress
 from tests.regressions import fit, two_by_two
 
@@ -96,6 +99,27 @@ def test_separated_margins_and_infinite_coefficients_are_exactly_the_programmes(
     seed, family, formula
 ):
     check_against_programme(seed, family, formula)
+
+
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(["probit", "cloglog", "log"]),
+    st.sampled_from(FORMULAS),
+)
+def test_other_links_and_counts_are_separated_as_the_programme_says(seed, link, formula):
+    table = random_table(seed, 2, formula)
+    x, cases = (
+        model_matrix(table.features),
+        replace(table.cases, count=table.cases.count.clip(1, 99)),
+    )
+    a = constraints(x.dense(), table.counts, is_ordinal=False)
+    family = replace(FAMILIES["poisson" if link == "log" else "binomial"], link=LINKS[link])
+    if link == "log":
+        # A positive count holds its row from both sides.
+        a = np.vstack([a, -a[cases.y == 1]])
+    result = regress(x, cases, family)
+    assert result.limit.maximum.converged
+    assert result.separated.tolist() == can_rise(a)[: len(cases)].tolist()
 
 
 @pytest.mark.slow
