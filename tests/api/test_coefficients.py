@@ -24,7 +24,7 @@ def test_tidy_gives_woolfs_interval_for_a_two_by_two_table():
     expected |= {"p_value": 2 * stats.norm.sf(z), "conf_low": 9 / reach, "conf_high": 9 * reach}
     assert table.loc["g[T.b]"].to_dict() == pytest.approx(expected)
     assert list(table) == list(expected)
-    assert table.attrs == {"method": "glm", "positive": 1}
+    assert table.attrs == {"method": "glm", "positive": 1, "level": 0.9}
 
 
 def test_names_of_multinomial_and_ordinal_coefficients():
