@@ -10,7 +10,6 @@ from mushstat.design.new_rows import read_rows
 from mushstat.errors import MushstatError, check_choice, check_flag, check_share
 from mushstat.inference import augmenting, coefficients, diagnostics
 from mushstat.inference.anova import compare_formulas, term_tests
-from mushstat.inference.effects import effect_table
 from mushstat.inference.exporting import is_glm, statsmodels_results
 from mushstat.inference.sampling import find_estimates, likelihood_model
 from mushstat.methods.method import HasCoefficients, HasDummyCoefficients
@@ -168,33 +167,6 @@ class CoefficientVerbs(Verbs):
         frame = as_frame(new, "new")
         rows = read_rows(self._study.blueprint, frame, unseen)
         return self._signed(augmenting.augment_new(self._study, frame, rows, threshold, level))
-
-    def effects(self, variable: str, *, at: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """The standardised risk or mean at each value of a variable: "30% against 11%".
-
-        It is the mean prediction over the training cases, with every case set to that
-        value, as R's ``marginaleffects::avg_predictions(variables = )``.
-
-        Parameters
-        ----------
-        variable
-            A column that the formula reads.
-        at
-            The values, the reference first. By default a factor's levels, and a number's values
-            if it has at most ten, else its quartiles.
-        level
-            The confidence level.
-
-        Returns
-        -------
-        pandas.DataFrame
-            By value (by class and value for more than two classes): ``risk``, or for numbers and
-            counts ``mean``; ``conf_low``, ``conf_high``; then ``difference`` and ``ratio`` against
-            ``attrs["reference"]``, each with its ``_low`` and ``_high``. Intervals are NaN without
-            a likelihood.
-        """
-        level = check_share("level", level)
-        return self._signed(effect_table(self._study, self._study.selected, variable, at, level))
 
     def to_statsmodels(self) -> Any:
         """A ``glm`` as statsmodels' results, without its aliased columns: OLS, WLS or GLM.

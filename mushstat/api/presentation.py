@@ -30,7 +30,7 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
     """The verbs of `Fit` that print, draw and write."""
 
     def summary(self, *, threshold: float = 0.5, level: float = 0.95) -> Summary:
-        """The printout, then the predictors, coefficients, performance and importance.
+        """The printout, then the predictors, coefficients, failed checks and performance.
 
         Parameters
         ----------
@@ -47,6 +47,7 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
         blocks = [*parts.printout(study), *parts.predictors(study)]
         if regression := self._regression_summary():
             blocks.append(Verbatim(regression))
+        blocks += parts.assumptions(study)
         if study.folds:
             blocks.append(
                 parts.performance(self.evaluate(threshold=threshold, level=level), sample)
@@ -83,6 +84,9 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             - ``"distribution"``: the response in the training cases.
             - ``"coefficients"``: ratios or differences against reference levels (``variables``,
               ``level``).
+            - ``"effects"``: the `effects` of a ``variable``, by default the first, as a curve with
+              its band or as levels with intervals (``at``, ``by``, ``level``).
+            - ``"residuals"``: a likelihood model's, against fitted values; for classes, in bins.
             - ``"proportions"``: the classes' shares, or a number's mean, at each level
               (``variables``, ``level``).
             - ``"tree"``: the top ``depth`` levels of splits.

@@ -18,9 +18,9 @@ from mushstat.design.new_rows import screen_inputs
 from mushstat.formatting import summary_formats
 from mushstat.formula.syntax import Call, Name
 from mushstat.formula.variables import Variable
+from mushstat.inference.scales import Scale, scale_of
 from mushstat.outcomes.classes import Classes
 from mushstat.outcomes.outcome import Outcome
-from mushstat.report.scales import Scale, scale_of
 from mushstat.report.wording import series, subject
 from mushstat.stats.weighted import weighted_mean, weighted_quantile, weighted_sd
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from mushstat.evaluation.predictions import describe_folds
 from mushstat.formatting import score, span
+from mushstat.inference.checks import check_table
 from mushstat.inference.sampling import few_groups_caution
 from mushstat.report import wording
 from mushstat.report.sample import Sample
@@ -13,6 +14,7 @@ from mushstat.report.text import Block, TextTable
 from mushstat.resampling.study import Study
 
 _MOST_ROWS = 30
+_MOST_FAILURES = 6
 
 
 def printout(study: Study) -> list[Block]:
@@ -73,6 +75,22 @@ def _standings(study: Study) -> list[Block]:
         f"Selected: {selected}\n"
         "Quote evaluate(), which gives intervals and corrects for any choice among candidates.",
     ]
+
+
+def assumptions(study: Study) -> list[Block]:
+    """The checks that a likelihood model fails, of those that are quick."""
+    if not study.selected.method.likelihood:
+        return []
+    table = check_table(study, study.selected, quick=True)
+    # Overdispersion is among the printout's cautions.
+    failed = table[table["failed"] & (table["check"] != "dispersion")]
+    shown = failed[:_MOST_FAILURES].groupby("remedy", sort=False)["finding"]
+    lines = [" ".join([*findings, str(remedy)]) for remedy, findings in shown]
+    if len(failed) > _MOST_FAILURES:
+        lines.append(f"check() gives {len(failed) - _MOST_FAILURES:,} more that fail.")
+    if skipped := [name.replace("_", " ") for name in table.attrs["skipped"]]:
+        lines.append(f"check() tests {wording.series(skipped)}, which a summary has no time for.")
+    return ["\n".join(["Assumptions:", *lines])] if lines else []
 
 
 def predictors(study: Study) -> list[Block]:

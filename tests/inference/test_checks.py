@@ -44,6 +44,7 @@ def test_robust_errors_mend_unequal_variance():
     data = line().assign(y=lambda d: d["x"] + np.exp(d["z"] / 2) * d["noise"])
     m = ms.lm("y ~ x + z", data)
     assert failures(m) == [["equal_variance", ""]]
+    assert "covariance='robust'" in m.summary()
     assert not failures(ms.lm("y ~ x + z", data, covariance="robust"))
     assert not failures(ms.lm("y ~ x + z", data.eval("w = exp(-z)"), precision_weights="w"))
 
@@ -88,6 +89,10 @@ def test_proportional_odds_allows_for_groups():
         for data in (once, pd.concat([once] * 4))
     ]
     assert_allclose(*statistics, rtol=1e-6)
+
+
+def test_a_summary_leaves_out_what_would_take_long():
+    assert "check() tests linearity" in ms.lm("y ~ x + z + I(noise^3)", line(200_000)).summary()
 
 
 def test_holm_is_statsmodels():

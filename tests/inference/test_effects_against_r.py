@@ -112,6 +112,7 @@ def test_proportional_odds_is_nominal_test():
     assert_allclose(table[["statistic", "df"]].T, list(answer.values()), rtol=1e-6)
     assert table.loc["country", "failed"]
     assert "method='glm'" in table.loc["country", "detail"]
+    assert "not proportional for country" in m.summary()
 
 
 def test_checks_of_a_linear_model():
