@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from mushstat.api.coefficients import CoefficientVerbs
-from mushstat.data.variable_labels import distinct_labels, variable_labels
 from mushstat.errors import check_flag, check_share
 from mushstat.inference.checks import check_table
 from mushstat.inference.contrasts import contrast_table
@@ -56,10 +55,10 @@ class EffectVerbs(CoefficientVerbs):
             link, and otherwise differences; ``attrs["measure"]`` names them.
         """
         is_crude, is_text = check_flag("crude", crude), check_flag("formatted", formatted)
-        shown = variable_labels(None, labels)
+        study = self._study.relabelled(labels)
         tuned, level = self._likelihood("regression table"), check_share("level", level)
-        table = regression_table(self._study, tuned, is_crude, per, level)
-        shown = distinct_labels(shown, table["variable"])
+        table = regression_table(study, tuned, is_crude, per, level)
+        shown = {name: study.blueprint.label(name) for name in table["variable"]}
         return self._signed(as_text(table, shown) if is_text else as_numbers(table))
 
     def contrasts(

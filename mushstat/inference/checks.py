@@ -147,15 +147,17 @@ def _proportional_odds(subject: Subject) -> Iterator[Check]:
         return
     fit, kind = model.fit, subject.study.covariance
     tests = [_nominal_test(fit, fit.x.select(np.array(own)), kind) for own in places.values()]
-    for name, test, failed in zip(places, tests, _rejected(tests), strict=True):
+    label = grid.blueprint.label
+    for variable, test, failed in zip(places, tests, _rejected(tests), strict=True):
+        name = label(variable)
         finding, remedy = _verdict(test, f"that the odds ratio of {name} differs between cuts"), ""
         if failed:
             finding = (
                 f"The odds are not proportional for {name}: its odds ratio differs between the "
-                f"cuts of {model.outcome.name}, and the model gives only an average."
+                f"cuts of {label(model.outcome.name)}, and the model gives only an average."
             )
             remedy = "Fit method='glm', a multinomial model, which has a ratio for each class."
-        yield Check("proportional_odds", name, test, failed, finding, remedy)
+        yield Check("proportional_odds", variable, test, failed, finding, remedy)
 
 
 def _nominal_test(fit: Regression, own: ModelMatrix, covariance: str) -> Test:
@@ -247,13 +249,14 @@ def _linearity(subject: Subject) -> Iterator[Check]:
     for (predictor, (_, curve)), test, failed in zip(
         bends.items(), tests, _rejected(tests), strict=True
     ):
-        name, typed = grid.reads(predictor)[0], predictor.variable.name
+        variable, typed = grid.reads(predictor)[0], predictor.variable.name
+        name = grid.blueprint.label(variable)
         finding, remedy = _verdict(test, f"that the effect of {name} bends"), ""
         if failed:
-            line = "a straight line" + f" in {typed}" * (argument_of(predictor) != name)
+            line = "a straight line" + f" in {typed}" * (argument_of(predictor) != variable)
             finding = f"The effect of {name} is not {line}, so its estimates may mislead."
             remedy = f"Write {curve} in place of {typed}."
-        yield Check("linearity", name, test, failed, finding, remedy)
+        yield Check("linearity", variable, test, failed, finding, remedy)
 
 
 def _bend(grid: ReferenceGrid, predictor: Predictor) -> tuple[Predictor, str] | None:
@@ -305,7 +308,8 @@ def _equal_variance(subject: Subject) -> Iterator[Check]:
     if auxiliary.rank == 1 or total < 1e-20 * fit.n_cases:
         return
     test = chi_squared(fit.n_cases * (1 - auxiliary.deviance / total), auxiliary.rank - 1)
-    finding = f"The variance of {model.outcome.name} changes with the predictors"
+    name = subject.study.blueprint.label(model.outcome.name)
+    finding = f"The variance of {name} changes with the predictors"
     if not test.p_value < LEVEL:
         yield Check("equal_variance", "", test, False, _verdict(test, "that the variance changes"))
     elif subject.is_robust:

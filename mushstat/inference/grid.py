@@ -115,7 +115,7 @@ class ReferenceGrid:
 
     def terms_of(self, *names: str) -> list[Term]:
         """The terms that read all of these variables."""
-        return [term for term in self.terms if all(name in term.variables for name in names)]
+        return [t for t in self._terms_by_variable[names[0]] if {*names} <= {*t.variables}]
 
     def encoded(self, predictor: Predictor) -> tuple[Array, ...]:
         """A predictor's training features: its own column, then any indicator."""
@@ -202,6 +202,14 @@ class ReferenceGrid:
             coding = sparse.vstack([kept + ones, *codings], "csr")
             offset = self._offset(setting)
             yield replace(x, basis=basis, coding=coding, offset=offset), scorable
+
+    @cached_property
+    def _terms_by_variable(self) -> dict[str, list[Term]]:
+        terms: dict[str, list[Term]] = {name: [] for name in self.readers}
+        for term in self.terms:
+            for name in term.variables:
+                terms[name].append(term)
+        return terms
 
     @cached_property
     def _first_column(self) -> dict[Variable, int]:

@@ -1,194 +1,99 @@
-"""Coefficients as a paper prints them: each level against its factor's reference."""
+"""Any linear model's contrasts, penalised ones included, for a forest plot or a short table."""
 
 from collections.abc import Iterator, Mapping
-from functools import reduce
+from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from mushstat.arrays import Bools, Floats
-from mushstat.design.features import Column, Features, Layout
-from mushstat.design.matrix import MatrixColumn, ModelMatrix, needs_all_levels
-from mushstat.formula.contrasts import Contrast
-from mushstat.inference.coefficients import TESTS, coefficient_values, wald_tests
-from mushstat.inference.sampling import find_estimates, thin_levels
-from mushstat.inference.values import reference_level
-from mushstat.methods.linear.estimates import Estimates
+from mushstat.arrays import Floats
+from mushstat.inference.coefficients import exponentiated
+from mushstat.inference.contrasts import FIGURES
+from mushstat.inference.grid import ReferenceGrid
+from mushstat.inference.regression_table import (
+    Block,
+    Line,
+    describe_level,
+    find_blocks,
+    list_lines,
+    tabulate,
+)
+from mushstat.inference.sampling import find_estimates
+from mushstat.inference.scales import scale_of
+from mushstat.inference.values import cross
 from mushstat.methods.method import HasCoefficients
+from mushstat.outcomes.classes import Classes
 from mushstat.resampling.study import Study, Tuned
 
-COLUMNS = ["variable", "level", "reference", "estimate", "conf_low", "conf_high", "p_value"]
 
-
-def level_estimates(study: Study, tuned: Tuned, level: float = 0.95) -> pd.DataFrame:
-    """A row for each level of each term, as under treatment contrasts whatever the formula's.
+def level_estimates(
+    study: Study, tuned: Tuned, level: float = 0.95, units: Mapping[str, float] | None = None
+) -> pd.DataFrame:
+    """The lines of `regression_table`; but factors that occur only as ``g:s`` give their cells.
 
     Returns
     -------
     pandas.DataFrame
-        `COLUMNS`, on the link's scale, and a ``note``: ``"aliased"`` or ``"separated"`` where there
-        is no finite estimate, and ``"few groups"`` where a side of the comparison has under three.
-        A multinomial model has a leading ``class``. Intervals and tests are Wald's, and NaN
-        without a likelihood.
+        ``class`` if multinomial, ``variable``, ``level``, ``reference``, `FIGURES`, ``note`` and
+        ``unit``. That is a slope's, from `units`, and its ``level`` is empty unless it interacts.
+        Intervals and tests are NaN without a likelihood.
     """
-    assert isinstance(tuned.model, HasCoefficients)
-    columns, values = tuned.model.coefficients()
-    lines = list(level_contrasts(study.table.features, columns))
-    n_blocks = 1 if values.ndim == 1 else values.shape[1]
-    weights = np.reshape([line.weights for line in lines], (len(lines), len(columns)))
-    estimates = find_estimates(study, tuned) if tuned.method.likelihood else None
-    if estimates:
-        weights = _without_aliased(estimates, columns, weights)
-    combinations = np.kron(np.eye(n_blocks), weights)
-    table = pd.DataFrame([line[:3] for line in lines] * n_blocks, columns=COLUMNS[:3])
-    if estimates:
-        table = table.join(_tested(estimates, combinations, level))
-        table.loc[_is_thin(study, table) & (table["note"] == ""), "note"] = "few groups"
+    grid = ReferenceGrid.of(study)
+    straight = {n: unit for n, unit in (units or {}).items() if len(grid.readers.get(n, ())) == 1}
+    blocks = list(_with_cells(grid, find_blocks(grid, straight)))
+    if tuned.method.likelihood:
+        table = tabulate(study, grid, blocks, find_estimates(study, tuned), level)
     else:
-        untested = dict.fromkeys(TESTS, np.nan)
-        table = table.assign(estimate=combinations @ values.T.ravel(), note="", **untested)
-    table = table[[*COLUMNS, "note"]]
-    by_class = coefficient_values(study, tuned)
-    if isinstance(by_class, pd.DataFrame):
-        table.insert(0, "class", by_class.columns.repeat(len(lines)))
-    return table
+        table = _untested(study, tuned, *list_lines(grid, blocks))
+    label, levels = study.blueprint.label, []
+    is_plain = (table["kind"] == "slope") & ~table["within"].astype(bool)
+    for kind, value, within in zip(table["kind"], table["value"], table["within"], strict=True):
+        levels.append(describe_level(kind, value, tuple((label(n), v) for n, v in within)))
+    table["level"] = pd.Series(levels, dtype=object).mask(is_plain, "")
+    table["unit"] = table["value"].where(is_plain, 1).astype(float)
+    keys = ["class"] * ("class" in table)
+    return table[[*keys, "variable", "level", "reference", *FIGURES, "note", "unit"]]
 
 
-def _tested(estimates: Estimates, combinations: Floats, level: float) -> pd.DataFrame:
-    values, tests = estimates.combine(combinations), wald_tests(estimates, combinations, level)
-    is_aliased = combinations[:, estimates.aliased].any(axis=1)
-    notes = np.select([is_aliased, ~np.isfinite(values)], ["aliased", "separated"], "")
-    return tests.assign(estimate=values, note=notes)
+def _untested(study: Study, tuned: Tuned, lines: pd.DataFrame, weights: Floats) -> pd.DataFrame:
+    assert isinstance(tuned.model, HasCoefficients)
+    outcome, (columns, values) = study.table.outcome, tuned.model.coefficients()
+    slopes = values[[bool(column.sources) for column in columns]]
+    found = weights[:, weights.shape[1] - len(slopes) :] @ slopes
+    if found.ndim > 1:
+        assert isinstance(outcome, Classes)
+        # A penalised model has coefficients for the first class too.
+        found = found[:, 1:] - found[:, :1] if found.shape[1] == outcome.width else found
+        by_class = dict.fromkeys(outcome.classes[1:], lines)
+        lines = pd.concat(by_class, names=["class"]).reset_index(0).reset_index(drop=True)
+    table = lines.assign(**dict.fromkeys(FIGURES, np.nan), note="").assign(estimate=found.T.ravel())
+    return exponentiated(table) if scale_of(outcome).is_ratio else table
 
 
-def _is_thin(study: Study, lines: pd.DataFrame) -> Bools:
-    """Whether each line's level, or the one that it is set against, occurs in too few groups."""
-    is_thin = np.zeros(len(lines), dtype=bool)
-    for term, levels in thin_levels(study).items():
-        is_own, is_named = lines["variable"] == term, lines["level"].isin(levels)
-        is_base = lines["reference"][is_own]
-        is_whole = bool(not is_base.any() or (is_base & is_named[is_own]).any())
-        is_thin |= (is_own & (is_named | is_whole)).to_numpy()
-    return is_thin
+@dataclass(frozen=True, eq=False)
+class _Cells(Block):
+    """Each combination of some factors' levels, against the first that has cases."""
+
+    reference: int
+
+    def lines(self) -> Iterator[Line]:
+        factors = {**self.strata, self.name: self.values}
+        for place, cell in enumerate(product(*(each.labels for each in factors.values()))):
+            text = ":".join(map(str, cell))
+            yield Line(":".join(factors), text, place == self.reference, "levels", text, ())
+
+    def weights(self, grid: ReferenceGrid) -> Floats:
+        rows = grid.mean_rows(self.name, cross({**self.strata, self.name: self.values}))
+        return np.asarray(rows - rows[self.reference])
 
 
-def _without_aliased(
-    estimates: Estimates, columns: tuple[MatrixColumn, ...], weights: Floats
-) -> Floats:
-    """`weights`, with zero for aliased coefficients wherever their values would make no difference.
-
-    Under polynomial contrasts one empty combination aliases a coefficient that every ratio uses.
-    """
-    slopes = weights[:, [bool(column.sources) for column in columns]]
-    width = len(estimates.columns)
-    rows = sparse.csr_array(np.pad(slopes, [(0, 0), (width - slopes.shape[1], 0)]))
-    is_free = ~estimates.depends_on_aliased(
-        ModelMatrix(rows, sparse.eye_array(width, format="csr"))
-    )
-    return np.where(np.outer(is_free, estimates.aliased[: len(columns)]), 0, weights)
-
-
-class Line(NamedTuple):
-    """A row of a table, whose change on the link's scale is ``weights @ coefficients``."""
-
-    variable: str
-    level: str
-    reference: bool
-    weights: Floats
-
-
-class _Term(NamedTuple):
-    """Whether each source has a dummy for every level, and where the term's coefficients are."""
-
-    is_full: Mapping[int, bool]
-    places: list[int]
-
-
-class _Step(NamedTuple):
-    """A factor set to level `code`, from level `base` if any; or column `code` of a number."""
-
-    label: str
-    code: int
-    base: int | None = None
-
-
-def level_contrasts(features: Features, columns: tuple[MatrixColumn, ...]) -> Iterator[Line]:
-    """Each term level by level, with what it interacts with at its reference level, or at zero.
-
-    The cells of a term such as ``g:s``, which has none of its margins, are set against the first
-    that occurs.
-    """
-    layout = features.layout
-    terms = {
-        sources: _Term(dict(zip(sources, full, strict=True)), [])
-        for sources, full in zip(layout.terms, needs_all_levels(layout), strict=True)
-    }
-    for place, column in enumerate(columns):
-        if column.sources:
-            terms[column.sources].places.append(place)
-    for term in terms.values():
-        containing = [t for t in terms.values() if term.is_full.keys() <= t.is_full.keys()]
-        name = columns[term.places[0]].term
-        combinations = list(_combinations(layout, term))
-        changes = np.zeros((len(combinations), len(columns)))
-        for other in containing:
-            changes[:, other.places] = [_change(layout, other, steps) for steps in combinations]
-        cell = _reference_cell(features, term)
-        for position, steps in enumerate(combinations):
-            level = ":".join(step.label for step in steps.values() if step.label)
-            is_reference = position == cell or any(s.code == s.base for s in steps.values())
-            weights = changes[position] - (0 if cell is None else changes[cell])
-            yield Line(name, level, is_reference, weights)
-
-
-def _reference_cell(features: Features, term: _Term) -> int | None:
-    """Its place among the `_combinations`, if the term has a dummy for each of its cells."""
-    factors = {source: features.layout.columns[source] for source in term.is_full}
-    has_cells = all(term.is_full.values()) and all(c.levels for c in factors.values())
-    if len(factors) < 2 or not has_cells:
-        return None
-    shape = [len(column.levels) for column in factors.values()]
-    seen = np.ravel_multi_index([features.values[s] for s in factors], shape, order="F")
-    usual = np.ravel_multi_index(list(map(reference_level, factors.values())), shape, order="F")
-    return int(usual if usual in seen else seen.min())
-
-
-def _combinations(layout: Layout, term: _Term) -> Iterator[dict[int, _Step]]:
-    """A step for each of the term's sources, the first varying fastest as in R."""
-    is_main = len(term.is_full) == 1
-    steps = [_steps(layout.columns[s], full, is_main) for s, full in term.is_full.items()]
-    for backwards in product(*reversed(steps)):
-        yield dict(zip(term.is_full, reversed(backwards), strict=True))
-
-
-def _steps(column: Column, is_full: bool, is_main: bool) -> list[_Step]:
-    if column.coding is None:
-        return [_Step("", 0)]
-    if not isinstance(column.coding, Contrast):
-        return [_Step(str(code), code) for code in range(column.coding.width)]
-    # Without its margin, as in g:x, an interaction has a ratio within each level.
-    base = None if is_full and not is_main else reference_level(column)
-    steps = [_Step(str(label), code, base) for code, label in enumerate(column.levels)]
-    shows_reference = is_main and not column.is_indicator
-    return [step for step in steps if shows_reference or step.code != base]
-
-
-def _change(layout: Layout, term: _Term, steps: Mapping[int, _Step]) -> Floats:
-    """What the steps, taken together, add to the term's columns."""
-    parts = [_part(layout.columns[s], full, steps.get(s)) for s, full in term.is_full.items()]
-    return np.asarray(reduce(np.kron, reversed(parts)))
-
-
-def _part(column: Column, is_full: bool, step: _Step | None) -> Floats:
-    """What a step adds to one source's columns; without a step, their baseline."""
-    if not isinstance(column.coding, Contrast):
-        codes = np.arange(column.coding.width if column.coding else 1)
-        return np.asarray(codes == (step.code if step else -1), dtype=float)
-    at = np.zeros(len(column.levels))
-    at[step.code if step else reference_level(column)] = 1
-    if step and step.base is not None:
-        at[step.base] -= 1
-    return np.asarray(at @ (column.coding.full if is_full else column.coding.reduced).matrix)
+def _with_cells(grid: ReferenceGrid, blocks: Iterator[Block]) -> Iterator[Block]:
+    for block in blocks:
+        factors = {**block.strata, block.name: block.values}
+        is_alone = all(len(grid.terms_of(name)) == 1 for name in factors)
+        if not (block.strata and is_alone and all(v.codes is not None for v in factors.values())):
+            yield block
+        elif block.name == grid.terms_of(block.name)[0].variables[-1]:
+            row, _ = block.members(grid)
+            yield _Cells(block.name, block.values, block.strata, int(row[row >= 0].min()))

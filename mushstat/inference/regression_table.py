@@ -1,7 +1,7 @@
 """The regression table of a paper: each variable's contrasts, adjusted and crude."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import NamedTuple
 
@@ -52,7 +52,8 @@ class Line(NamedTuple):
     within: tuple[tuple[str, Hashable], ...]
 
 
-class Block(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Block:
     """A variable's `values` within each cell of some `strata`."""
 
     name: str

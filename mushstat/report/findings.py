@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.descriptive.associations import explained_shares
-from mushstat.descriptive.levels import SPAN, Responses
+from mushstat.descriptive.levels import Responses
 from mushstat.errors import MushstatWarning, check_choice, check_share, held_warnings
 from mushstat.evaluation.bootstrap import Bootstrap
 from mushstat.evaluation.calibration import calibration_table
@@ -142,9 +142,12 @@ class Regression(NamedTuple):
 
     def reference_cells(self, sample: Sample) -> list[str]:
         """The combinations of levels that those of a term such as ``g:s`` are set against."""
-        references = self.table[self.table["reference"]]
-        is_own = references["variable"].isin([c.name for c in sample.blueprint.layout.columns])
-        return list(map(quoted, references["level"][~is_own].unique()))
+        layout, references = sample.blueprint.layout, self.table[self.table["reference"]]
+        joined = [
+            ":".join(layout.columns[s].name for s in term) for term in layout.terms if term[1:]
+        ]
+        is_cell = references["variable"].isin(joined)
+        return list(map(quoted, references["level"][is_cell].unique()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -255,19 +258,7 @@ class Findings:
 
         With several classes, each is set against the first.
         """
-        table, classes = (
-            level_estimates(self.study, tuned, self.level),
-            self.sample.class_sizes.index,
-        )
-        if "class" in table and (is_first := table["class"] == classes[0]).any():
-            baseline = table.loc[is_first, "estimate"].to_numpy()
-            table = table[~is_first].reset_index(drop=True)
-            table["estimate"] -= np.tile(baseline, len(classes) - 1)
-        unit = table["variable"].map(units).astype(float).where(table["level"] == "").fillna(1)
-        figures = table[SPAN].astype(float).mul(unit, axis=0)
-        with np.errstate(over="ignore"):
-            table[SPAN] = np.exp(figures) if self.sample.scale.is_ratio else figures
-        return table.assign(unit=unit)
+        return level_estimates(self.study, tuned, self.level, units)
 
     @cached_property
     def regression(self) -> Regression | None:

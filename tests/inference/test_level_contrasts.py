@@ -4,13 +4,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mushstat as ms
-from mushstat.inference.coefficients import exponentiated
 from mushstat.inference.level_contrasts import level_estimates
 from tests.regressions import LEVELS, fit, housing
 
 
 def ratios(m):
-    table = exponentiated(level_estimates(m._study, m._study.selected))
+    table = level_estimates(m._study, m._study.selected)
     return table.rename(columns={"estimate": "odds_ratio"})
 
 
@@ -30,44 +29,33 @@ def test_any_contrast_gives_the_treatment_contrasts_ratios(terms, response, meth
     assert ("class" in table) == (method == "glm")
 
 
-def assert_as_treatment(data, response, method, terms):
-    """The ratios under `terms` are the coefficients of the same model with unordered factors."""
-    graded = data.assign(Infl=ms.ordered(data["Infl"], LEVELS))
-    plain = data.assign(Infl=ms.factor(data["Infl"], LEVELS))
-    table = ratios(fit(f"{response} ~ {terms}", graded, method, weights="Freq"))
-    tidy = fit(f"{response} ~ {terms}", plain, method, weights="Freq").tidy(exponentiate=True)
-    expected = tidy[tidy["variable"] != "Intercept"].rename(columns={"estimate": "odds_ratio"})
-    table, columns = table[~table["reference"]], ["odds_ratio", "conf_low", "conf_high", "p_value"]
-    assert table["level"].tolist() == expected["level"].tolist()
-    assert_allclose(table[columns], expected[columns], rtol=1e-5)
-
-
-@pytest.mark.parametrize(
-    "terms", ["Infl * Type", "Type / Infl", "x * Infl", "Infl / x", "(x + Infl) * Type"]
-)
+@pytest.mark.parametrize("terms", ["Infl * Type", "Type / Infl", "x * Infl", "ns(x, 2) + Infl"])
 @pytest.mark.parametrize(
     ("response", "method"), [("Cont", "glm"), ("Sat", "glm"), ("Sat", "ordinal")]
 )
-def test_an_interaction_with_an_ordered_factor_is_told_level_by_level(terms, response, method):
+def test_the_lines_are_the_regression_tables(terms, response, method):
     data = housing().assign(x=lambda d: np.random.default_rng(0).normal(size=len(d)))
-    assert_as_treatment(data, response, method, terms)
+    m = fit(f"{response} ~ {terms}", data, method, weights="Freq")
+    table = m.table(formatted=False)
+    assert ratios(m)["level"].tolist() == table.index.get_level_values("level").tolist()
+    assert_allclose(ratios(m)["odds_ratio"], table["estimate"])
 
 
-@pytest.mark.filterwarnings("ignore:Aliased")
-@pytest.mark.parametrize(
-    ("response", "method"), [("Cont", "glm"), ("Sat", "glm"), ("Sat", "ordinal")]
-)
-def test_an_empty_cell_costs_only_its_own_ratio(response, method):
-    data = housing().query("Infl != 'Medium' or Type != 'Terrace'")
-    assert_as_treatment(data, response, method, "Infl * Type")
+@pytest.mark.parametrize("response", ["Cont", "Sat"])
+def test_a_vanishing_penalty_gives_the_likelihoods_ratios(response):
+    formula, grid = f"{response} ~ Infl * Type", {"penalty": 1e-7, "mixture": 0}
+    net = ratios(fit(formula, housing(), "elastic_net", grid=grid, weights="Freq"))
+    expected = ratios(fit(formula, housing(), weights="Freq"))
+    assert_allclose(net["odds_ratio"], expected["odds_ratio"], rtol=1e-2)
 
 
-def test_a_missing_indicator_has_one_row():
-    data = housing().assign(x=lambda d: np.where(d.index % 5, d.index % 7, np.nan))
-    m = fit("Cont ~ x * Type", data, weights="Freq", na_action="keep")
-    table = ratios(m).query("not reference")
-    assert table["level"].tolist() == m.tidy()["level"].tolist()[1:]
-    assert_allclose(table["odds_ratio"], np.exp(m.coef()[1:]))
+def test_cells_are_set_against_the_first_that_has_cases():
+    data = housing().query("Infl != 'High' or Type != 'Apartment'")
+    table = ratios(fit("Cont ~ Infl:Type", data, weights="Freq", warns="Aliased"))
+    counts = data.pivot_table("Freq", ["Infl", "Type"], "Cont", "sum")
+    odds = counts["Low"] / counts["High"]
+    assert table["note"].tolist() == ["aliased", *[""] * 11]
+    assert_allclose(table["odds_ratio"][1:], odds / odds.iloc[0])
 
 
 def test_separation_in_an_ordered_factor_spares_its_other_levels():

@@ -58,23 +58,18 @@ def _reading(sample: Sample, regression: Regression) -> Iterator[str]:
     yield scale.reading(wording.subject(sample.shown, "class" in table), adjusted)
     if sample.outcome.kind != "classes" and scale.noun == "difference" and sample.is_natural_log:
         yield "Its exponential is a ratio of geometric means."
-    layout, references = sample.blueprint.layout, table["variable"][table["reference"]]
-    if references.isin([column.name for column in layout.columns]).any():
+    cells = regression.reference_cells(sample)
+    if table.loc[table["reference"], "variable"].nunique() > len(cells):
         yield "Each level is set against its predictor's reference level."
-    if cells := regression.reference_cells(sample):
+    if cells:
         yield f"Each combination of levels is set against the reference cell, {series(cells)}."
-    numbers = [column for column in sample.predictors if not column.levels]
-    if any(not column.coding for column in numbers):
+    if table["level"].eq("").any():
         unless = ", or of the amount beside its name" if table["unit"].ne(1).any() else ""
         yield f"A numeric predictor's {scale.short} is for a rise of one unit{unless}."
-    if any(column.coding for column in numbers):
-        yield "The numbered parts of a curve have no meaning one by one."
-    if any(set(own) < set(term) for own in layout.terms for term in layout.terms if term[1:]):
-        yield (
-            f"Where predictors interact, a predictor's own {scale.short} holds at the other's "
-            "reference level (or at zero, if it is numeric), and the interaction's row "
-            f"{'multiplies' if scale.is_ratio else 'is added to'} it."
-        )
+    if any(column.coding and not column.levels for column in sample.predictors):
+        yield "A curve is shown at stated values, against the median."
+    if sum(len(term) > 1 for term in sample.blueprint.layout.terms) > len(cells):
+        yield "Where predictors interact, each is shown within levels of the other."
     if regression.glance is None:
         yield from _penalty_effects(table["estimate"][~table["reference"]], sample)
 
@@ -102,7 +97,9 @@ def _leading(table: pd.DataFrame, findings: Findings, most: int) -> pd.DataFrame
     if len(table) <= most:
         return table
     sizes = table.groupby("variable", sort=False).size()
-    order = [*(name for name in findings.leading if name in sizes), *sizes.index]
+    columns = {p.variable.name: p.variable.columns for p in findings.sample.blueprint.predictors}
+    leading = (name for each in findings.leading for name in columns.get(each, ()))
+    order = [*(name for name in leading if name in sizes), *sizes.index]
     totals = sizes[list(dict.fromkeys(order))].cumsum()
     kept = totals.index[: max(1, int((totals <= most).sum()))]
     return table[table["variable"].isin(kept)].head(most)
