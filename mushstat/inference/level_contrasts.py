@@ -35,9 +35,9 @@ def level_estimates(
     Returns
     -------
     pandas.DataFrame
-        ``class`` if multinomial, ``variable``, ``level``, ``reference``, `FIGURES`, ``note`` and
-        ``unit``. That is a slope's, from `units`, and its ``level`` is empty unless it interacts.
-        Intervals and tests are NaN without a likelihood.
+        ``class`` if multinomial, ``variable``, ``level``, ``reference``, ``kind`` (a `Line`'s, or
+        ``"cells"``), `FIGURES`, ``note`` and ``unit``. That is a slope's, from `units`, and its
+        ``level`` is empty unless it interacts. Intervals and tests are NaN without a likelihood.
     """
     grid = ReferenceGrid.of(study)
     straight = {n: unit for n, unit in (units or {}).items() if len(grid.readers.get(n, ())) == 1}
@@ -53,7 +53,7 @@ def level_estimates(
     table["level"] = pd.Series(levels, dtype=object).mask(is_plain, "")
     table["unit"] = table["value"].where(is_plain, 1).astype(float)
     keys = ["class"] * ("class" in table)
-    return table[[*keys, "variable", "level", "reference", *FIGURES, "note", "unit"]]
+    return table[[*keys, "variable", "level", "reference", "kind", *FIGURES, "note", "unit"]]
 
 
 def _untested(study: Study, tuned: Tuned, lines: pd.DataFrame, weights: Floats) -> pd.DataFrame:
@@ -78,10 +78,11 @@ class _Cells(Block):
     reference: int
 
     def lines(self) -> Iterator[Line]:
-        factors = {**self.strata, self.name: self.values}
-        for place, cell in enumerate(product(*(each.labels for each in factors.values()))):
-            text = ":".join(map(str, cell))
-            yield Line(":".join(factors), text, place == self.reference, "levels", text, ())
+        name = ":".join([self.name, *self.strata])
+        cells = product(*(each.labels for each in (*self.strata.values(), self.values)))
+        for place, (*others, own) in enumerate(cells):
+            text = ":".join(map(str, (own, *others)))
+            yield Line(name, text, place == self.reference, "cells", text, ())
 
     def weights(self, grid: ReferenceGrid) -> Floats:
         rows = grid.mean_rows(self.name, cross({**self.strata, self.name: self.values}))
@@ -94,6 +95,6 @@ def _with_cells(grid: ReferenceGrid, blocks: Iterator[Block]) -> Iterator[Block]
         is_alone = all(len(grid.terms_of(name)) == 1 for name in factors)
         if not (block.strata and is_alone and all(v.codes is not None for v in factors.values())):
             yield block
-        elif block.name == grid.terms_of(block.name)[0].variables[-1]:
+        elif block.name == grid.terms_of(block.name)[0].variables[0]:
             row, _ = block.members(grid)
             yield _Cells(block.name, block.values, block.strata, int(row[row >= 0].min()))

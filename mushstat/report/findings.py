@@ -142,12 +142,8 @@ class Regression(NamedTuple):
 
     def reference_cells(self, sample: Sample) -> list[str]:
         """The combinations of levels that those of a term such as ``g:s`` are set against."""
-        layout, references = sample.blueprint.layout, self.table[self.table["reference"]]
-        joined = [
-            ":".join(layout.columns[s].name for s in term) for term in layout.terms if term[1:]
-        ]
-        is_cell = references["variable"].isin(joined)
-        return list(map(quoted, references["level"][is_cell].unique()))
+        is_cell = self.table["reference"] & (self.table["kind"] == "cells")
+        return list(map(quoted, self.table["level"][is_cell].unique()))
 
 
 @dataclass(frozen=True, eq=False)

@@ -129,7 +129,7 @@ def test_a_count_has_rate_ratios_and_its_offset_is_named(rates, claims):
     ("formula", "family", "link", "heading"),
     [
         ("low ~ smoke", None, "probit", "Differences in probit"),
-        ("low ~ smoke", None, "cloglog", "Hazard ratios"),
+        ("low ~ smoke", None, "cloglog", "Differences in log hazard"),
         ("low ~ smoke", None, "log", "Risk ratios"),
         ("bwt ~ smoke", "gamma", "log", "Mean ratios"),
         ("bwt ~ smoke", "gamma", None, "Differences in reciprocal mean"),

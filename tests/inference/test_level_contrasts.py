@@ -52,7 +52,7 @@ def test_a_vanishing_penalty_gives_the_likelihoods_ratios(response):
 def test_cells_are_set_against_the_first_that_has_cases():
     data = housing().query("Infl != 'High' or Type != 'Apartment'")
     table = ratios(fit("Cont ~ Infl:Type", data, weights="Freq", warns="Aliased"))
-    counts = data.pivot_table("Freq", ["Infl", "Type"], "Cont", "sum")
+    counts = data.pivot_table("Freq", ["Type", "Infl"], "Cont", "sum")
     odds = counts["Low"] / counts["High"]
     assert table["note"].tolist() == ["aliased", *[""] * 11]
     assert_allclose(table["odds_ratio"][1:], odds / odds.iloc[0])
