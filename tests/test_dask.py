@@ -131,3 +131,33 @@ def test_partitions_are_predicted_as_the_manual_says(data, dtype):
     np.testing.assert_allclose(predicted(frame, m.predict_proba), m.predict_proba(data))
     with pytest.raises(ms.MushstatError, match="training never saw"):
         predicted(dd.from_pandas(data[:2].assign(odor="foo"), npartitions=1), m.predict)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("cap_diameter ~ odor + stem_root", {"precision_weights": "exposure"}),
+        ("log(stem_width) ~ odor", {"groups": "species", "subset": "cap_diameter > 3"}),
+        (
+            "events ~ odor + stem_root + offset(log(exposure))",
+            {"family": "poisson", "weights": "n"},
+        ),
+        ("cbind(events, exposure) ~ odor + stem_root", {"na_action": "keep"}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::mushstat.MushstatWarning")
+def test_every_response_gives_the_local_result(client, data, formula, options):
+    random = np.random.default_rng(0)
+    data = data.assign(
+        exposure=random.integers(1, 4, len(data)),
+        events=random.poisson(2, len(data)),
+        n=random.integers(1, 3, len(data)),
+    )
+    local, remote = (
+        ms.fit(formula, frame, ["glm", "elastic_net", "tree"], **options)
+        for frame in (data, dd.from_pandas(data, npartitions=3))
+    )
+
+    pd.testing.assert_frame_equal(remote.tuning, local.tuning)
+    pd.testing.assert_frame_equal(remote["glm"].tidy(), local["glm"].tidy())
+    pd.testing.assert_frame_equal(remote["glm"].glance(), local["glm"].glance())

@@ -24,7 +24,7 @@ GRIDS = {
     "knn": {"k": [1, 3]},
     "glm": {},
 }
-NAMES = {name: name for name in ("y", "g", "o", "flag", "k", "x")}
+NAMES = {name: name for name in ("y", "g", "o", "flag", "k", "x", "z", "v")}
 MORE = settings(max_examples=5 * settings.default.max_examples)
 
 methods = st.sampled_from(list(GRIDS))
@@ -43,8 +43,27 @@ right_sides = st.recursive(
     lambda side: st.builds("({} {} {})".format, side, st.sampled_from("+++*:/-"), side),
     max_leaves=4,
 )
-explicit = st.builds("{{y}} ~ {}{}".format, right_sides, st.sampled_from(["", "", " - 1"]))
-formulas = explicit | st.sampled_from(["{y} ~ .", "{y} ~ . - {g}", "{y} ~ (. - {o} - {x})^2"])
+explicit = st.builds("{}{}".format, right_sides, st.sampled_from(["", "", " - 1"]))
+implied = st.sampled_from([".", ". - {g}", "(. - {o} - {x})^2"])
+# Each kind of response: the start of its formula, and its family.
+responses = st.sampled_from(
+    [
+        ("{y} ~ ", None),
+        ("I({y} == 'yes') ~ offset({z} / 4) + ", None),
+        ("cbind({v}, {k}) ~ ", None),
+        ("{z} ~ ", "gaussian"),
+        ("{z} ~ ", "gamma"),
+        ("{v} ~ ", "negative_binomial"),
+        ("{v} ~ offset(log({z})) + ", "poisson"),
+    ]
+)
+
+
+def models(sides):
+    return st.builds(lambda start, side: (start[0] + side, start[1]), responses, sides)
+
+
+formulas = models(explicit | implied)
 
 
 @st.composite
@@ -58,6 +77,8 @@ def tidy_frames(draw):
             "flag": rng.random(n) < 0.5,
             "k": rng.integers(1, 5, n),
             "x": rng.normal(size=n).round(1),
+            "z": rng.lognormal(size=n).round(2) + 0.01,
+            "v": rng.poisson(2, n),
         }
     )
     return frame.mask(rng.random(frame.shape) < draw(st.sampled_from([0, 0.05, 0.2])))
@@ -99,16 +120,24 @@ def only_our_complaints():
 
 
 def fit(formula, frame, method, na_action, names=NAMES, **options):
+    formula, options["family"] = formula
     text = formula.format(**{key: quote_name(name) for key, name in names.items()})
     grid = GRIDS[method]
-    return ms.fit(text, frame, method, grid=grid, cv=2, na_action=na_action, n_jobs=1, **options)
+    return ms.fit(
+        text, frame, method, grid=grid, cv=2, na_action=na_action, **{"n_jobs": 1, **options}
+    )
 
 
 def predictions(formula, frame, method, na_action, new, **options):
-    """The probabilities, or None if the input is refused."""
+    """The probabilities or means, or None if the input is refused."""
     with only_our_complaints():
-        return fit(formula, frame, method, na_action, **options).predict_proba(new, "na").to_numpy()
+        return outputs(fit(formula, frame, method, na_action, **options), new).to_numpy()
     return None
+
+
+def outputs(model, new):
+    has_classes = model._study.table.outcome.kind == "classes"
+    return pd.DataFrame((model.predict_proba if has_classes else model.predict)(new, unseen="na"))
 
 
 @given(formulas, wild_frames(), wild_frames(), methods, na_actions)
@@ -117,10 +146,11 @@ def test_a_model_answers_or_explains_and_leaves_its_input_alone(formula, old, ne
     with only_our_complaints():
         model = pickle.loads(pickle.dumps(fit(formula, old, method, na)))
         assert model.method in str(model)
-        probability = model.predict_proba(new, unseen="na")
-        assert probability.index.equals(new.index)
-        np.testing.assert_allclose(probability.dropna().sum(axis=1), 1)
-        assert model.predict(new, unseen="na").isna().equals(probability.isna().all(axis=1))
+        predicted = outputs(model, new)
+        assert predicted.index.equals(new.index)
+        if predicted.shape[1] > 1:
+            np.testing.assert_allclose(predicted.dropna().sum(axis=1), 1)
+        assert model.predict(new, unseen="na").isna().equals(predicted.isna().all(axis=1))
         model.evaluate(new, n_boot=20, unseen="na")
     assert_frame_equal(old, before[0])
     assert_frame_equal(new, before[1])
@@ -141,15 +171,16 @@ def test_descriptions_answer_or_explain_and_leave_their_input_alone(frame):
     assert_frame_equal(frame, before)
 
 
+@MORE
 @given(formulas, tidy_frames(), methods, na_actions, generators)
-def test_row_order_dtypes_and_weights_change_no_prediction(formula, frame, method, na, rng):
+def test_row_order_dtypes_n_jobs_and_weights_change_no_prediction(formula, frame, method, na, rng):
     counted = frame.assign(n=rng.integers(0, 3, len(frame)))
     repeated = frame.loc[frame.index.repeat(counted["n"])]
     expected = predictions(formula, repeated, method, na, frame)
     assume(expected is not None)
     dtypes = {"y": "category", "g": "string", "flag": "boolean", "k": "Int64", "x": object}
     for other, options in (
-        (repeated.sample(frac=1, random_state=rng), {}),
+        (repeated.sample(frac=1, random_state=rng), {"n_jobs": 2}),
         (repeated.astype(dtypes), {}),
         (counted, {"weights": "n"}),
     ):
@@ -163,11 +194,11 @@ column_names = st.text(st.sampled_from("aC1é _-.:+~()`'\"\\$#"), min_size=1, ma
 
 
 @given(
-    formulas, tidy_frames(), methods, st.lists(column_names, min_size=6, max_size=6, unique=True)
+    formulas, tidy_frames(), methods, st.lists(column_names, min_size=8, max_size=8, unique=True)
 )
 def test_renaming_columns_changes_no_prediction(formula, frame, method, labels):
     # A name that also spells a stretch of the formula is rightly refused as ambiguous.
-    assume(all(label not in formula or label.isalnum() for label in labels))
+    assume(all(label not in formula[0] or label.isalnum() for label in labels))
     expected = predictions(formula, frame, method, "keep", frame)
     assume(expected is not None)
     names = dict(zip(NAMES, labels, strict=True))
@@ -176,7 +207,7 @@ def test_renaming_columns_changes_no_prediction(formula, frame, method, labels):
     np.testing.assert_array_equal(found, expected)
 
 
-@given(explicit, tidy_frames(), methods, st.permutations(list(NAMES)))
+@given(models(explicit), tidy_frames(), methods, st.permutations(list(NAMES)))
 def test_column_order_changes_no_prediction(formula, frame, method, order):
     expected = predictions(formula, frame, method, "keep", frame)
     assume(expected is not None)
@@ -184,7 +215,7 @@ def test_column_order_changes_no_prediction(formula, frame, method, order):
     np.testing.assert_array_equal(found, expected)
 
 
-FUNCTIONS = [*FUNCTION_NAMES, "Q"]
+FUNCTIONS = [*FUNCTION_NAMES, "Q", "offset", "cbind"]
 CONSTANTS = ["0", "1", "2", "3", "-1", "0.5", "1e999", "'a'", "'low'", "TRUE", "None", "Sum"]
 ATOMS = [*NAMES, "x", "x", "`x`", ".", *CONSTANTS]
 KEYWORDS = ["df", "degree", "knots", "levels", "raw", "ref", "intercept", "lower_bound", "counts"]
