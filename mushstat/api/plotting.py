@@ -16,12 +16,15 @@ from mushstat.errors import MushstatError, check_choice, check_whole, did_you_me
 from mushstat.evaluation.curves import precision_recall_table, roc_table
 from mushstat.evaluation.gini import gini_source, gini_table
 from mushstat.evaluation.permutation import permutation_table
+from mushstat.inference.effects import effect_table
+from mushstat.inference.grid import ReferenceGrid
 from mushstat.methods.method import HasCoefficients
 from mushstat.methods.registry import MODULES, find_method
 from mushstat.report import wording
 from mushstat.report.findings import Findings
 from mushstat.report.plots import (
     curve_plots,
+    effect_plots,
     heat_maps,
     response_plots,
     row_plots,
@@ -175,6 +178,24 @@ def _coefficients(findings: Findings, ax: Target, variables: Any = None) -> Axes
     return entitle(axes, wording.capital(title), _of(findings, "Model") + spans)
 
 
+def _effects(
+    findings: Findings, ax: Target, variable: Any = None, at: Any = None, by: Any = None
+) -> Axes:
+    _require_predictors(findings)
+    study, level = findings.study, findings.level
+    variable = next(iter(ReferenceGrid.of(study).readers)) if variable is None else variable
+    table = effect_table(study, study.selected, variable, at, level, by, effect_plots.CURVE_STEPS)
+    axes = effect_plots.effects(table, findings.sample, ax)
+    spans = f", {wording.interval(level)}" if study.selected.method.likelihood else ""
+    return entitle(axes, f"Adjusted {table.columns[0]}{spans}", _of(findings, "Model"))
+
+
+def _residuals(findings: Findings, ax: Target) -> Axes:
+    study = findings.study
+    tuned = answering(study, "residuals", lambda t: t.method.likelihood, "'glm' or 'lm'")
+    return entitle(effect_plots.residuals(study, tuned, ax), _of(findings, "Residuals"))
+
+
 def _proportions(findings: Findings, ax: Target, variables: Any = None) -> Axes:
     _require_predictors(findings)
     sample, outcome = findings.sample, findings.sample.shown
@@ -259,6 +280,8 @@ KINDS = {
     "associations": _Kind(_associations),
     "distribution": _Kind(_distribution),
     "coefficients": _Kind(_coefficients, ("level",)),
+    "effects": _Kind(_effects, ("level",)),
+    "residuals": _Kind(_residuals),
     "proportions": _Kind(_proportions, ("level",)),
     "tree": _Kind(_tree),
     "history": _Kind(_history),

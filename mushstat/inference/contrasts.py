@@ -64,7 +64,9 @@ def contrast_table(
     taken = {"class", "level", "reference", "p_adjusted", *FIGURES}
     names = [*(each + "_" * (each in taken) for each in strata), "level", "reference"]
     labels = by_class(pd.DataFrame(lines, columns=names), study.table.outcome, estimates)
-    return labels.join(table).assign(p_adjusted=adjusted.ravel())
+    table = labels.join(table).assign(p_adjusted=adjusted.ravel())
+    table.attrs.update(measure=scale_of(study.table.outcome).noun, level=level)
+    return table
 
 
 def contrast_weights(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Floats, Ints
+from mushstat.arrays import Bools, Floats, Ints
 from mushstat.errors import MushstatError, show
 from mushstat.inference.contrasts import (
     FIGURES,
@@ -194,14 +194,24 @@ def _tally(study: Study, grid: ReferenceGrid, block: Block, n_classes: int) -> F
     events = totals if outcome.kind == "counts" else np.full(len(line), np.nan)
     if isinstance(outcome, Classes) and (n_classes > 1 or outcome.positive is not None):
         events = totals[1:] if outcome.positive is None else totals[outcome.positive]
-    is_thin = np.zeros(len(line), dtype=bool)
-    if cases.group is not None and study.covariance != "model":
-        pairs = np.unique(cases.group.astype(np.int64) * size + member)
-        is_few = (np.bincount(pairs % size, minlength=size) < LEAST_GROUPS)[line]
-        by_cell = is_few.reshape(-1, len(block.shown))
-        is_thin = (by_cell | by_cell[:, [block.values.base]]).ravel()
-    parts = np.bincount(member, cases.count, size)[line], events, is_thin
+    parts = np.bincount(member, cases.count, size)[line], events, _is_thin(study, grid, block)
     return np.array([np.broadcast_to(part, (n_classes, len(line))) for part in parts], dtype=float)
+
+
+def _is_thin(study: Study, grid: ReferenceGrid, block: Block) -> Bools | bool:
+    """For each line, whether either side occurs in too few groups for a cluster-robust test."""
+    cases = study.table.cases
+    if cases.group is None or study.covariance == "model":
+        return False
+    # The slope of a number with two values compares those two.
+    is_binary = block.values.kind == "slope" and grid.is_averaged(block.name)
+    sides = replace(block, values=compared_values(grid, block.name)) if is_binary else block
+    row, line = sides.members(grid)
+    size = int(line.max()) + 2
+    pairs = np.unique(cases.group.astype(np.int64) * size + row[cases.row] + 1)
+    is_few = np.bincount(pairs % size, minlength=size)[line + 1] < LEAST_GROUPS
+    by_cell = is_few.reshape(-1, len(sides.shown))
+    return np.asarray((by_cell | by_cell[:, [sides.values.base]])[:, is_binary * 1 :].ravel())
 
 
 def _with_crude(

@@ -109,7 +109,11 @@ def chosen_values(grid: ReferenceGrid, name: str, at: object) -> Values:
 def stratum_values(grid: ReferenceGrid, name: str) -> Values:
     """Those within which another variable is shown: each level, or a number's quartiles."""
     if levels := _levels(grid, name, few=len(CURVE_SHARES)):
-        return levels
+        # An indicator interacts with nothing, so its stratum would repeat that of the filled value.
+        if levels.codes is None or not any(p.marks_missing for p in grid.readers[name]):
+            return levels
+        codes = np.where(levels.codes == len(levels.values) - 1, -1, levels.codes)
+        return Values("levels", levels.values[:-1], levels.labels[:-1], levels.base, codes)
     x, counts = _known(grid, name)
     points = np.unique(_rounded(weighted_quantile(x, counts, QUARTILES), x))
     if len(points) < 2 or len(_stretches(grid, name)) > 1:

@@ -140,7 +140,7 @@ class Regression(NamedTuple):
     errors: str
     few_groups: str
 
-    def reference_cells(self, sample: Sample) -> list[str]:
+    def reference_cells(self) -> list[str]:
         """The combinations of levels that those of a term such as ``g:s`` are set against."""
         is_cell = self.table["reference"] & (self.table["kind"] == "cells")
         return list(map(quoted, self.table["level"][is_cell].unique()))

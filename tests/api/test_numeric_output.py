@@ -70,7 +70,9 @@ def test_what_needs_classes_says_what_to_use(weights, births):
 def test_every_plot_is_legible_and_says_nothing_of_classes(kind, name, request):
     fit = request.getfixturevalue(name)
     linear = next(method for method in fit if method != "tree")
-    method = {"tuning": "tree", "tree": "tree", "coefficients": linear}.get(kind)
+    method = {"tuning": "tree", "tree": "tree", "coefficients": linear, "residuals": linear}.get(
+        kind
+    )
     ax = (fit[method] if method else fit).plot(kind, Figure())
     assert faults(ax) == []
     assert not re.search(CLASS_WORDS, " ".join(lines_of(ax)))

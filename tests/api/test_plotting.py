@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import warnings
 
 import matplotlib as mpl
 import numpy as np
@@ -14,7 +15,13 @@ from mushstat.api.plotting import KINDS
 from mushstat.report.findings import Findings
 from tests.figures import AWKWARD, LONG, WIDE, faults, lines_of
 
-ANSWERED_BY = {"tuning": "tree", "coefficients": "elastic_net", "tree": "tree", "history": "mlp"}
+ANSWERED_BY = {
+    "tuning": "tree",
+    "coefficients": "elastic_net",
+    "tree": "tree",
+    "history": "mlp",
+    "residuals": "glm",
+}
 GRID = {"elastic_net": {"penalty": [0.1, 0.01], "mixture": [0.5, 1]}, "mlp": {"epochs": 3}}
 
 
@@ -40,6 +47,9 @@ def many(data):
 @pytest.mark.parametrize("classes", ["two", pytest.param("many", marks=pytest.mark.slow)])
 def test_every_kind_is_legible_and_leaves_the_settings_alone(kind, classes, request):
     fit = request.getfixturevalue(classes)
+    if kind == "residuals":
+        with warnings.catch_warnings(action="ignore", category=ms.MushstatWarning):
+            fit = ms.glm(fit.formula, request.getfixturevalue("data"))
     before = dict(mpl.rcParams.copy())
     ax = (fit[ANSWERED_BY[kind]] if kind in ANSWERED_BY else fit).plot(kind, Figure())
     assert faults(ax) == []

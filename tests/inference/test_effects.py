@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
 
@@ -127,3 +128,24 @@ def test_an_offset_follows_its_column():
     means = m.effects("Holders", [100, 1000])
     assert_allclose(means["mean"].iloc[0], m.predict(data.assign(Holders=100)).mean())
     assert_allclose(means["ratio"], [1, 10])
+
+
+@pytest.mark.parametrize("variable", ["age", "race"])
+def test_the_plot_draws_each_series_with_its_intervals(variable):
+    m = fit("low ~ ns(age, 2) * smoke + race", births())
+    at = [15, 25, 40] if variable == "age" else None
+    axes = m.plot("effects", Figure().add_subplot(), variable=variable, at=at, by="smoke")
+    risks = m.effects(variable, at, "smoke")["risk"]
+    drawn = [line.get_ydata() if at else line.get_xdata() for line in axes.lines[:2]]
+    assert_allclose(np.ravel(drawn), risks)
+    assert len(axes.collections) == 2
+    assert [text.get_text() for text in axes.get_legend().texts] == ["smoke = 0", "smoke = 1"]
+
+
+def test_the_plot_of_residuals_has_each_case_or_bins_of_classes():
+    linear = ms.lm("bwt ~ lwt + age", births())
+    points = linear.plot("residuals", Figure().add_subplot()).collections[0].get_offsets()
+    assert_allclose(np.sort(points[:, 1]), np.sort(linear.augment()["residual"]))
+    axes = fit("low ~ race", births()).plot("residuals", Figure().add_subplot())
+    shares = births().groupby("race", observed=True)["low"].mean().sort_values()
+    assert_allclose(axes.lines[0].get_xydata(), np.c_[shares, np.zeros(3)], atol=1e-9)

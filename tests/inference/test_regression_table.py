@@ -125,6 +125,13 @@ def test_missing_values_that_were_kept_have_a_row():
     )
 
 
+def test_a_missing_indicator_is_no_stratum():
+    data = births().assign(smoke=lambda d: d["smoke"].mask(d.index % 9 == 0))
+    m = fit("low ~ smoke * race", data, na_action="keep")
+    assert m.contrasts("race", by="smoke")["smoke"].tolist() == [0, 0, 1, 1]
+    assert numbers(m).loc["race", "n"].sum() == data["smoke"].count()
+
+
 def test_crude_fits_keep_the_cases_weights_and_groups():
     data = public("MASS", "bacteria").assign(n=lambda d: 1 + d.index % 3)
     data.loc[::7, "week"] = np.nan

@@ -137,7 +137,7 @@ def test_what_one_group_decides_has_no_interval(covariance, tmp_path):
         ]
     )
     options = {"groups": "herd", "weights": "n", "covariance": covariance}
-    m = fit("y ~ factor(period) + factor(herd)", data, warns=r"where factor\(herd\) is", **options)
+    m = fit("y ~ factor(period) + factor(herd)", data, warns="where herd is", **options)
     table = m.tidy()
     is_period = table["variable"] == "factor(period)"
     for values in (table["conf_low"], table["p_value"], np.diag(m.vcov())):

@@ -170,7 +170,7 @@ def _on_models(findings: Findings) -> Iterator[Caveat]:
     # Under g:s one cell is the reference, though the fit reports it as aliased.
     is_only_a_reference = (
         regression
-        and regression.reference_cells(findings.sample)
+        and regression.reference_cells()
         and "aliased" not in set(regression.table["note"])
     )
     for tuned in findings.study.tuned:

@@ -58,7 +58,7 @@ def _reading(sample: Sample, regression: Regression) -> Iterator[str]:
     yield scale.reading(wording.subject(sample.shown, "class" in table), adjusted)
     if sample.outcome.kind != "classes" and scale.noun == "difference" and sample.is_natural_log:
         yield "Its exponential is a ratio of geometric means."
-    cells = regression.reference_cells(sample)
+    cells = regression.reference_cells()
     if table.loc[table["reference"], "variable"].nunique() > len(cells):
         yield "Each level is set against its predictor's reference level."
     if cells:
