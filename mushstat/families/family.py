@@ -19,6 +19,14 @@ class Derivatives(NamedTuple):
     information: Floats
 
 
+class Curvature(NamedTuple):
+    """For each case, the score, the observed information and the latter's derivative in eta."""
+
+    score: Floats
+    information: Floats
+    slope: Floats
+
+
 @dataclass(frozen=True)
 class Family(ABC):
     """A distribution and a link, as R's ``family``. Its methods work case by case.
@@ -104,6 +112,24 @@ class Family(ABC):
         deviance = np.sign(y - mean) * np.sqrt(np.abs(self.deviance(y, mean)))
         return deviance, (y - mean) / np.sqrt(self.variance(mean))
 
+    def curvature(self, y: Floats, eta: Floats) -> Curvature:
+        """What Laplace's approximation and its gradient need."""
+        raise NotImplementedError
+
+    def _curvature_of_logs(self, eta: Floats, *terms: tuple[Floats, Floats]) -> Curvature:
+        """The curvature of a log likelihood that is a sum of ``times * log|mean + constant|``.
+
+        Each term is its `times` and its logarithm's derivative in eta.
+        """
+        bend, bend_slope = self.link.log_derivative_slopes(eta)
+        score, information, slope = (np.zeros_like(eta) for _ in range(3))
+        for times, first in terms:
+            second = first * (bend - first)
+            score += times * first
+            information -= times * second
+            slope -= times * (second * (bend - 2 * first) + first * bend_slope)
+        return Curvature(score, information, slope)
+
     def cumulant(self, eta: Floats) -> tuple[Floats, Floats]:
         """The cumulant function b(eta) and the mean, its derivative, under the canonical link.
 
@@ -151,6 +177,20 @@ class Binomial(Family):
         pearson = y / root_odds - (1 - y) * root_odds
         deviance = 2 * (self.loss(y, eta) - special.entr(y) - special.entr(1 - y))
         return np.sign(pearson) * np.sqrt(np.abs(deviance)), pearson
+
+    def curvature(self, y: Floats, eta: Floats) -> Curvature:
+        if self.link.name == "logit":
+            odds = np.exp(np.minimum(eta, LARGEST_EXPONENT))
+            other = 1 / (1 + odds)
+            event = odds * other
+            information = event * other
+            return Curvature(
+                y * other - (1 - y) * event, information, information * (other - event)
+            )
+        log_slope = self.link.log_derivative(eta)
+        of_event = np.exp(log_slope - self.link.log_inverse(eta))
+        of_other = np.exp(log_slope - self.link.log_complement(eta))
+        return self._curvature_of_logs(eta, (y, of_event), (1 - y, -of_other))
 
     def cumulant(self, eta: Floats) -> tuple[Floats, Floats]:
         odds = np.exp(np.minimum(eta, LARGEST_EXPONENT))
@@ -205,6 +245,12 @@ class Poisson(Family):
         mean = np.exp(eta)
         return Derivatives(y - mean, mean)
 
+    def curvature(self, y: Floats, eta: Floats) -> Curvature:
+        mean = self.link.inverse(eta)
+        if self.link.name == "log":
+            return Curvature(y - mean, mean, mean)
+        return Curvature(y / mean - 1, y / mean**2, -2 * y / mean**3)
+
     def cumulant(self, eta: Floats) -> tuple[Floats, Floats]:
         mean = np.exp(np.minimum(eta, LARGEST_EXPONENT / 2))
         return mean, mean
@@ -235,6 +281,11 @@ class NegativeBinomial(Family):
     def loss(self, y: Floats, eta: Floats) -> Floats:
         spread = (y + self.theta) * np.log1p(self.link.inverse(eta) / self.theta)
         return np.asarray(spread - y * self.link.log_inverse(eta))
+
+    def curvature(self, y: Floats, eta: Floats) -> Curvature:
+        mean, slope = self.link.inverse(eta), self.link.derivative(eta)
+        spread = -(y + self.theta), slope / (mean + self.theta)
+        return self._curvature_of_logs(eta, (y, slope / mean), spread)
 
 
 class Gamma(Family):

@@ -45,6 +45,10 @@ class Link(ABC):
         """The logarithm of `derivative`."""
         return np.log(self.derivative(eta))
 
+    def log_derivative_slopes(self, eta: Floats) -> tuple[Floats | float, Floats | float]:
+        """The first and second derivatives of `log_derivative` in eta."""
+        raise NotImplementedError
+
 
 class Identity(Link):
     """eta is the mean."""
@@ -59,6 +63,9 @@ class Identity(Link):
 
     def derivative(self, eta: Floats) -> Floats:
         return np.ones_like(eta)
+
+    def log_derivative_slopes(self, eta: Floats) -> tuple[Floats | float, Floats | float]:
+        return 0.0, 0.0
 
 
 class Log(Link):
@@ -78,6 +85,9 @@ class Log(Link):
 
     def log_inverse(self, eta: Floats) -> Floats:
         return eta
+
+    def log_derivative_slopes(self, eta: Floats) -> tuple[Floats | float, Floats | float]:
+        return 1.0, 0.0
 
 
 class Inverse(Link):
@@ -141,6 +151,9 @@ class Probit(Link):
     def log_derivative(self, eta: Floats) -> Floats:
         return np.asarray(-(eta**2 + np.log(2 * np.pi)) / 2)
 
+    def log_derivative_slopes(self, eta: Floats) -> tuple[Floats | float, Floats | float]:
+        return -eta, -1.0
+
 
 class Cloglog(Link):
     """eta is ``log(-log(1 - mean))``, the logarithm of a cumulative hazard."""
@@ -166,6 +179,10 @@ class Cloglog(Link):
 
     def log_derivative(self, eta: Floats) -> Floats:
         return eta + self.log_complement(eta)
+
+    def log_derivative_slopes(self, eta: Floats) -> tuple[Floats | float, Floats | float]:
+        second = self.log_complement(eta)
+        return 1 + second, second
 
 
 # exp() of much more would overflow.

@@ -83,3 +83,16 @@ def test_a_sure_miss_keeps_a_finite_loss_and_a_score(link):
 
     assert np.isfinite(family.loss(y, eta)).all()
     assert (family.derivatives(y, eta).score * [-1, 1] > 0.99).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "link"), [pair for pair in PAIRS if not FAMILIES[pair[0]].has_dispersion]
+)
+def test_curvature_holds_three_derivatives_of_the_loss(name, link):
+    family = replace(FAMILIES[name], link=LINKS[link])
+    y, eta = responses(family), family.link(MEAN)
+    score, information, third = family.curvature(y, eta)
+
+    assert_allclose(score, family.derivatives(y, eta).score)
+    assert_allclose(-slope(lambda e: family.curvature(y, e).score, eta), information, 1e-5, 1e-8)
+    assert_allclose(slope(lambda e: family.curvature(y, e).information, eta), third, 1e-5, 1e-8)
