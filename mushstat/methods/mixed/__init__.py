@@ -1,0 +1,1 @@
+"""Linear and generalised linear mixed models, from arrays: see `fitting.fit_mixed`."""
