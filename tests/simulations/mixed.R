@@ -6,6 +6,9 @@ fit <- function(data) {
   if (data$family[1] == "gaussian") {
     return(lmer(formula, data, control = lmerControl(calc.derivs = FALSE)))
   }
+  # glmer often stops on these scales, so it is given better ones, which leave the maximum as it is.
+  data$x <- data$x / sd(data$x)
+  data$w <- c(scale(data$w))
   # At its default tolerance, glmer's likelihood is itself out by more than is being compared.
   at <- function(tolerance) {
     control <- glmerControl(calc.derivs = FALSE, tolPwrss = tolerance)
