@@ -15,6 +15,7 @@ STUDIES = {
     "six_classifiers": ("[1257, 0, 171, 1010] 92.99% [1257, 0, 171, 1010]", []),
     "neural_network": ("Reproduced, over five splits", ["neural_network.png"]),
     "k_means": ("Reproduced: [3, 6, 2]", ["k_means.png"]),
+    "mixed_model": ("district urban[T.urban]", ["mixed_model.docx"]),
 }
 
 

@@ -21,6 +21,24 @@ def read_methods(method: Any, grid: object) -> list[tuple[Method[Any], Grid]]:
     return [(each, read_grid(each, grids.get(each.name, {}))) for each in methods]
 
 
+def with_random_terms(method: Method[Any], table: CaseTable, quadrature: int | None) -> Method[Any]:
+    """The method as it fits the formula's random terms, if there are any."""
+    random = table.features.layout.random
+    if not random and quadrature is not None:
+        raise MushstatError(
+            "quadrature is for a formula with a random term, such as (1 | site). Leave it out."
+        )
+    if not random:
+        return method
+    if method.mixed is None:
+        raise MushstatError(
+            f"Method {method.name!r} cannot take random terms. Use mushstat.glm or mushstat.lm, "
+            f"or drop them and give groups={random[0].group!r}, which keeps each group whole in "
+            "folds and intervals."
+        )
+    return method.mixed(method, quadrature)
+
+
 def check_methods(methods: Iterable[Method[Any]], table: CaseTable) -> None:
     """Refuse a method that cannot take these cases, and name those that can."""
     outcome, extras = table.outcome, []

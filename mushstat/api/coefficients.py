@@ -8,15 +8,17 @@ from mushstat.api.base import Verbs
 from mushstat.data.frames import as_frame
 from mushstat.design.new_rows import read_rows
 from mushstat.errors import MushstatError, check_choice, check_flag, check_share
-from mushstat.inference import augmenting, coefficients, diagnostics
+from mushstat.inference import augmenting, coefficients, diagnostics, random_effects
 from mushstat.inference.anova import compare_formulas, term_tests
 from mushstat.inference.exporting import is_glm, statsmodels_results
 from mushstat.inference.sampling import find_estimates, likelihood_model
 from mushstat.methods.method import HasCoefficients, HasDummyCoefficients
+from mushstat.methods.mixed.regression import MixedRegression
 from mushstat.report.regression import (
     deviance_text,
     likelihood_text,
     linear_fit_text,
+    mixed_text,
     penalised_text,
 )
 from mushstat.resampling.study import Tuned
@@ -129,7 +131,8 @@ class CoefficientVerbs(Verbs):
             ``n_parameters``, ``df_residual``, ``null_deviance``, ``df_null``. A linear model adds
             ``r_squared``, ``adj_r_squared`` and ``sigma``, with ``attrs["r_squared"]`` set to
             ``"uncentred"`` if it has no intercept. Where they are estimated, ``dispersion``, or
-            ``theta`` and ``theta_std_error``, follow.
+            ``theta`` and ``theta_std_error``, follow. A mixed model has ``icc``, and no null
+            deviance or R²; its ``deviance`` is minus twice its log likelihood, REML's if gaussian.
         """
         model = likelihood_model(self._likelihood("deviance"))
         return self._signed(diagnostics.fit_statistics(model))
@@ -168,6 +171,29 @@ class CoefficientVerbs(Verbs):
         rows = read_rows(self._study.blueprint, frame, unseen)
         return self._signed(augmenting.augment_new(self._study, frame, rows, threshold, level))
 
+    def variance_components(self) -> pd.DataFrame:
+        """How much a mixed model's effects vary between groups, as lme4's ``VarCorr``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each effect, and for a gaussian model's ``Residual``: ``group``, ``term``,
+            ``std_dev``, ``variance``, and the ``correlation`` with the first effect of its random
+            term. Correlations with later effects follow, as ``correlation_<term>``.
+        """
+        return self._signed(random_effects.variance_components(self._mixed("variance components")))
+
+    def random_effects(self) -> pd.DataFrame:
+        """How each group of a mixed model differs from the average, as lme4's ``ranef``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``group``, ``level``, ``term``, then on the link's scale the ``estimate`` (the
+            conditional mode) and its ``std_error``, which takes the model's estimates as known.
+        """
+        return self._signed(random_effects.random_effects(self._mixed("random effects")))
+
     def to_statsmodels(self) -> Any:
         """A ``glm`` as statsmodels' results, without its aliased columns: OLS, WLS or GLM.
 
@@ -194,6 +220,9 @@ class CoefficientVerbs(Verbs):
             return penalised_text(table, scale)
         aliased = table.index[likelihood_model(tuned).fit.estimates.aliased].tolist()
         notes, family = coefficients.describe_errors(study, tuned), study.table.outcome.family
+        if fit := random_effects.mixed_fit(tuned):
+            fixed = likelihood_text(table, scale, aliased, notes, shows_df=True)
+            return mixed_text(fit, study.blueprint, fixed, self.glance())
         shows_df = study.covariance == "robust" and study.blueprint.groups is not None
         if family.is_linear:
             test = diagnostics.model_test(find_estimates(study, tuned))
@@ -201,6 +230,9 @@ class CoefficientVerbs(Verbs):
         else:
             closing = deviance_text(self.glance(), family.name)
         return f"{likelihood_text(table, scale, aliased, notes, shows_df)}\n\n{closing}"
+
+    def _mixed(self, verb: str) -> MixedRegression:
+        return random_effects.require_mixed(self._study.selected, verb)
 
     def _with_coefficients(self) -> Tuned:
         kinds = (HasCoefficients, HasDummyCoefficients)
@@ -226,7 +258,8 @@ def anova(small: CoefficientVerbs, big: CoefficientVerbs) -> pd.DataFrame:
     -------
     pandas.DataFrame
         One row: ``statistic``, ``df``, ``p_value``, ``deviance_small``, ``deviance_big``.
-        ``attrs["test"]`` names the test, which is chosen as in `Fit.anova`.
+        ``attrs["test"]`` names the test, which is chosen as in `Fit.anova`. For mixed models it is
+        the likelihood ratio, and the p-value of an added variance allows for its boundary at 0.
     """
     for name, fit in (("small", small), ("big", big)):
         if not isinstance(fit, CoefficientVerbs):

@@ -8,7 +8,7 @@ from typing import Any
 
 from joblib import cpu_count
 
-from mushstat.api.arguments import check_methods, read_methods
+from mushstat.api.arguments import check_methods, read_methods, with_random_terms
 from mushstat.api.result import Fit
 from mushstat.data.remote import is_remote
 from mushstat.data.variable_labels import variable_labels
@@ -56,6 +56,7 @@ def fit(
     na_action: str | None = None,
     covariance: str | None = None,
     labels: Mapping[str, str] | None = None,
+    quadrature: int | None = None,
     seed: int = 0,
     n_jobs: int = -1,
     progress: bool | None = None,
@@ -115,6 +116,9 @@ def fit(
     labels
         What to call the variables in all that is printed or drawn: ``{"age": "Age (years)"}``,
         over those in ``data.attrs["labels"]``. Tables of numbers keep the names.
+    quadrature
+        Points of adaptive quadrature for a mixed model with one scalar random effect; by default,
+        enough that more change nothing. 1 is Laplace's approximation, which all others use.
     seed
         With a number of folds, it decides the result, whatever `n_jobs` and the rows' order.
     n_jobs
@@ -141,9 +145,6 @@ def fit(
     if is_given and is_remote(data):
         raise MushstatError("A Dask frame's rows stay on the cluster, so cv must be a number.")
     has_likelihood = any(each.likelihood for each, _ in methods)
-    covariance = choose_covariance(
-        covariance, is_grouped=groups is not None, has_likelihood=has_likelihood
-    )
     if na_action is None:
         na_action = "omit" if has_likelihood else "keep"
     blueprint, table = learn_design(
@@ -157,6 +158,8 @@ def fit(
         na_action=na_action,
         folds=partial(read_folds, cv, groups) if is_given else None,
     )
+    covariance = choose_covariance(covariance, blueprint, has_likelihood=has_likelihood)
+    methods = [(with_random_terms(each, table, quadrature), grid) for each, grid in methods]
     check_methods((each for each, _ in methods), table)
     rules = replace(rules, metric=table.outcome.check_metric(metric))
     _check_predictors(blueprint, [each for each, _ in methods])

@@ -18,6 +18,7 @@ from mushstat.evaluation.gini import gini_source, gini_table
 from mushstat.evaluation.permutation import permutation_table
 from mushstat.inference.effects import effect_table
 from mushstat.inference.grid import ReferenceGrid
+from mushstat.inference.random_effects import one_effect, reader_names, require_mixed
 from mushstat.methods.method import HasCoefficients
 from mushstat.methods.registry import MODULES, find_method
 from mushstat.report import wording
@@ -208,6 +209,17 @@ def _proportions(findings: Findings, ax: Target, variables: Any = None) -> Axes:
     return entitle(axes, wording.capital(sample.summarised), spans)
 
 
+def _random_effects(
+    findings: Findings, ax: Target, group: str | None = None, term: str | None = None
+) -> Axes:
+    fit = require_mixed(findings.study.selected, "random effects")
+    table = one_effect(fit, group, term, findings.level)
+    names = reader_names(fit, findings.study.blueprint)
+    title = f"{names[table.attrs['term']]} by {names[table.attrs['group']]}"
+    spans = f"Random effects, with {wording.interval(findings.level)}"
+    return entitle(row_plots.random_effects(table, ax), title, spans)
+
+
 def _tree(findings: Findings, ax: Target, depth: int = 3) -> Axes:
     nodes, sample = _model(findings, "tree").nodes(check_whole("depth", depth, 1)), findings.sample
     boxes = "" if sample.outcome.kind == "classes" else f"Boxes give the {sample.summarised}"
@@ -283,6 +295,7 @@ KINDS = {
     "effects": _Kind(_effects, ("level",)),
     "residuals": _Kind(_residuals),
     "proportions": _Kind(_proportions, ("level",)),
+    "random_effects": _Kind(_random_effects, ("level",)),
     "tree": _Kind(_tree),
     "history": _Kind(_history),
 }

@@ -89,6 +89,7 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             - ``"residuals"``: a likelihood model's, against fitted values; for classes, in bins.
             - ``"proportions"``: the classes' shares, or a number's mean, at each level
               (``variables``, ``level``).
+            - ``"random_effects"``: a mixed model's groups, ranked (``group``, ``term``, ``level``).
             - ``"tree"``: the top ``depth`` levels of splits.
             - ``"history"``: the network's ``metric``, ``"loss"`` or ``"accuracy"``, by epoch.
         ax

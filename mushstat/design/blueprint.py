@@ -1,7 +1,7 @@
 """The blueprint: what is learnt about the predictors in training, as plain data."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,12 +12,13 @@ from mushstat.arrays import Array, Bools, Ints
 from mushstat.data.columns import Columns, codes_of, is_factor, levels_of, where_missing
 from mushstat.data.screening import heed, screen_identifiers
 from mushstat.design.cases import CaseTable
-from mushstat.design.features import Features, Layout
+from mushstat.design.features import Features, Layout, RandomLayout
+from mushstat.design.grouping import Grouping, learn_grouping
 from mushstat.design.notes import Exclusion, Note, counts_of, tally
 from mushstat.design.predictors import NaAction, Predictor, learn_predictor
 from mushstat.errors import MushstatError, did_you_mean, listing
 from mushstat.formula.expressions import Interpreter
-from mushstat.formula.formula import Formula
+from mushstat.formula.formula import Formula, RandomFormula
 from mushstat.formula.functions import Evaluated, Learnt
 from mushstat.formula.naming import label_variables
 from mushstat.formula.tokens import quote_name
@@ -43,6 +44,8 @@ class Blueprint:
         The name of the column of trials, if the response is a share of them.
     labels
         What the user calls each column.
+    groupings
+        Of each of the formula's random terms.
     """
 
     formula: Formula
@@ -57,6 +60,7 @@ class Blueprint:
     precision_weights: str | None = None
     trials: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
+    groupings: tuple[Grouping, ...] = ()
 
     @property
     def exclusions(self) -> list[Exclusion]:
@@ -77,19 +81,27 @@ class Blueprint:
         formula, columns = self.formula, self.layout.columns
         responses = formula.cbind or filter(None, [formula.response])
         shown = label_variables([*responses, *formula.variables], self.labels)
-        shown = label_variables(formula.offsets, self.labels) | shown
+        others = [*formula.offsets, *formula.grouping_variables]
+        shown = label_variables(others, self.labels) | shown
         if formula.response and formula.cbind:
             events = formula.cbind[0].name
             shown[formula.response.name] = shown.get(events, events)
-        joined = ([columns[source].name for source in term] for term in self.layout.terms)
+        joined = [[columns[source].name for source in term] for term in self.layout.terms]
+        joined += ([variable.name for variable in term.grouping] for term in formula.random)
         shown |= {":".join(own): ":".join(shown.get(n, n) for n in own) for own in joined}
         return {name: label for name, label in shown.items() if label != name}
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
-        """The columns that the predictors and the offsets read."""
+        """The columns that the predictors, the offsets and the groupings read."""
         variables = [*(p.variable for p in self.predictors), *self.formula.offsets]
+        variables += self.formula.grouping_variables
         return tuple(dict.fromkeys(name for variable in variables for name in variable.columns))
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        """The `inputs`, but for those that only name groups."""
+        return tuple(name for name in self.inputs if name not in self.formula.grouping_columns)
 
     @cached_property
     def layout(self) -> Layout:
@@ -98,17 +110,22 @@ class Blueprint:
         starts = (at for at, column in enumerate(columns) if not column.is_indicator)
         start_of = dict(zip((p.variable for p in self.predictors), starts, strict=True))
         indicators = {at - 1: at for at, column in enumerate(columns) if column.is_indicator}
+
+        def usable(part: Formula | RandomFormula) -> tuple[tuple[int, ...], ...]:
+            named = ([self.formula.variables[at] for at in term] for term in part.terms)
+            kept = (term for term in named if all(variable in start_of for variable in term))
+            return tuple(tuple(start_of[variable] for variable in term) for term in kept)
+
         terms: dict[tuple[int, ...], None] = {}
-        for typed in self.formula.terms:
-            variables = [self.formula.variables[position] for position in typed]
-            if not all(variable in start_of for variable in variables):
-                continue
-            term = tuple(start_of[variable] for variable in variables)
+        for term in usable(self.formula):
             terms.update(
                 dict.fromkeys([term, *((indicators[s],) for s in term if s in indicators)])
             )
-        in_order = tuple(sorted(terms, key=len))
-        return Layout(columns, in_order, self.formula.intercept)
+        random = tuple(
+            RandomLayout(t.effects, g.name, usable(t), t.intercept, t.is_correlated, g.labels)
+            for t, g in zip(self.formula.random, self.groupings, strict=True)
+        )
+        return Layout(columns, tuple(sorted(terms, key=len)), self.formula.intercept, random)
 
     def sources(self, predictor: str) -> tuple[str, ...]:
         """The columns that the predictor with this name reads."""
@@ -136,7 +153,8 @@ class Blueprint:
         if offsets := [interpreter.evaluate(v).values.to_numpy() for v in self.formula.offsets]:
             offset = np.sum(offsets, axis=0)
             scorable &= ~np.isnan(offset)
-        features = Features(self.layout, tuple(arrays), n_rows, offset)
+        groups = tuple(g.encode(_values(interpreter, g.variables)) for g in self.groupings)
+        features = Features(self.layout, tuple(arrays), n_rows, offset, groups)
         return features if scorable.all() else features.take(np.flatnonzero(scorable)), scorable
 
     def model_frame(self, table: CaseTable) -> pd.DataFrame:
@@ -148,6 +166,10 @@ class Blueprint:
             values = predictor.as_trained(interpreter.evaluate(predictor.variable).values)
             columns[predictor.variable.name] = values.iloc[cases.row].reset_index(drop=True)
         return pd.DataFrame(columns)
+
+
+def _values(interpreter: Interpreter, variables: Iterable[Variable]) -> list[pd.Series]:
+    return [interpreter.evaluate(variable).values for variable in variables]
 
 
 def _unseen_error(predictor: Predictor, values: pd.Series) -> MushstatError:
@@ -170,12 +192,13 @@ def learn_blueprint(
     interpreter = Interpreter(columns, {}, counts)
     evaluated = _evaluate(formula, interpreter, counts)
     missing = {variable.name: where_missing(e.values) for variable, e in evaluated.items()}
-    offsets = {v.name: where_missing(interpreter.evaluate(v).values) for v in formula.offsets}
+    essential = (*formula.offsets, *formula.grouping_variables)
+    unfilled = {v.name: where_missing(interpreter.evaluate(v).values) for v in essential}
     if na_action in ("omit", "fail"):
-        ruling = apply_policy(missing | offsets, counts, na_action)
+        ruling = apply_policy(missing | unfilled, counts, na_action)
     else:
-        # Nothing can stand in for an exposure.
-        exposed = apply_policy(offsets, counts, "omit")
+        # Nothing can stand in for an exposure or a group.
+        exposed = apply_policy(unfilled, counts, "omit")
         ruling = apply_policy(missing, counts * exposed.rows, na_action)
         ruling = Ruling(exposed.rows, ruling.dropped, exposed.notes + ruling.notes)
     kept = {v: e for v, e in evaluated.items() if v.name not in ruling.dropped}
@@ -184,7 +207,8 @@ def learn_blueprint(
         counts = counts[ruling.rows]
     constant = [v for v, e in kept.items() if _is_constant(e.values, na_action)]
     empty = {v for v in constant if where_missing(kept[v].values).all()}
-    needed = _needed(formula, set(kept) - empty, constant)
+    needed = _needed(formula, formula, set(kept) - empty, constant)
+    needed.update(*(_needed(formula, t, set(kept) - empty, constant) for t in formula.random))
     used = {variable: e for variable, e in kept.items() if variable in needed}
     predictors = tuple(
         learn_predictor(variable, e, counts, position, na_action)
@@ -197,7 +221,11 @@ def learn_blueprint(
         notes.append(Note.of("Left out with the rest of their terms:", dict.fromkeys(lost, "")))
     dtypes = {name: values.dtype for name, values in columns.items()}
     blueprint = Blueprint(formula, predictors, dtypes, interpreter.learnt, na_action, tuple(notes))
-    return blueprint, ruling.rows
+    groupings = tuple(
+        learn_grouping(t.grouping, [v[ruling.rows] for v in _values(interpreter, t.grouping)])
+        for t in formula.random
+    )
+    return replace(blueprint, groupings=groupings), ruling.rows
 
 
 def _evaluate(
@@ -222,15 +250,17 @@ def _is_constant(values: pd.Series, na_action: NaAction) -> bool:
     return bool(present.min() == present.max()) and not (na_action == "keep" and missing.any())
 
 
-def _needed(formula: Formula, usable: set[Variable], constant: list[Variable]) -> set[Variable]:
-    """The variables that shape the model. A term goes as a whole if one of them is not usable.
+def _needed(
+    formula: Formula, part: Formula | RandomFormula, usable: set[Variable], constant: list[Variable]
+) -> set[Variable]:
+    """The variables that shape a part. A term goes as a whole if one of them is not usable.
 
     A constant adds nothing only where each of its terms is also in the model without it: not in
     ``x:z`` alone, nor in ``0 + z``.
     """
-    typed = (frozenset(formula.variables[at] for at in term) for term in formula.terms)
+    typed = (frozenset(formula.variables[at] for at in term) for term in part.terms)
     terms = {term for term in typed if term <= usable}
-    spanned = {*terms, frozenset[Variable]()} if formula.intercept else terms
+    spanned = {*terms, frozenset[Variable]()} if part.intercept else terms
     constants = set(constant)
     return {v for term in terms for v in term if v not in constants or term - {v} not in spanned}
 

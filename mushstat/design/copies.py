@@ -217,8 +217,8 @@ def join_units(units: Iterable[Ints]) -> Ints:
 
 
 def with_copies(table: CaseTable) -> CaseTable:
-    """The table, with its copied rows marked if it has any."""
-    copies = find_copies(table.frame, table.cases)
+    """The table, with its copied rows marked if it has any. Random terms explain any repeats."""
+    copies = None if table.features.groups else find_copies(table.frame, table.cases)
     return table if copies is None else replace(table, cases=replace(table.cases, copies=copies))
 
 

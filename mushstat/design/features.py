@@ -1,7 +1,7 @@
 """Rows as methods see them: integer codes and numbers, with nothing missing."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from mushstat.arrays import Array, Floats, Ints
@@ -40,12 +40,35 @@ class Column:
 
 
 @dataclass(frozen=True)
+class RandomLayout:
+    """A random term.
+
+    Attributes
+    ----------
+    effects, group
+        Its two sides: ``x`` and ``a:b`` in ``(x | a:b)``.
+    terms, intercept
+        Of its effects, as in `Layout`.
+    labels
+        Of its groups, in the order of their codes.
+    """
+
+    effects: str
+    group: str
+    terms: tuple[tuple[int, ...], ...]
+    intercept: bool
+    is_correlated: bool
+    labels: tuple[Hashable, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Layout:
     """The columns, and the formula's terms as tuples of column positions, in R's order."""
 
     columns: tuple[Column, ...]
     terms: tuple[tuple[int, ...], ...]
     intercept: bool = True
+    random: tuple[RandomLayout, ...] = ()
 
     @property
     def predictors(self) -> tuple[str, ...]:
@@ -57,16 +80,19 @@ class Layout:
 class Features:
     """One array for each column of the layout: int32 codes for a factor, float64 for a number.
 
-    `offset` is the sum of the formula's offsets, or None if it has none.
+    `offset` is the sum of the formula's offsets, or None if it has none. `groups` has each
+    random term's codes, which are -1 for a group that is missing or that training never saw.
     """
 
     layout: Layout
     values: tuple[Array, ...]
     n_rows: int
     offset: Floats | None = None
+    groups: tuple[Ints, ...] = ()
 
     def take(self, rows: Ints) -> Self:
         """The given rows, in the given order."""
         values = tuple(v[rows] for v in self.values)
         offset = None if self.offset is None else self.offset[rows]
-        return replace(self, values=values, n_rows=len(rows), offset=offset)
+        groups = tuple(codes[rows] for codes in self.groups)
+        return replace(self, values=values, n_rows=len(rows), offset=offset, groups=groups)

@@ -1,7 +1,7 @@
 """The model matrix of the linear methods, kept sparse whatever its contrasts."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import product
@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from mushstat.arrays import Array, Floats, Ints
-from mushstat.design.features import Column, Features, Layout
+from mushstat.design.features import Column, Features, Layout, RandomLayout
 from mushstat.design.gram import BLOCK_VALUES, weighted_gram
 from mushstat.errors import MushstatError
 from mushstat.formula.contrasts import Coded, Contrast
@@ -21,6 +21,8 @@ MAX_WIDTH = 6_000
 MAX_DENSE_LEVELS = 1_000
 # The non-zeros that interactions may add; building each takes some 40 bytes.
 MAX_PRODUCTS = 200_000_000
+# Of one group in one random term. Their covariance has half of this squared in parameters.
+MAX_EFFECTS = 20
 _OTHER_METHODS = "use method=['tree', 'forest', 'knn'], which need no dummies"
 
 
@@ -42,6 +44,34 @@ _NO_LAYOUT = Layout((), ())
 
 
 @dataclass(frozen=True, eq=False)
+class RandomTerm:
+    """Effects that vary by group, with a covariance matrix of their own: ``(x | g)``.
+
+    Attributes
+    ----------
+    name, group
+        What messages call it, and its grouping.
+    codes
+        Each row's group, from 0; -1 in a new row whose group is not known.
+    columns, effects
+        A column for each effect, and what it stands for.
+    labels
+        Of the groups.
+    """
+
+    name: str
+    codes: Ints
+    columns: Floats
+    group: str = ""
+    effects: tuple[MatrixColumn, ...] = ()
+    labels: tuple[Hashable, ...] = ()
+
+    def take(self, rows: Ints) -> Self:
+        """The given rows, in the given order."""
+        return replace(self, codes=self.codes[rows], columns=self.columns[rows])
+
+
+@dataclass(frozen=True, eq=False)
 class ModelMatrix:
     """R's ``model.matrix``, held as the product ``basis @ coding``.
 
@@ -56,6 +86,7 @@ class ModelMatrix:
     columns: tuple[MatrixColumn, ...] = ()
     layout: Layout = _NO_LAYOUT
     offset: Floats | None = None
+    random: tuple[RandomTerm, ...] = ()
 
     @property
     def n_rows(self) -> int:
@@ -75,7 +106,8 @@ class ModelMatrix:
     def take(self, rows: Ints) -> Self:
         """The given rows, in the given order."""
         offset = None if self.offset is None else self.offset[rows]
-        return replace(self, basis=self.basis[rows], offset=offset)
+        random = tuple(term.take(rows) for term in self.random)
+        return replace(self, basis=self.basis[rows], offset=offset, random=random)
 
     def dense(self) -> Floats:
         """The matrix written out."""
@@ -121,7 +153,38 @@ class ModelMatrix:
 def model_matrix(features: Features) -> ModelMatrix:
     """The formula's columns under its contrasts, with an intercept if it has one."""
     layout = features.layout
-    return _assemble(features, list(needs_all_levels(layout)), layout.intercept)
+    fixed = _assemble(features, list(needs_all_levels(layout)), layout.intercept)
+    return replace(fixed, random=tuple(random_terms(features))) if layout.random else fixed
+
+
+def random_terms(features: Features) -> Iterator[RandomTerm]:
+    """The layout's. Under ``||`` every column is a term of its own, a factor's contrasts too."""
+    for term, codes in zip(features.layout.random, features.groups, strict=True):
+        layout = Layout(features.layout.columns, term.terms, term.intercept)
+        x = model_matrix(replace(features, layout=layout))
+        _check_effects(term, x.width)
+        name, columns = f"({term.effects} | {term.group})", x.dense()
+        whole = RandomTerm(name, codes, columns, term.group, x.columns, term.labels)
+        if term.is_correlated:
+            yield whole
+            continue
+        for at, column in enumerate(x.columns):
+            name = f"({f'0 + {column.name}' if column.sources else 1} | {term.group})"
+            yield replace(whole, name=name, columns=columns[:, [at]], effects=(column,))
+
+
+def _check_effects(term: RandomLayout, width: int) -> None:
+    if not width:
+        raise MushstatError(
+            f"The random term ({term.effects} | {term.group}) has no effect left, since its "
+            "variables are mostly missing. Drop it."
+        )
+    if width > MAX_EFFECTS:
+        raise MushstatError(
+            f"The random term ({term.effects} | {term.group}) gives each group {width:,} effects, "
+            f"and the limit is {MAX_EFFECTS}. For a factor f, one variance serves all its levels "
+            f"in (1 | {term.group}/f)."
+        )
 
 
 def dummy_matrix(features: Features) -> ModelMatrix:

@@ -123,9 +123,10 @@ def read_labelled(blueprint: Blueprint, new: Any, unseen: str = "error") -> Case
 
 def _conform(blueprint: Blueprint, frame: pd.DataFrame, names: tuple[str, ...]) -> Columns:
     """The columns, each of the type that it had in training whatever this batch looks like."""
-    columns = {}
+    columns, absent = {}, set(blueprint.formula.grouping_columns) - set(frame.columns)
     for name in names:
-        values, dtype = get_column(frame, name), blueprint.dtypes[name]
+        values = pd.Series(np.nan, frame.index) if name in absent else get_column(frame, name)
+        dtype = blueprint.dtypes[name]
         if not isinstance(dtype, pd.CategoricalDtype):
             columns[name] = _as_numbers(read_column(values, declared=True))
         elif (known := read_as(values, dtype)) is not None:
@@ -162,8 +163,9 @@ def _encode(
     blueprint: Blueprint, columns: Columns, n_rows: int, unseen: str
 ) -> tuple[Features, Bools]:
     refuse_unseen = check_choice("unseen", unseen, ("error", "na")) == "error"
-    may_not_miss = columns if blueprint.na_action == "fail" else {}
-    if gaps := [name for name, values in may_not_miss.items() if where_missing(values).any()]:
+    strict = columns if blueprint.na_action == "fail" else {}
+    may_not_miss = [name for name in strict if name not in blueprint.formula.grouping_columns]
+    if gaps := [name for name in may_not_miss if where_missing(columns[name]).any()]:
         raise MushstatError(
             f"na_action='fail', and the new rows have missing values in {listing(gaps)}. "
             "Fill or drop them."

@@ -11,14 +11,16 @@ from mushstat.data.columns import (
     Columns,
     filled_rows,
     read_column,
+    read_labels,
 )
 from mushstat.data.frames import as_cases, get_column
 from mushstat.data.remote import collect_counts, is_remote, read_header
-from mushstat.data.screening import heed, screen_column
+from mushstat.data.screening import heed, screen_column, screen_groups
 from mushstat.design.notes import Exclusion
 from mushstat.errors import MushstatError, listing
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import Formula, parse_condition, parse_formula
+from mushstat.formula.syntax import Call
 from mushstat.formula.variables import Variable
 
 
@@ -67,7 +69,7 @@ def open_source(formula: str, data: Any, given: Roles, subset: str | None) -> So
     counts = roles.weights
     if is_remote(data):
         variables = [*parsed.variables, *parsed.offsets, parsed.response, *conditions]
-        read = [name for variable in variables for name in variable.columns]
+        read = [name for v in (*variables, *parsed.grouping_variables) for name in v.columns]
         read += filter(None, [roles.groups, roles.precision_weights])
         whole, counts = collect_counts(data, read, roles.weights)
     source = Source(
@@ -121,6 +123,18 @@ def _declared(variables: Iterable[Variable]) -> dict[str, bool]:
 def read_columns(variables: Iterable[Variable], frame: pd.DataFrame) -> Columns:
     """Each column that the variables read."""
     return {n: read_column(get_column(frame, n), d) for n, d in _declared(variables).items()}
+
+
+def read_inputs(formula: Formula, frame: pd.DataFrame) -> Columns:
+    """Each column that a formula's right side reads. One that only names groups is labels."""
+    variables = [*formula.variables, *formula.offsets]
+    computed = [v for v in formula.grouping_variables if isinstance(v.tree, Call)]
+    columns = dict(read_columns([*variables, *computed], frame))
+    for name in formula.grouping_columns:
+        heed(screen_groups(given := get_column(frame, name)))
+        if name not in columns:
+            columns[name] = read_labels(given)
+    return columns
 
 
 def screen_variables(

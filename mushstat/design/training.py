@@ -29,6 +29,7 @@ from mushstat.design.source import (
     Source,
     open_source,
     read_columns,
+    read_inputs,
     read_training_frame,
     screen_variables,
     without_index,
@@ -67,7 +68,7 @@ def learn_design(
         response = _as_shares_of_weights(source, response.values)
         roles = roles._replace(weights=None, trials=roles.weights)
     counts = None if roles.trials else source.counts
-    columns = read_columns([*parsed.variables, *parsed.offsets], frame)
+    columns = read_inputs(parsed, frame)
     fold = _given_folds(folds, source, response.values) if folds else None
     rows = merge_rows(frame, columns, response, roles.groups, counts, roles.precision_weights, fold)
     rows, notes = _drop_unusable(rows, source.response.name)
@@ -100,6 +101,8 @@ def learn_unlabelled(
     parsed = parse_formula(formula, list(frame.columns))
     if parsed.offsets:
         raise MushstatError(f"This formula takes no offset. Leave out {parsed.offsets[0].name}.")
+    if parsed.random:
+        raise MushstatError("This formula takes no random term, such as (1 | g). Leave it out.")
     if parsed.response is not None:
         raise MushstatError(
             f"This formula takes no response. Write '~ . - {parsed.response.name}' or '~ a + b'."

@@ -39,7 +39,8 @@ class NewCases:
         """What a score on these cases rests on, in words."""
         if self.n_seen:
             return f"data that include {self.n_seen:,} cases seen in training"
-        return "new cases of known groups" if self.n_known_groups else "new data"
+        has_effects = any((codes >= 0).any() for codes in self.table.features.groups)
+        return "new cases of known groups" if self.n_known_groups or has_effects else "new data"
 
 
 def read_new(

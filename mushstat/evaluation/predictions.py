@@ -212,6 +212,21 @@ def describe_folds(study: Study) -> str:
         )
     repeats = len(study.table.cases.fold)
     if (study.table.cases.fold < 0).any():
-        return f"{len(study.folds)} held-out split{'s' * (len(study.folds) > 1)}"
+        return f"{len(study.folds)} held-out split{'s' * (len(study.folds) > 1)}{_held(study)}"
     repeated = f", repeated {repeats} times" if repeats > 1 else ""
-    return f"{len(study.folds) // repeats}-fold cross-validation{repeated}"
+    return f"{len(study.folds) // repeats}-fold cross-validation{_held(study)}{repeated}"
+
+
+def _held(study: Study) -> str:
+    """Whether a mixed model's folds hold out whole groups, or cases whose group was fitted."""
+    features, cases = study.table.features, study.table.cases
+    groupings: dict[str, list[str]] = {}
+    codes = {t.group: each for t, each in zip(features.layout.random, features.groups, strict=True)}
+    for name, group in codes.items():
+        own = group[cases.row]
+        is_known = any(
+            np.isin(own[f.held_out(cases)], own[f.kept(cases)]).any() for f in study.folds
+        )
+        groupings.setdefault("new cases of known" if is_known else "new", []).append(name)
+    kinds = [f"{kind} groups ({', '.join(names)})" for kind, names in groupings.items()]
+    return f" on {' and '.join(kinds)}" if kinds else ""

@@ -126,6 +126,9 @@ class Logit(Link):
     def log_complement(self, eta: Floats) -> Floats:
         return self.log_inverse(-eta)
 
+    def log_derivative_slopes(self, eta: Floats) -> tuple[Floats | float, Floats | float]:
+        return -np.tanh(eta / 2), -2 * self.derivative(eta)
+
 
 class Probit(Link):
     """eta is the normal quantile of the mean."""

@@ -3,9 +3,10 @@
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from mushstat.errors import MushstatError, show, warn
-from mushstat.formula.syntax import Call
+from mushstat.formula.syntax import MAX_DEPTH, Call, Constant
 from mushstat.formula.terms import OPERATORS, Piece, Terms, expand
 from mushstat.formula.tokens import (
     Token,
@@ -19,6 +20,26 @@ from mushstat.formula.variables import Variable, column_variable, parse_variable
 MAX_CHARACTERS = 100_000
 
 
+class RandomFormula(NamedTuple):
+    """A random term of one grouping, such as ``(x | a:b)``. ``(x | a/b)`` is two of them.
+
+    Attributes
+    ----------
+    effects
+        What was typed before the bar.
+    terms, intercept
+        Of the effects, as in `Formula`.
+    grouping
+        The variables whose combinations are the groups.
+    """
+
+    effects: str
+    terms: tuple[tuple[int, ...], ...]
+    intercept: bool
+    grouping: tuple[Variable, ...]
+    is_correlated: bool
+
+
 @dataclass(frozen=True)
 class Formula:
     """A parsed formula.
@@ -26,7 +47,7 @@ class Formula:
     Attributes
     ----------
     variables
-        Those that some term uses, in order of first appearance.
+        Those that some term uses, in order of first appearance; then other random slopes.
     terms
         Positions in `variables`, in R's order: main effects, then pairs, and so on.
     implied
@@ -45,6 +66,19 @@ class Formula:
     implied: frozenset[Variable]
     offsets: tuple[Variable, ...] = ()
     cbind: tuple[Variable, Variable] | None = None
+    random: tuple[RandomFormula, ...] = ()
+
+    @property
+    def grouping_variables(self) -> tuple[Variable, ...]:
+        """Those after the bars of the random terms."""
+        return tuple(dict.fromkeys(v for term in self.random for v in term.grouping))
+
+    @property
+    def grouping_columns(self) -> tuple[str, ...]:
+        """The columns that only say which group a row is in."""
+        others = {name for v in (*self.variables, *self.offsets) for name in v.columns}
+        read = (name for v in self.grouping_variables for name in v.columns)
+        return tuple(dict.fromkeys(name for name in read if name not in others))
 
 
 def parse_formula(text: object, columns: Sequence[str], reserved: Collection[str] = ()) -> Formula:
@@ -55,16 +89,19 @@ def parse_formula(text: object, columns: Sequence[str], reserved: Collection[str
     reader = _Reader(text, dict.fromkeys(columns))
     response, cbind = reader.response(left)
     left_out = {*reserved, *(response.columns if response else ())}
+    groupings = [v for bar in _find_bars(right) for g in reader.groupings(bar) for v in g]
+    left_out |= {name for variable in groupings for name in variable.columns}
     terms, intercept = expand(text, reader.pieces(right, left_out))
-    offsets = reader.take_offsets(terms)
+    offsets, bars = reader.take_offsets(terms), reader.take_bars(terms)
     position = {number: at for at, number in enumerate(sorted(set().union(*terms)))}
     variables = tuple(v for v, number in reader.numbers.items() if number in position)
-    _check_response(cbind[0] if cbind else response, [*variables, *offsets])
+    places = {variable: at for at, variable in enumerate(variables)}
+    random = tuple(term for bar in bars for term in reader.random_terms(bar, places))
+    _check_response(cbind[0] if cbind else response, [*places, *offsets, *groupings])
     numbered = sorted((tuple(sorted(position[v] for v in term)) for term in terms), key=len)
     implied = frozenset(variables) - reader.typed
-    return Formula(
-        text, response, variables, tuple(numbered), intercept is not False, implied, offsets, cbind
-    )
+    fixed = tuple(places), tuple(numbered), intercept is not False
+    return Formula(text, response, *fixed, implied, offsets, cbind, tuple(dict.fromkeys(random)))
 
 
 def parse_condition(text: object, columns: Sequence[str]) -> Variable:
@@ -103,6 +140,39 @@ def _sides(tokens: list[Token]) -> tuple[list[Token], list[Token]]:
     return left, right
 
 
+class _Bar(NamedTuple):
+    """The tokens of a random term, without its brackets."""
+
+    effects: list[Token]
+    bar: Token
+    groups: list[Token]
+
+
+def _bar_at(tokens: list[Token], opening: int) -> _Bar | None:
+    """The random term whose bracket opens here, if one does."""
+    if tokens[opening].text != "(":
+        return None
+    depth = 0
+    for at in range(opening, len(tokens)):
+        depth += (tokens[at].text == "(") - (tokens[at].text == ")")
+        if depth == 1 and tokens[at].text in ("|", "||"):
+            closing = end_of_call(tokens, opening) - 1
+            return _Bar(tokens[opening + 1 : at], tokens[at], tokens[at + 1 : closing])
+        if not depth or depth > MAX_DEPTH:
+            break
+    return None
+
+
+def _find_bars(tokens: list[Token]) -> Iterator[_Bar]:
+    """The random terms. A bar inside a call, as in ``I(a | b)``, means or."""
+    at = 0
+    while at < len(tokens) - 1:
+        if bar := _bar_at(tokens, at):
+            yield bar
+        is_call = tokens[at].kind == "word" and tokens[at + 1].text == "("
+        at = end_of_call(tokens, at + is_call) if bar or is_call else at + 1
+
+
 class _Reader:
     """Groups tokens into variables, and numbers these in order of first appearance."""
 
@@ -111,6 +181,7 @@ class _Reader:
         self.columns = columns
         self.numbers: dict[Variable, int] = {}
         self.typed: set[Variable] = set()
+        self.bars: dict[int, _Bar] = {}
 
     def response(
         self, tokens: list[Token]
@@ -128,15 +199,59 @@ class _Reader:
     def take_offsets(self, terms: Terms) -> tuple[Variable, ...]:
         """Remove the offsets from `terms`, and give them."""
         offsets = {n: v for v, n in self.numbers.items() if _is_offset(v)}
-        found = [term for term in terms if term & offsets.keys()]
-        for term in found:
-            if len(term) > 1:
-                raise MushstatError(
-                    "An offset has no coefficient, so it cannot be in an interaction. Add it as "
-                    "a term of its own: 'y ~ a * b + offset(log(exposure))'."
-                )
-            del terms[term]
-        return tuple(offsets[number] for (number,) in found)
+        fault = (
+            "An offset has no coefficient, so it cannot be in an interaction. Add it as a term of "
+            "its own: 'y ~ a * b + offset(log(exposure))'."
+        )
+        return tuple(offsets[number] for number in _take(terms, offsets, fault))
+
+    def take_bars(self, terms: Terms) -> list[_Bar]:
+        """Remove the random terms from `terms`, and give them."""
+        fault = (
+            "A random term cannot be in an interaction. Add it with +, and put a slope that "
+            "varies by group before its bar: 'y ~ x + (x | g)'."
+        )
+        return [self.bars[number] for number in _take(terms, self.bars, fault)]
+
+    def groupings(self, bar: _Bar) -> list[tuple[Variable, ...]]:
+        """The groupings after a bar: ``a/b`` gives ``a`` and ``a:b``."""
+        groupings, intercept = self._side(bar, bar.groups)
+        if intercept is not None or not groupings:
+            raise self._unreadable(bar)
+        return groupings
+
+    def random_terms(self, bar: _Bar, places: dict[Variable, int]) -> Iterator[RandomFormula]:
+        """A term for each grouping. A slope that `places` lacks is added to it."""
+        slopes, intercept = self._side(bar, bar.effects)
+        if intercept is False and not slopes:
+            raise self._unreadable(bar)
+        terms = tuple(tuple(places.setdefault(v, len(places)) for v in term) for term in slopes)
+        effects = self.text[bar.effects[0].start : bar.effects[-1].end]
+        for grouping in self.groupings(bar):
+            yield RandomFormula(
+                effects, terms, intercept is not False, grouping, bar.bar.text == "|"
+            )
+
+    def _side(
+        self, bar: _Bar, tokens: list[Token]
+    ) -> tuple[list[tuple[Variable, ...]], bool | None]:
+        """The terms on one side of a bar, and what is said of an intercept."""
+        if not tokens or any(_find_bars(tokens)) or any(token.text == "." for token in tokens):
+            raise self._unreadable(bar)
+        inner = _Reader(self.text, self.columns)
+        terms, intercept = expand(self.text, inner.pieces(tokens, ()))
+        if inner.take_offsets(terms):
+            raise self._unreadable(bar)
+        variables = list(inner.numbers)
+        return [tuple(variables[n] for n in sorted(t)) for t in sorted(terms, key=len)], intercept
+
+    def _unreadable(self, bar: _Bar) -> MushstatError:
+        tokens = [*bar.effects, bar.bar, *bar.groups]
+        return MushstatError(
+            f"Cannot read the random term {show(self.text[tokens[0].start : tokens[-1].end])}. "
+            "It needs effects before its bar and groups after, as in (1 | site), (x | site) or "
+            "(1 | site/ward)."
+        )
 
     def pieces(self, tokens: list[Token], left_out: Collection[str]) -> Iterator[Piece]:
         at = 0
@@ -144,7 +259,13 @@ class _Reader:
             token, end = tokens[at], at + 1
             if token.kind == "word" and end < len(tokens) and tokens[end].text == "(":
                 end = end_of_call(tokens, end)
-            if token.kind in ("operator", "number"):
+            if bar := _bar_at(tokens, at):
+                end = end_of_call(tokens, at)
+                spelling = Constant(tuple(each.text for each in tokens[at:end]))
+                number = self.numbers.setdefault(Variable("", spelling, ()), len(self.numbers))
+                self.bars[number] = bar
+                yield Piece("variables", token.start, tokens[end - 1].end, [number])
+            elif token.kind in ("operator", "number"):
                 yield Piece(self._symbol(token), token.start, token.end)
             else:
                 variables = self._variables(tokens[at:end], left_out)
@@ -194,8 +315,8 @@ class _Reader:
             return "number"
         if token.text in ("|", "||"):
             raise MushstatError(
-                "Random terms such as (1 | g) belong to mixed models, which mushstat does not "
-                "fit. For standard errors that allow for dependent rows, use groups=."
+                "A random term has one bar, and brackets of its own: 'y ~ x + (1 | g)'. For "
+                "'or', write I(a | b)."
             )
         if token.text not in OPERATORS and token.text not in ("(", ")"):
             raise MushstatError(
@@ -203,6 +324,16 @@ class _Reader:
                 "arithmetic and comparisons in I(...), and put unusual column names in backticks."
             )
         return token.text
+
+
+def _take(terms: Terms, numbers: Collection[int], fault: str) -> list[int]:
+    """Remove these variables' terms, in which each must stand alone."""
+    found = [term for term in terms if not term.isdisjoint(numbers)]
+    if any(len(term) > 1 for term in found):
+        raise MushstatError(fault)
+    for term in found:
+        del terms[term]
+    return [number for (number,) in found]
 
 
 def _is_offset(variable: Variable) -> bool:

@@ -21,7 +21,7 @@ _ELSEWHERE = {
         "is a smooth of a generalised additive model, which mushstat does not fit. For a curve "
         "with fixed degrees of freedom, use ns(x, 4)",
     ),
-    "Error": "belongs to R's aov, which mushstat does not have. For dependent rows, use groups=",
+    "Error": "belongs to R's aov, which mushstat does not have. For dependent rows, add (1 | g)",
 }
 _CONSTANTS = {
     **dict.fromkeys(("TRUE", "True", "T"), True),

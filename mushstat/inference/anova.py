@@ -15,12 +15,14 @@ from mushstat.design.matrix import ModelMatrix, model_matrix
 from mushstat.design.new_rows import read_rows
 from mushstat.errors import MushstatError, listing, show
 from mushstat.families.family import Family
+from mushstat.inference.random_effects import compare_mixed
 from mushstat.inference.sampling import likelihood_model, with_covariance
 from mushstat.methods.linear.aliasing import reduce_model_matrix
 from mushstat.methods.linear.covariance import Test, chi_squared
 from mushstat.methods.linear.estimates import Estimates
-from mushstat.methods.linear.newton import maximise_near
+from mushstat.methods.linear.newton import cholesky, maximise_near
 from mushstat.methods.linear.regression import Regression, prior_weights
+from mushstat.methods.mixed.regression import MixedRegression
 from mushstat.resampling.study import Study, Tuned
 
 TOLERANCE = 1e-10
@@ -42,6 +44,7 @@ def _tabulate(tests: list[Test], index: pd.Index, study: Study) -> pd.DataFrame:
     is_grouped, is_f = study.blueprint.groups is not None, fit.dispersion_df < np.inf
     if study.covariance == "model":
         name = "F" if is_f else "penalised " * fit.firth + "likelihood ratio"
+        name = "Satterthwaite's F" if fit.is_restricted else name
     else:
         name = "cluster-" * is_grouped + "robust Wald"
     if not (is_f or (is_grouped and study.covariance == "robust")):
@@ -60,8 +63,10 @@ def term_tests(study: Study, tuned: Tuned) -> pd.DataFrame:
     for term in named.values():
         is_own = np.array([term == other for other in terms])
         is_other = np.array([not term <= other for other in terms])
+        if fit.is_restricted:
+            tests.append(_wald_after(fit, is_other, is_own))
         # The fit itself is the larger model, unless the term is inside another or in an aliasing.
-        if (is_own | is_other).all() and not fit.reduction.null[is_own].any():
+        elif (is_own | is_other).all() and not fit.reduction.null[is_own].any():
             tests.append(_test_columns(fit, fit, is_own, robust))
         else:
             order = np.concatenate([np.flatnonzero(is_other), np.flatnonzero(is_own)])
@@ -69,9 +74,26 @@ def term_tests(study: Study, tuned: Tuned) -> pd.DataFrame:
     return _tabulate(tests, pd.Index(list(named), name="term"), study)
 
 
-def _nested_test(study: Study, tuned: Tuned, small: ModelMatrix) -> Test | None:
-    """The test of `tuned` against `small`, on the same rows; None if that is not nested in it."""
-    fit = likelihood_model(tuned).fit
+def _wald_after(fit: Regression, is_other: Bools, is_own: Bools) -> Test:
+    """The F test of the `is_own` columns after the `is_other`, without a refit, as lmerTest's.
+
+    The hypothesis is that of least squares: rows of the unit triangle in the ordered columns' QR.
+    """
+    x = fit.x.select(np.concatenate([np.flatnonzero(is_other), np.flatnonzero(is_own)]))
+    reduction, _ = reduce_model_matrix(x)
+    is_tested = np.flatnonzero(reduction.kept) >= is_other.sum()
+    if not is_tested.any():
+        return chi_squared(np.nan, 0)
+    estimates, sizes = with_covariance(fit, "model"), np.bincount(fit.cases.row, fit.cases.count)
+    lower = cholesky(reduction.matrix.gram(sizes * 1.0))
+    residuals = (np.linalg.inv(lower).T / lower.diagonal())[:, is_tested].T
+    gradients = estimates.predictor(fit.x)[1]
+    rows = np.array([gradients.total(sizes * (reduction.matrix @ each)) for each in residuals])
+    return estimates.covariance.wald_test(rows, rows @ estimates.theta)
+
+
+def _joined(small: ModelMatrix, fit: Regression) -> ModelMatrix | None:
+    """The columns of `small` and then the fit's, on its rows; None if they are not nested in it."""
     big = fit.x
     # Both bases begin with a column of ones, and the joint one needs it once.
     coding = sparse.block_diag([small.coding, big.coding], "csr")
@@ -80,9 +102,7 @@ def _nested_test(study: Study, tuned: Tuned, small: ModelMatrix) -> Test | None:
     basis = sparse.hstack([small.basis, big.basis], "csr")
     columns = small.columns + big.columns
     joint = ModelMatrix(basis, merge.tocsr() @ coding, columns, big.layout, small.offset)
-    if _rank(joint, big.offset) > fit.reduction.kept.sum():
-        return None
-    return _test_last(fit, joint, big.width, _robust(study))
+    return None if _rank(joint, big.offset) > fit.reduction.kept.sum() else joint
 
 
 def _rank(x: ModelMatrix, offset: Floats | None) -> int:
@@ -139,7 +159,8 @@ def _held_at_zero(big: Regression, tested: Bools) -> float | None:
 
     Firth's fits then both carry the larger model's penalty, or the ratio would depend on units.
     """
-    if big.estimates.separation or (isinstance(big.family, Family) and big.family.is_bounded):
+    is_bounded = isinstance(big.family, Family) and big.family.is_bounded
+    if big.estimates.separation or is_bounded or big.x.random:
         return None
     best, root = big.limit.maximum, big.covariance_root
     held = big.estimates.to_coefficients[tested]
@@ -160,23 +181,39 @@ def _held_at_zero(big: Regression, tested: Bools) -> float | None:
 def compare_formulas(first: Study, second: Study) -> pd.DataFrame:
     """The test of the selected model with fewer parameters against the one with more."""
     _check_alike(first, second)
-    small, big = sorted((first, second), key=lambda s: likelihood_model(s.selected).fit.rank)
+    small, big = sorted((first, second), key=lambda s: _fit_of(s).n_parameters)
     on_big_rows = (x for x in _translations(small, big) if _same_cases(small.table, big.table, x))
     features = next(on_big_rows, None)
-    test = None if features is None else _nested_test(big, big.selected, model_matrix(features))
-    if test is None:
+    table = None if features is None else _nested_test(small, model_matrix(features), big)
+    if table is None:
         raise MushstatError(
             f"{show(small.blueprint.formula.text)} is not nested in "
             f"{show(big.blueprint.formula.text)}, or they were fitted to different cases or "
             "weights. Fit both to one frame. Formulas that are not nested can be compared by "
             "glance()'s aic, or by compare()."
         )
-    fits = [likelihood_model(study.selected).fit for study in (small, big)]
-    if fits[1].has_theta and big.covariance == "model":
+    return table.set_axis(pd.Index([big.blueprint.formula.text], name="formula"))
+
+
+def _fit_of(study: Study) -> Regression:
+    return likelihood_model(study.selected).fit
+
+
+def _nested_test(small: Study, x: ModelMatrix, big: Study) -> pd.DataFrame | None:
+    """The test of `big` against `small`, whose matrix on its rows is `x`; None if not nested."""
+    less, more = _fit_of(small), _fit_of(big)
+    if (joint := _joined(x, more)) is None:
+        return None
+    if isinstance(more, MixedRegression):
+        return compare_mixed(less, x, more)
+    if x.random:
+        return None
+    test = _test_last(more, joint, more.x.width, _robust(big))
+    if more.has_theta and big.covariance == "model":
         # Each model has its own theta, so their deviances cannot be compared.
-        test = chi_squared(2 * (fits[1].log_likelihood - fits[0].log_likelihood), test.df)
-    table = _tabulate([test], pd.Index([big.blueprint.formula.text], name="formula"), big)
-    return table.assign(deviance_small=fits[0].deviance, deviance_big=fits[1].deviance)
+        test = chi_squared(2 * (more.log_likelihood - less.log_likelihood), test.df)
+    table = _tabulate([test], pd.RangeIndex(1), big)
+    return table.assign(deviance_small=less.deviance, deviance_big=more.deviance)
 
 
 def _check_alike(first: Study, second: Study) -> None:
@@ -231,5 +268,5 @@ def _same_cases(small: CaseTable, big: CaseTable, translated: Features) -> bool:
 def _describe(table: CaseTable, features: Features) -> list[Array]:
     """Each line's count, then all that its likelihood depends on."""
     cases, offset = table.binomial_rows or table.cases, features.offset
-    by_row = [*features.values, *([] if offset is None else [offset])]
+    by_row = [*features.values, *features.groups, *([] if offset is None else [offset])]
     return [cases.count, cases.y, prior_weights(cases), *(values[cases.row] for values in by_row)]

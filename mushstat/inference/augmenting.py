@@ -70,12 +70,17 @@ def _predictions(
     columns = {"predicted": (means := rows.spread(predicted[:, 0]))}
     if tuned.method.likelihood:
         estimates = find_estimates(study, tuned)
-        eta, errors = estimates.predictor_errors(model_matrix(rows.features))
+        eta, errors = estimates.predictor_errors(x := model_matrix(rows.features))
         errors = errors.where(~np.isnan(predicted[:, 0]))
         ends = _mean_limits(outcome.family, eta, errors, level)
         columns["conf_low"], columns["conf_high"] = map(rows.spread, ends)
-        uncertainty = rows.spread(estimates.link.derivative(eta) * errors.std_error) ** 2
-        ends = model_intervals(estimates, means, uncertainty, weights, level)
+        between = estimates.between_groups(x)
+        uncertainty = (estimates.link.derivative(eta) * errors.std_error) ** 2 + between
+        # The variance between groups is known only as well as their mean is.
+        df = np.where(between > 0, errors.df, estimates.dispersion_df or np.nan)
+        ends = model_intervals(
+            estimates, means, rows.spread(uncertainty), rows.spread(df), weights, level
+        )
     else:
         ends = out_of_fold_intervals(study, tuned, means, weights, level)
     columns["pred_low"], columns["pred_high"] = ends

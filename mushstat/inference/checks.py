@@ -23,6 +23,7 @@ from mushstat.formula.variables import Variable
 from mushstat.inference.contrasts import column_test
 from mushstat.inference.diagnostics import case_diagnostics
 from mushstat.inference.grid import ReferenceGrid, argument_of
+from mushstat.inference.random_effects import mixed_fit
 from mushstat.inference.refitting import refit, with_more
 from mushstat.inference.sandwich import Contributions, sandwich
 from mushstat.methods.linear.aliasing import reduce_columns
@@ -32,6 +33,7 @@ from mushstat.methods.linear.likelihood import likelihood_of, n_blocks
 from mushstat.methods.linear.newton import inverse_root
 from mushstat.methods.linear.regression import Regression, prior_weights, regress
 from mushstat.methods.linear.separation import find_limit
+from mushstat.methods.mixed.regression import describe_singular
 from mushstat.resampling.study import Study, Tuned
 from mushstat.stats.multiplicity import holm
 from mushstat.stats.weighted import weighted_quantile
@@ -298,6 +300,11 @@ def _equal_variance(subject: Subject) -> Iterator[Check]:
     if not fit.dispersion > 0 or not subject.has_time("equal_variance", 0.1):
         return
     squares = prior_weights(fit.cases) * (fit.cases.y - fit.fitted) ** 2 / fit.dispersion
+    remedy = "Fit with covariance='robust'."
+    if fit.x.random:
+        # Groups' effects take up more of some residuals than of others, however many the cases.
+        squares = np.nan_to_num(case_diagnostics(model, fit.cases)["std_residual"] ** 2, nan=1)
+        remedy = "Transform the response, or give precision_weights."
     x, cases = replace(fit.x, offset=None), replace(fit.cases, y=squares, weight=None)
     if not x.intercept:
         ones = x.select(np.arange(0), or_intercept=True)
@@ -316,7 +323,7 @@ def _equal_variance(subject: Subject) -> Iterator[Check]:
         yield Check("equal_variance", "", test, False, f"{finding}. {ROBUST}")
     else:
         finding += ", so standard errors, intervals and p-values may be wrong."
-        yield Check("equal_variance", "", test, True, finding, "Fit with covariance='robust'.")
+        yield Check("equal_variance", "", test, True, finding, remedy)
 
 
 def _influence(subject: Subject) -> Iterator[Check]:
@@ -347,6 +354,17 @@ def _influence(subject: Subject) -> Iterator[Check]:
     yield Check("influence", "", test, True, finding, remedy)
 
 
+def _singular(subject: Subject) -> Iterator[Check]:
+    """Whether each random term's covariance has full rank. The statistic is that rank."""
+    if (fit := mixed_fit(subject.tuned)) is None:
+        return
+    for term, fitted in zip(fit.x.random, fit.mixed.terms, strict=True):
+        words = (f"Each effect in {term.name} has a variance of its own.", "")
+        words = describe_singular(term, fitted) if fitted.is_singular else words
+        test = Test(fitted.rank, len(term.effects), np.nan)
+        yield Check("singular", term.group, test, fitted.is_singular, *words)
+
+
 def _lacks_dispersion(fit: Regression) -> bool:
     """Whether the data could be overdispersed, and the family does not allow for it."""
     family = fit.family
@@ -361,4 +379,5 @@ CHECKS: tuple[Callable[[Subject], Iterator[Check]], ...] = (
     _linearity,
     _equal_variance,
     _influence,
+    _singular,
 )

@@ -57,6 +57,11 @@ def coefficient_table(
         )
     tests = wald_tests(find_estimates(study, tuned), np.eye(len(table)), level)
     fit = likelihood_model(tuned).fit
+    if interval == "profile" and fit.x.random:
+        raise MushstatError(
+            "A mixed model has no profile intervals. Use interval='wald', or for a "
+            "likelihood-ratio test, mushstat.anova on the fits with and without the term."
+        )
     if interval == "profile" and fit.is_on_boundary:
         raise MushstatError(
             "The fit is on the boundary, where the likelihood-ratio test does not hold. Use "

@@ -8,20 +8,21 @@ import pandas as pd
 from mushstat.arrays import Floats
 from mushstat.design.cases import Cases
 from mushstat.families.family import Family, NegativeBinomial
+from mushstat.inference.random_effects import mixed_statistics
 from mushstat.methods.linear.covariance import Test, chi_squared
 from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.linear.glm import LikelihoodModel
 from mushstat.methods.linear.likelihood import n_blocks
 from mushstat.methods.linear.negative_binomial import ThetaLikelihood
 from mushstat.methods.linear.regression import Regression, prior_weights, regress
+from mushstat.methods.mixed.regression import MixedRegression
 
 
 def fit_statistics(model: LikelihoodModel) -> pd.DataFrame:
     """One row of statistics on the cases, each counted once as in a table with a row for each."""
     fit, family = model.fit, model.outcome.family
     n_intercepts = max(model.outcome.width - 1, 1) * fit.x.intercept
-    n_parameters = fit.rank + (family.has_dispersion and not family.is_quasi) + fit.has_theta
-    log_likelihood, null_deviance = fit.log_likelihood, _null_deviance(fit)
+    log_likelihood, n_parameters = fit.log_likelihood, fit.n_parameters
     row = {
         "deviance": fit.deviance,
         "aic": 2 * n_parameters - 2 * log_likelihood,
@@ -30,13 +31,14 @@ def fit_statistics(model: LikelihoodModel) -> pd.DataFrame:
         **(_events(fit, fit.rank - n_intercepts) if model.outcome.kind == "classes" else {}),
         "log_likelihood": log_likelihood,
         "n_parameters": n_parameters,
-        "df_residual": fit.df_residual,
-        "null_deviance": null_deviance,
-        "df_null": fit.n_cases - n_intercepts,
     }
+    if isinstance(fit, MixedRegression):
+        return pd.DataFrame([row | mixed_statistics(fit)])
+    null_deviance, df_null = _null_deviance(fit), fit.n_cases - n_intercepts
+    row |= {"df_residual": fit.df_residual, "null_deviance": null_deviance, "df_null": df_null}
     if family.is_linear:
         unexplained = fit.deviance / null_deviance if null_deviance else np.nan
-        adjusted = unexplained * row["df_null"] / (fit.df_residual or np.nan)
+        adjusted = unexplained * df_null / (fit.df_residual or np.nan)
         row |= {"r_squared": 1 - unexplained, "adj_r_squared": 1 - adjusted}
         row["sigma"] = np.sqrt(fit.dispersion)
     if family.has_dispersion:
@@ -81,7 +83,7 @@ def variance_inflation(model: LikelihoodModel) -> pd.DataFrame:
     fit = model.fit.estimates
     terms = np.tile([c.term if c.sources else "" for c in model.columns], n_blocks(fit.family))
     is_used = (terms != "") & np.isfinite(fit.values)
-    root = fit.to_coefficients[is_used] @ model.fit.limit.expand(model.fit.covariance_root)
+    root = fit.to_coefficients[is_used] @ model.fit.root
     rows = {}
     for term in dict.fromkeys(column.term for column in model.columns if column.sources):
         is_own = terms[is_used] == term
@@ -104,15 +106,16 @@ def case_diagnostics(model: LikelihoodModel, cases: Cases) -> dict[str, Floats]:
 
     They are R's ``residuals``, ``rstandard``, ``hatvalues`` and ``cooks.distance``. A separated
     case is fitted exactly, and its influence is undefined, as is that of a case with leverage 1.
+    A mixed model's Cook's distance is on its fixed effects, with its variances held.
     """
     fit, weight = model.fit, prior_weights(cases)
     family = fit.family if isinstance(fit.family, Family) else model.outcome.family
     y = 1 - cases.y if model.order[0] else cases.y
-    eta, gradients = fit.estimates.predictor(fit.x)
-    variance = gradients.lengths(fit.limit.expand(fit.covariance_root)) ** 2 / fit.scale
-    eta, is_separated = eta[cases.row], fit.estimates.is_open(gradients)[cases.row]
+    eta, variance, of_groups = (part[cases.row] for part in fit.row_predictors())
+    is_separated = fit.estimates.is_open(fit.estimates.predictor(fit.x)[1])[cases.row]
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-        leverage = weight * family.derivatives(y, eta).information * variance[cases.row]
+        information = weight * family.derivatives(y, eta).information
+        leverage = information * (variance + of_groups)
         leverage[is_separated] = np.nan
         residual, pearson = np.where(is_separated, 0, np.sqrt(weight) * family.residuals(y, eta))
         rest = np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
@@ -122,5 +125,9 @@ def case_diagnostics(model: LikelihoodModel, cases: Cases) -> dict[str, Floats]:
             "pearson_residual": pearson,
             "std_residual": residual / np.sqrt(dispersion * rest),
             "leverage": leverage,
-            "cooks_distance": (pearson / rest) ** 2 * leverage / dispersion / fit.rank,
+            "cooks_distance": (pearson / rest) ** 2
+            * information
+            * variance
+            / dispersion
+            / fit.rank,
         }

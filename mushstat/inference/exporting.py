@@ -37,6 +37,11 @@ def is_glm(tuned: Tuned) -> bool:
 def statsmodels_results(study: Study, tuned: Tuned) -> Any:
     """Its results on the columns that are not aliased, started from our estimates."""
     model, outcome = likelihood_model(tuned), study.table.outcome
+    if model.fit.x.random:
+        raise MushstatError(
+            "statsmodels has no counterpart of this mixed model. Use tidy(), vcov() and "
+            "variance_components()."
+        )
     if model.fit.estimates.separation:
         raise MushstatError(
             "These data are separated, and statsmodels would print finite estimates and tests "

@@ -21,7 +21,7 @@ from mushstat.data.distinct import Distinct, distinct_rows
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features, Layout
-from mushstat.design.matrix import ModelMatrix, model_matrix, term_matrix, term_places
+from mushstat.design.matrix import ModelMatrix, model_matrix, random_terms, term_matrix, term_places
 from mushstat.design.predictors import Predictor
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 from mushstat.formula.expressions import Interpreter
@@ -69,7 +69,7 @@ class ReferenceGrid:
         variables are `asked` for.
         """
         blueprint, table = study.blueprint, study.table
-        columns = {name: table.frame[name] for name in blueprint.inputs}
+        columns = {name: table.frame[name] for name in blueprint.covariates}
         names = {each for each in asked or () if isinstance(each, str)}
         n_readers = Counter(name for p in blueprint.predictors for name in p.variable.columns)
         derived = {}
@@ -201,7 +201,11 @@ class ReferenceGrid:
             basis = sparse.hstack(bases, "csr") if codings else x.basis
             coding = sparse.vstack([kept + ones, *codings], "csr")
             offset = self._offset(setting)
-            yield replace(x, basis=basis, coding=coding, offset=offset), scorable
+            random = x.random
+            if any(term.terms for term in x.layout.random):
+                features, is_known = self.case_features(setting)
+                random, scorable = tuple(random_terms(features)), scorable & is_known
+            yield replace(x, basis=basis, coding=coding, offset=offset, random=random), scorable
 
     @cached_property
     def _terms_by_variable(self) -> dict[str, list[Term]]:

@@ -17,14 +17,19 @@ LEAST_MEAN = 0.05
 
 
 def model_intervals(
-    estimates: Estimates, means: Floats, uncertainty: Floats, weights: Floats, level: float
+    estimates: Estimates,
+    means: Floats,
+    uncertainty: Floats,
+    df: Floats,
+    weights: Floats,
+    level: float,
 ) -> Floats:
     """The two ends, from a distribution of the family's shape with the predictive variance.
 
     That is a case's own variance plus the `uncertainty` of its mean. An estimated dispersion widens
     the interval as Student's t does the normal's, so that a linear model's is exact.
     """
-    family, df = estimates.family, estimates.dispersion_df or np.nan
+    family = estimates.family
     assert isinstance(family, Family)
     variances = estimates.dispersion * family.variance(means) / weights + uncertainty
     reach = np.array([[-1], [1]]) * special.stdtrit(df, (1 + level) / 2)
@@ -40,11 +45,11 @@ def model_intervals(
     if not isinstance(family, Binomial | Gamma):
         # Counts that vary less than a Poisson's keep the gamma's ends.
         rows = (variances >= means) & (means > 0)
-        ends[:, rows] = _count_intervals(means[rows], variances[rows], float(tails[0, 0]))
+        ends[:, rows] = _count_intervals(means[rows], variances[rows], tails[0, rows])
     return np.where(variances == 0, means, ends)
 
 
-def _count_intervals(means: Floats, variances: Floats, tail: float) -> Floats:
+def _count_intervals(means: Floats, variances: Floats, tail: Floats) -> Floats:
     """Whole numbers that hold as near to ``1 - 2 * tail`` of a negative binomial as any can.
 
     Ends that left out at most `tail` each would cover far more than was asked of small counts.

@@ -6,6 +6,8 @@ from dataclasses import replace
 from mushstat.data.distinct import distinct_rows
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.predictors import Predictor
+from mushstat.formula.formula import Formula, RandomFormula
+from mushstat.formula.variables import Variable
 from mushstat.inference.sampling import find_estimates
 from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.method import Training
@@ -23,7 +25,7 @@ def refit(study: Study, tuned: Tuned, blueprint: Blueprint) -> Estimates:
     features, _ = blueprint.encode(columns, table.features.n_rows)
     # With fewer predictors there are far fewer distinct rows to fit.
     offsets = [] if features.offset is None else [features.offset]
-    rows = distinct_rows([*features.values, *offsets], features.n_rows)
+    rows = distinct_rows([*features.values, *features.groups, *offsets], features.n_rows)
     cases, binomial_rows = (
         each and replace(each, row=rows.position[each.row])
         for each in (table.cases, table.binomial_rows)
@@ -41,7 +43,23 @@ def with_only(blueprint: Blueprint, predictors: Sequence[Predictor]) -> Blueprin
     terms = [tuple(map(place.__getitem__, t)) for t in typed if t[1:] and {*t} <= place.keys()]
     empty = replace(blueprint.formula, variables=(), terms=(), intercept=True)
     alone = with_more(replace(blueprint, formula=empty, predictors=()), predictors)
-    return replace(alone, formula=replace(alone.formula, terms=(*alone.formula.terms, *terms)))
+    random = _with_own_slopes(blueprint.formula, place)
+    formula = replace(alone.formula, terms=(*alone.formula.terms, *terms), random=random)
+    grouping_of = {grouping.variables: grouping for grouping in blueprint.groupings}
+    return replace(alone, formula=formula, groupings=tuple(grouping_of[t.grouping] for t in random))
+
+
+def _with_own_slopes(formula: Formula, place: dict[Variable, int]) -> tuple[RandomFormula, ...]:
+    """The random terms without other variables' slopes. A grouping left bare gets an intercept."""
+    kept = []
+    for term in formula.random:
+        typed = ([formula.variables[at] for at in slope] for slope in term.terms)
+        slopes = tuple(tuple(map(place.__getitem__, t)) for t in typed if {*t} <= place.keys())
+        kept += [term._replace(terms=slopes)] * bool(slopes or term.intercept)
+    bare = dict.fromkeys(t.grouping for t in formula.random)
+    for term in kept:
+        bare.pop(term.grouping, None)
+    return (*kept, *(RandomFormula("1", (), True, grouping, True) for grouping in bare))
 
 
 def with_more(blueprint: Blueprint, predictors: Sequence[Predictor]) -> Blueprint:

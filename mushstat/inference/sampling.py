@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from mushstat.arrays import Ints
+from mushstat.design.blueprint import Blueprint
 from mushstat.design.features import Features
 from mushstat.errors import MushstatError, check_choice, listing
 from mushstat.families.family import Family
 from mushstat.inference.sandwich import Contributions, sandwich
-from mushstat.methods.linear.covariance import Covariance
 from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.linear.firth import Penalised
 from mushstat.methods.linear.glm import LikelihoodModel
@@ -21,15 +21,20 @@ LEAST_GROUPS = 3
 MOST_NAMED = 6
 
 
-def choose_covariance(covariance: object, *, is_grouped: bool, has_likelihood: bool) -> str:
+def choose_covariance(covariance: object, blueprint: Blueprint, *, has_likelihood: bool) -> str:
     """`fit`'s ``covariance``, checked, or its default."""
     if covariance is None:
-        return "robust" if is_grouped else "model"
+        return "robust" if blueprint.groups and not blueprint.formula.random else "model"
     kind = check_choice("covariance", covariance, ("model", "robust", "sandwich"))
     if not has_likelihood:
         raise MushstatError(
             "covariance sets the standard errors of 'glm', 'lm', 'firth' and 'ordinal', and this "
             "fit has none of them. Leave it out, or fit with method='glm'."
+        )
+    if kind != "model" and blueprint.formula.random:
+        raise MushstatError(
+            f"covariance={kind!r} is not offered with random terms, which model the dependence "
+            "themselves. Leave it out, or drop the random terms and give groups=."
         )
     return kind
 
@@ -47,11 +52,10 @@ def find_estimates(study: Study, tuned: Tuned) -> Estimates:
 
 def with_covariance(fit: Regression, kind: str) -> Estimates:
     """A regression's estimates, with that kind of covariance."""
-    # On the boundary the estimates are not normal, so no standard error holds.
-    dispersion, df = np.nan if fit.is_on_boundary else fit.dispersion, fit.dispersion_df
-    root = fit.covariance_root * np.sqrt(dispersion / fit.scale)
-    covariance = Covariance(fit.limit.expand(root), df or np.nan)
-    if kind != "model" and dispersion > 0 and root.size:
+    dispersion = np.nan if fit.is_on_boundary else fit.dispersion
+    covariance, df = fit.covariance, fit.dispersion_df
+    if kind != "model" and dispersion > 0 and covariance.root.size:
+        root = fit.covariance_root * np.sqrt(dispersion / fit.scale)
         each, theta, cases = fit.by_case(dispersion), fit.limit.maximum.theta, fit.cases
         # Where a level has no events, only the cases that Firth's penalty adds show any doubt.
         unseen = Penalised(fit.limit.rest).pseudo_scores(theta) if fit.firth else None
@@ -69,7 +73,7 @@ def describe_covariance(study: Study) -> str:
     """A sentence on the standard errors; empty for the model's own, of independent cases."""
     kind, group = study.covariance, study.table.cases.group
     name = study.blueprint.label(study.blueprint.groups)
-    if group is None:
+    if group is None or study.blueprint.formula.random:
         form = "HC3" if kind == "robust" else "HC0"
         return "" if kind == "model" else f"Standard errors are robust ({form})."
     if kind == "model":

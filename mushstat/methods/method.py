@@ -136,6 +136,7 @@ class Caution:
         "perfect fit",
         "overdispersion",
         "no overdispersion",
+        "singular",
     ]
     message: str
     coefficients: tuple[str, ...] = ()
@@ -275,6 +276,8 @@ class Method(Generic[X]):
         The kinds of response that it takes, and which of the `EXTRAS`.
     family
         The family that it implies, if the user names none.
+    mixed
+        If it takes random terms: its form that fits them, given itself and the quadrature.
     """
 
     name: str
@@ -296,6 +299,7 @@ class Method(Generic[X]):
     outcomes: tuple[Kind, ...] = ("classes",)
     extras: tuple[str, ...] = ()
     family: str | None = None
+    mixed: "Callable[[Method[X], int | None], Method[X]] | None" = None
 
 
 def as_features(features: Features) -> Features:

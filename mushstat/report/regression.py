@@ -5,7 +5,15 @@ from collections.abc import Collection, Hashable, Iterator
 
 import pandas as pd
 
+from mushstat.design.blueprint import Blueprint
+from mushstat.inference.random_effects import (
+    describe_estimation,
+    group_counts,
+    reader_names,
+    variance_components,
+)
 from mushstat.methods.linear.covariance import Test
+from mushstat.methods.mixed.regression import MixedRegression
 from mushstat.report.text import aligned
 
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
@@ -95,6 +103,40 @@ def deviance_text(glance: pd.DataFrame, family: str) -> str:
         lines.append(
             f"Theta: {_number(row['theta'])},  Std. Error: {_number(row['theta_std_error'])}"
         )
+    return "\n".join(lines)
+
+
+def mixed_text(
+    fit: MixedRegression, blueprint: Blueprint, coefficients: str, glance: pd.DataFrame
+) -> str:
+    """A mixed model's summary as lme4 lays it out, given the text of its fixed effects."""
+    row, names = glance.iloc[0], reader_names(fit, blueprint)
+    components = variance_components(fit).replace({"group": names, "term": names})
+    criterion = "REML criterion" if fit.is_restricted else "Deviance"
+    figures = {
+        criterion: "deviance",
+        "Log likelihood": "log_likelihood",
+        "AIC": "aic",
+        "BIC": "bic",
+    }
+    pairs = components.filter(like="correlation").dropna(axis="columns", how="all").columns
+    rows = [["Groups", "Name", "Variance", "Std.Dev.", *["Corr"] * len(pairs)]]
+    for _, each in components.iterrows():
+        correlations = ("" if math.isnan(r) else _number(r, 2) for r in each[pairs])
+        spreads = map(_number, (each["variance"], each["std_dev"]))
+        rows.append([each["group"], each["term"], *spreads, *correlations])
+    groups = "; ".join(f"{names[name]}, {n:,}" for name, n in group_counts(fit).items())
+    others = {"Intraclass correlation": row["icc"], "Theta": row.get("theta", math.nan)}
+    lines = [
+        f"Mixed model fitted by {describe_estimation(fit)}.",
+        ",  ".join(f"{name}: {_number(row[column], 2)}" for name, column in figures.items()),
+        "\nRandom effects:",
+        *map(str.rstrip, aligned(rows, "<<".ljust(len(rows[0]), ">"))),
+        f"Number of obs: {fit.n_cases:,}, groups: {groups}",
+        *(f"{name}: {_number(value)}" for name, value in others.items() if not math.isnan(value)),
+        "\n" + coefficients.replace("Coefficients", "Fixed effects", 1),
+        *["Degrees of freedom are Satterthwaite's."] * fit.is_restricted,
+    ]
     return "\n".join(lines)
 
 

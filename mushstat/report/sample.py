@@ -146,7 +146,9 @@ class Sample:
         A column that the formula only declares a factor, as ``factor(race)`` does, is one here.
         """
         blueprint, table = self.blueprint, self.table
-        columns = table.frame[list(blueprint.inputs)].iloc[table.cases.row].reset_index(drop=True)
+        columns = (
+            table.frame[list(blueprint.covariates)].iloc[table.cases.row].reset_index(drop=True)
+        )
         for predictor in blueprint.predictors:
             made, sources = self.frame[predictor.variable.name], predictor.variable.columns
             if is_factor(made) and len(sources) == 1:

@@ -2,12 +2,13 @@
 
 import argparse
 
-from tests.benchmarks import accuracy, peers, scale, verbs
+from tests.benchmarks import accuracy, mixed, peers, scale, verbs
 
 PARTS = {
     "peers": peers.on_real_data,
     "process": peers.as_whole_processes,
     "shapes": peers.on_other_shapes,
+    "mixed": mixed.against_r,
     "scale": scale.on_one_machine,
     "dask": scale.on_a_cluster,
     "verbs": verbs.on_every_shape,

@@ -6,16 +6,14 @@ python -m tests.simulations.mixed [designs] [first seed]
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from mushstat.errors import MushstatError
-from mushstat.families.family import FAMILIES
-from mushstat.methods.mixed.design import RandomTerm
-from mushstat.methods.mixed.fitting import fit_mixed
+import mushstat as ms
 from tests.simulations.tables import print_table
 
 # Each term is its groups and its columns.
@@ -55,15 +53,6 @@ def design(seed):
     return data, family, structure
 
 
-def fit(data, family, structure):
-    terms = [
-        RandomTerm(group, data[group].to_numpy(), data[columns].to_numpy())
-        for group, columns in STRUCTURES[structure]
-    ]
-    x = data[["one", "x", "w"]].to_numpy()
-    return fit_mixed(x, data["y"].to_numpy(), terms, FAMILIES[family], quadrature=1)
-
-
 def from_lme4(designs):
     """Each design's log likelihood, or NaN where lme4 stops with an error."""
     tables = [
@@ -79,16 +68,19 @@ def from_lme4(designs):
 
 
 def outcome(data, family, structure):
-    try:
-        found = fit(data, family, structure)
-    except MushstatError:
-        return {"family": family, "refused": True, "named": False, "singular": False}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ms.MushstatWarning)
+        try:
+            model = ms.glm(f"y ~ x + w + {structure}", data, family, quadrature=1)
+        except ms.MushstatError:
+            return {"family": family, "refused": True, "named": False, "singular": False}
+    kinds = [caution.kind for caution in model._study.selected.model.cautions]
     return {
         "family": family,
         "refused": False,
-        "named": not found.converged,
-        "singular": any(term.is_singular for term in found.terms),
-        "log_likelihood": found.log_likelihood,
+        "named": "convergence" in kinds,
+        "singular": "singular" in kinds,
+        "log_likelihood": model.glance()["log_likelihood"].item(),
     }
 
 

@@ -90,6 +90,9 @@ def _on_dispersion(fit: Regression, family: Family) -> Iterator[Caution]:
         )
         other = " or 'negative_binomial'" * isinstance(family, Poisson)
         remedy = f"Use family='quasi{family.distribution}'{other}."
+        if fit.x.random:
+            instead = "use family='negative_binomial', or " * isinstance(family, Poisson)
+            remedy = f"To allow for it, {instead}number the rows and add the term (1 | row)."
         yield Caution("overdispersion", f"{finding} {remedy}", (), finding)
 
 
@@ -124,8 +127,11 @@ def _separation(
         f"Separation: the predictors {does} with certainty for "
         f"{counts[fit.separated].sum():,.0f} of {counts.sum():,.0f} cases."
     )
+    alternative: str | None
     remedy, alternative = "merge levels, or use method='elastic_net'", "elastic_net"
-    if outcome.width > 2:
+    if fit.x.random:
+        remedy, alternative = "merge levels or drop the term", None
+    elif outcome.width > 2:
         remedy = "merge levels, use method='elastic_net', or fit two classes with method='firth'"
     elif outcome.width == 2:
         remedy, alternative = "use method='firth'", "firth"

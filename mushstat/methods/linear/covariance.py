@@ -56,6 +56,13 @@ def chi_squared(statistic: float, df: int, df_denominator: float = np.inf) -> Te
     return Test(ratio, df, float(special.fdtrc(df, df_denominator, ratio)), df_denominator)
 
 
+def square_root(covariance: Floats) -> Floats:
+    """A matrix R for which ``R @ R.T`` is `covariance`, which may be singular or badly scaled."""
+    sizes = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
+    variances, axes = np.linalg.eigh(covariance / sizes / sizes[:, None])
+    return np.asarray(sizes[:, None] * axes * np.sqrt(np.where(variances > 1e-15, variances, 0)))
+
+
 @dataclass(frozen=True, eq=False)
 class Covariance:
     """The covariance of a model's parameters. Quantities are given by their gradients in those.

@@ -13,7 +13,7 @@ from mushstat.design.matrix import MatrixColumn, ModelMatrix
 from mushstat.families.categorical import Cumulative
 from mushstat.families.family import Family
 from mushstat.families.links import LINKS, Link
-from mushstat.methods.linear.covariance import Covariance, Errors, Test
+from mushstat.methods.linear.covariance import Covariance, Errors, Test, square_root
 from mushstat.methods.linear.likelihood import AnyFamily, likelihood_of, linear_predictor, n_blocks
 from mushstat.methods.linear.separation import Separation
 
@@ -81,10 +81,7 @@ class Estimates:
         kept = np.r_[[True] * isinstance(family, Cumulative), is_known][: len(columns)] > 0
         bare = cls(columns, family, values, identity, identity[:, kept], identity[:, ~kept])
         to_theta = np.linalg.inv(bare.to_coefficients[is_known]) @ np.eye(len(values))[is_known]
-        covariance = to_theta @ np.nan_to_num(covariance) @ to_theta.T
-        sizes = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
-        variances, axes = np.linalg.eigh(covariance / sizes / sizes[:, None])
-        root = sizes[:, None] * axes * np.sqrt(np.where(variances > 1e-15, variances, 0))
+        root = square_root(to_theta @ np.nan_to_num(covariance) @ to_theta.T)
         rule = (lambda gradients: df(gradients @ to_theta)) if callable(df) else df
         theta = to_theta @ np.nan_to_num(values)
         return replace(bare, theta=theta, covariance=Covariance(root, rule))
@@ -180,6 +177,10 @@ class Estimates:
         eta, gradients = self.predictor(x, label)
         is_known = ~self.is_open(gradients) & ~self.depends_on_aliased(x)
         return eta, self.covariance.row_errors(gradients).where(is_known)
+
+    def between_groups(self, x: ModelMatrix) -> Floats:
+        """What the effects of groups that are not known add to the variance of each response."""
+        return np.zeros(x.n_rows)
 
     def average(self, x: ModelMatrix, shares: Floats, label: int = 1) -> Average:
         """The mean of the rows' means, or of their probabilities of `label`, with these shares."""

@@ -19,6 +19,7 @@ from mushstat.methods.linear.likelihood import AnyFamily, n_blocks
 from mushstat.methods.linear.negative_binomial import regress_negative_binomial
 from mushstat.methods.linear.regression import Regression, regress
 from mushstat.methods.method import ANY_OUTCOME, EXTRAS, Caution, Grid, Method, Params, Training
+from mushstat.methods.mixed.regression import regress_mixed
 from mushstat.outcomes.classes import Classes, Trials
 from mushstat.outcomes.outcome import Outcome
 
@@ -75,7 +76,8 @@ class LikelihoodModel:
     def cautions(self) -> tuple[Caution, ...]:
         """Each with its remedy."""
         names = [column.name for column in self.columns]
-        return tuple(find_cautions(self.fit, self.features, self.outcome, names, self.classes))
+        found = find_cautions(self.fit, self.features, self.outcome, names, self.classes)
+        return (*found, *self.fit.cautions())
 
     def coefficients(self) -> tuple[tuple[MatrixColumn, ...], Floats]:
         """The columns and estimates: NaN if aliased, and not finite if separated."""
@@ -119,6 +121,7 @@ def _fit(
     *,
     firth: bool = False,
     ordinal: bool = False,
+    quadrature: int | None = None,
 ) -> LikelihoodModel:
     outcome, x, cases = training.outcome, training.x, training.binomial_rows or training.cases
     is_reversed = isinstance(outcome, Classes) and outcome.positive == 0
@@ -132,7 +135,9 @@ def _fit(
         place = np.zeros(outcome.width, dtype=int)
         place[order] = np.arange(len(order))
         cases = replace(cases, y=place[cases.y])
-    if isinstance(family, NegativeBinomial):
+    if x.matrix.random:
+        fit: Regression = regress_mixed(x.matrix, cases, outcome.family, quadrature)
+    elif isinstance(family, NegativeBinomial):
         fit = regress_negative_binomial(x.matrix, cases, family)
     else:
         fit = regress(x.matrix, cases, family, firth=firth)
@@ -143,6 +148,11 @@ def _check_glm(training: Training[Encoded], chosen: Grid) -> Grid:
     n_classes, width = training.outcome.width, training.x.matrix.width
     if n_classes <= 2:
         return {}
+    if training.x.matrix.random:
+        raise MushstatError(
+            f"Random terms need two classes, and {training.outcome.name!r} has {n_classes:,}. Set "
+            "one class against the rest, or drop the random terms and give groups=."
+        )
     if training.x.matrix.offset is not None:
         raise MushstatError(
             f"With {n_classes:,} classes, 'glm' has a linear predictor for each, and an offset "
@@ -224,6 +234,14 @@ def _title(outcome: Outcome) -> str:
     return f"{name} regression" + f" with the {link} link" * (link != family.links[0])
 
 
+def _mixed_title(outcome: Outcome) -> str:
+    return f"mixed-effects {_title(outcome)}"
+
+
+def _mixed(method: Method[Encoded], quadrature: int | None) -> Method[Encoded]:
+    return replace(method, fit=partial(_fit, quadrature=quadrature), title=_mixed_title)
+
+
 GLM = Method(
     name="glm",
     description="Generalised linear model: logistic, multinomial, linear, Poisson and others",
@@ -234,6 +252,7 @@ GLM = Method(
     title=_title,
     outcomes=ANY_OUTCOME,
     extras=tuple(EXTRAS),
+    mixed=_mixed,
 )
 LM = replace(
     GLM,

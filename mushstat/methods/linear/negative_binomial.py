@@ -43,10 +43,8 @@ class ThetaLikelihood:
 
     def gain(self, theta: float) -> float:
         """Over the Poisson's log likelihood."""
-        y, mean, counts = self.y, self.mean, np.maximum(self.values, 1)
-        rising = special.gammaln(counts) - special.betaln(counts, theta) - counts * np.log(theta)
-        by_case = mean - (y + theta) * np.log1p(mean / theta)
-        return float(self.totals @ (rising * (self.values > 0)) + self.weight @ by_case)
+        by_case = self.mean - (self.y + theta) * np.log1p(self.mean / theta)
+        return float(self.totals @ log_rising(self.values, theta) + self.weight @ by_case)
 
     def score(self, log_theta: float) -> float:
         """The derivative in theta."""
@@ -77,6 +75,15 @@ class ThetaLikelihood:
             if (low := low - 0.5) < np.log(LEAST * scale):
                 return np.inf
         return float(np.exp(brentq(self.score, low, high, xtol=SETTLED / 100)))
+
+
+def log_rising(y: Floats, theta: float) -> Floats:
+    """``log(gamma(theta + y) / gamma(theta) / theta**y)``, by Stirling's series for large theta."""
+    if theta < 100:
+        return np.asarray(special.gammaln(theta + y) - special.gammaln(theta) - y * np.log(theta))
+    top = theta + y
+    series = (1 / top - 1 / theta) / 12 - (top**-3 - theta**-3) / 360
+    return np.asarray((top - 0.5) * np.log1p(y / theta) - y + series)
 
 
 def regress_negative_binomial(x: ModelMatrix, cases: Cases, family: Family) -> Regression:

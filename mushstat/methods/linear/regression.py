@@ -1,5 +1,6 @@
 """A likelihood model fitted to a model matrix."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,11 +15,13 @@ from mushstat.errors import MushstatError
 from mushstat.families.categorical import Cumulative
 from mushstat.families.family import Family, Gamma
 from mushstat.methods.linear.aliasing import Reduction, reduce_model_matrix
+from mushstat.methods.linear.covariance import Covariance
 from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.linear.firth import Penalised, find_maxima
 from mushstat.methods.linear.likelihood import AnyFamily, Likelihood, likelihood_of
 from mushstat.methods.linear.newton import HasGradient, Maximum, inverse_root, maximise
 from mushstat.methods.linear.separation import Limit, find_limit
+from mushstat.methods.method import Caution
 
 # Residuals under this share of the response are rounding.
 PERFECT = 1e-15
@@ -70,6 +73,18 @@ class Regression:
     def rank(self) -> int:
         """The number of coefficients that are not aliased."""
         return self.limit.whole.matrix.width
+
+    @property
+    def n_parameters(self) -> int:
+        """As the AIC counts them."""
+        family = self.family
+        has_scale = isinstance(family, Family) and family.has_dispersion and not family.is_quasi
+        return self.rank + has_scale + self.has_theta
+
+    @property
+    def is_restricted(self) -> bool:
+        """Whether its likelihood is REML's, which cannot compare different fixed effects."""
+        return False
 
     @property
     def n_cases(self) -> int:
@@ -152,6 +167,25 @@ class Regression:
         return inverse_root(self.limit.rest.derivatives(self.limit.maximum.theta)[1])
 
     @cached_property
+    def root(self) -> Floats:
+        """`covariance_root`, in the parameters of `estimates`."""
+        return self.limit.expand(self.covariance_root)
+
+    @property
+    def covariance(self) -> Covariance:
+        """The model's own. On the boundary the estimates are not normal, so none holds."""
+        root = self.root * np.sqrt(np.nan if self.is_on_boundary else self.dispersion / self.scale)
+        return Covariance(root, self.dispersion_df or np.nan)
+
+    def row_predictors(self) -> tuple[Floats, Floats, Floats]:
+        """Each row's linear predictor, and its variance from the coefficients and from its groups.
+
+        The variances are for a dispersion of 1.
+        """
+        eta, gradients = self.estimates.predictor(self.x)
+        return eta, gradients.lengths(self.root) ** 2 / self.scale, np.zeros(len(eta))
+
+    @cached_property
     def estimates(self) -> Estimates:
         """The estimates, as yet without a covariance."""
         limit, reduction, shift = self.limit, self.reduction, self.shift
@@ -169,6 +203,10 @@ class Regression:
     def refit(self, x: ModelMatrix) -> "Regression":
         """A model of the same kind and cases, and the same theta, on other columns."""
         return regress(x, self.cases, self.family, firth=self.firth)
+
+    def cautions(self) -> Iterator[Caution]:
+        """Any of its own, beyond those that every regression may have."""
+        yield from ()
 
     def highest(self, found: Maximum, tolerance: float, held: Floats) -> Maximum:
         """The greatest maximum at which ``held @ theta`` is as at the maximum `found`."""

@@ -14,28 +14,10 @@ import numpy as np
 from scipy import linalg
 
 from mushstat.arrays import Array, Floats, Ints
+from mushstat.design.matrix import RandomTerm
 from mushstat.errors import MushstatError, listing
 from mushstat.kernels import cholesky as kernels
 from mushstat.methods.mixed.cholesky import MOST_DENSE, analyse
-
-
-@dataclass(frozen=True)
-class RandomTerm:
-    """Effects that vary by group, with a covariance matrix of their own: ``(x | g)``.
-
-    Attributes
-    ----------
-    name
-        What messages call it.
-    codes
-        Each row's group, from 0. A code that no row has gets an effect of 0.
-    columns
-        A row for each row of the data, and a column for each effect.
-    """
-
-    name: str
-    codes: Ints
-    columns: Floats
 
 
 @dataclass(frozen=True)
@@ -98,8 +80,8 @@ class RandomDesign:
         self.blocks: list[Block] = []
         self.size = column = 0
         self.within = np.zeros((width, width), bool)
-        for number, term in sorted(enumerate(terms), key=lambda pair: -int(pair[1].codes.max())):
-            k, n_groups = term.columns.shape[1], int(term.codes.max()) + 1
+        for number, term in sorted(enumerate(terms), key=lambda pair: -_n_groups(pair[1])):
+            k, n_groups = term.columns.shape[1], _n_groups(term)
             columns, effects = slice(column, column + k), slice(self.size, self.size + k * n_groups)
             self.values[:, columns], scale = _scaled(term, weight)
             self.index[:, columns] = self.size + k * term.codes[:, None].astype(int) + np.arange(k)
@@ -136,17 +118,17 @@ class RandomDesign:
         """The pairs of terms on the same groups, with the greatest cosine of their columns."""
         found = []
         for first, second in combinations(self.blocks, 2):
-            ours, theirs = self._codes(first), self._codes(second)
-            if _determines(ours, theirs) and _determines(theirs, ours):
+            if are_same_groups(self.codes(first), self.codes(second)):
                 cosines = (self.values[:, first.columns].T * weight) @ self.values[
                     :, second.columns
                 ]
                 found.append((first, second, float(np.linalg.norm(cosines, 2) / weight.sum())))
         return found
 
-    def _codes(self, block: Block) -> Ints:
+    def codes(self, block: Block) -> Ints:
+        """Each row's group in a term."""
         places = self.index[:, block.columns.start] - block.effects.start
-        return np.asarray(places // len(block.scale))
+        return np.asarray(places // len(block.scale), np.int64)
 
     def multiply(self, lines: Floats, effects: Floats) -> Floats:
         """``A u`` for one u or for rows of them, where A has Z's places and the values `lines`."""
@@ -180,9 +162,18 @@ class RandomDesign:
         pairs[np.triu_indices(width)] = np.arange(self.pattern.slots.shape[1])
         own = np.maximum(pairs, pairs.T)[block.columns, block.columns]
         row_of = np.full(block.n_groups, -1)
-        row_of[self._codes(block)] = np.arange(len(self.index))
+        row_of[self.codes(block)] = np.arange(len(self.index))
         squares = inverse[self.pattern.slots[row_of[:, None, None], own]]
         return np.where(row_of[:, None, None] < 0, np.eye(k), squares)
+
+
+def _n_groups(term: RandomTerm) -> int:
+    return len(term.labels) or int(term.codes.max()) + 1
+
+
+def are_same_groups(codes: Ints, others: Ints) -> bool:
+    """Whether two codings put the rows in the same groups."""
+    return _determines(codes, others) and _determines(others, codes)
 
 
 def _determines(codes: Ints, others: Ints) -> bool:

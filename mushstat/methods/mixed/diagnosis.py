@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from mushstat.arrays import Floats
+from mushstat.design.matrix import RandomTerm
 from mushstat.errors import MushstatError, check_whole
 from mushstat.families.family import Family
-from mushstat.methods.mixed.design import Block, RandomDesign, RandomTerm
+from mushstat.methods.mixed.design import Block, RandomDesign
 from mushstat.methods.mixed.laplace import LaplaceLikelihood
 from mushstat.methods.mixed.likelihood import Likelihood
 from mushstat.methods.mixed.optimiser import Search
@@ -15,28 +16,17 @@ from mushstat.methods.mixed.optimiser import Search
 MOST_POINTS = 641
 # On the scale of log odds or log means, a larger standard deviation is on its way to infinity.
 WIDEST = 30
-# The families that are offered, with the links under which every linear predictor is possible.
-_UNBOUNDED = {
-    "binomial": ("logit", "probit", "cloglog"),
-    "poisson": ("log",),
-    "negative_binomial": ("log",),
-    "gaussian": ("identity",),
-}
+_GENERALISED = ("binomial", "poisson", "negative_binomial")
 
 
 def takes_quadrature(terms: Sequence[RandomTerm], family: Family) -> bool:
     """Whether there is one scalar term, and a link under which every effect is possible."""
-    return len(terms) == 1 and terms[0].columns.shape[1] == 1 and not is_bounded(family)
-
-
-def is_bounded(family: Family) -> bool:
-    """Whether some linear predictors give an impossible mean."""
-    return family.link.name not in _UNBOUNDED[family.distribution]
+    return len(terms) == 1 and terms[0].columns.shape[1] == 1 and not family.is_bounded
 
 
 def check_model(terms: Sequence[RandomTerm], family: Family, quadrature: int | None) -> None:
     """Refuse a family, a link or a quadrature that is not offered."""
-    if family.name not in _UNBOUNDED or (family.name == "gaussian" and is_bounded(family)):
+    if family.name not in _GENERALISED and not family.is_linear:
         raise MushstatError(
             f"Random terms are not offered for the {family.name} family with the "
             f"{family.link.name} link. Use the binomial, Poisson or negative binomial family, or "
@@ -96,6 +86,23 @@ def rival_terms(random: RandomDesign, terms: Sequence[RandomTerm], weight: Float
     return list(rivals.values())
 
 
+def is_wide(random: RandomDesign, search: Search) -> bool:
+    """Whether a generalised model's variance is on its way to infinity."""
+    widest = np.abs(random.root(search.point.parameters)).max()
+    return bool(widest > (WIDEST if search.converged else WIDEST / 3))
+
+
+def too_few_points(error: float) -> str | None:
+    """The notice that the default quadrature had not settled, given its last change."""
+    if error < 1e-4:
+        return None
+    return (
+        f"The groups differ so widely that quadrature had not settled at its limit of "
+        f"{MOST_POINTS} points: the log likelihood may be out by {error:.1g}, and the variance is "
+        "rough. For effects that do not rest on it, drop the random term and give groups=."
+    )
+
+
 def problem(likelihood: Likelihood, search: Search, terms: Sequence[RandomTerm]) -> str | None:
     """Why the fit is not a maximum to rely on, if it is not."""
     random = likelihood.random
@@ -108,13 +115,13 @@ def problem(likelihood: Likelihood, search: Search, terms: Sequence[RandomTerm])
                 f"The response does not vary within the groups of {name}, beyond what the model "
                 "explains, so the residual variance goes to zero. Fit one row for each group."
             )
-    elif is_bounded(likelihood.family):
+    elif likelihood.family.is_bounded:
         if not search.converged:
             return (
                 f"Some fitted means lie at the edge of what the {likelihood.family.link.name} "
                 "link allows, where the likelihood has no smooth maximum. Use the default link."
             )
-    elif root.max() > WIDEST or (root.max() > WIDEST / 3 and not search.converged):
+    elif is_wide(random, search):
         return (
             f"The groups of {name} all but determine the response, so their variance grows "
             "without limit. Fit one row for each group, or drop the term and give groups=."

@@ -1,16 +1,18 @@
 """Fit a mixed model to arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from scipy import linalg, special
 
 from mushstat.arrays import Floats
+from mushstat.design.matrix import RandomTerm
 from mushstat.errors import MushstatError
 from mushstat.families.family import Family, NegativeBinomial
 from mushstat.methods.mixed import diagnosis, optimiser
-from mushstat.methods.mixed.design import Block, RandomDesign, RandomTerm, orthonormalise
+from mushstat.methods.mixed.design import Block, RandomDesign, orthonormalise
 from mushstat.methods.mixed.laplace import LaplaceLikelihood
 from mushstat.methods.mixed.likelihood import GaussianLikelihood, Point
 from mushstat.methods.mixed.optimiser import Search
@@ -134,14 +136,13 @@ def _fit_gaussian(
     )
     return MixedFit(
         estimates=back @ point.beta,
-        covariance=covariance,
+        joint_covariance=covariance,
         terms=_fitted_terms(likelihood.random, point),
         dispersion=point.dispersion * likelihood.unit,
         theta=None,
         log_likelihood=-point.value - likelihood.reml * float(np.linalg.slogdet(scale)[1]),
         reml=likelihood.reml,
         quadrature=1,
-        linear_predictor=point.eta,
         satterthwaite=satterthwaite,
         problem=diagnosis.problem(likelihood, search, terms),
     )
@@ -155,27 +156,53 @@ def _fit_generalised(
     points: int | None,
     start: MixedFit | Floats | None,
 ) -> MixedFit:
-    search = optimiser.best_approach(likelihood, _first_point(likelihood, scale, start), rivals)
+    first, error = _first_point(likelihood, scale, start), 0.0
+    search = optimiser.best_approach(likelihood, first, rivals)
     if points is None:
-        likelihood, search = _with_enough_points(likelihood, search)
+        likelihood, search, error = _with_enough_points(likelihood, search)
     elif points > 1:
         likelihood, search = _with_points(likelihood, search, points) or (likelihood, search)
     search = optimiser.finish(likelihood, search)
-    point, back, fixed = search.point, np.linalg.inv(scale), likelihood.fixed
+    if len(terms) > 1 and diagnosis.is_wide(likelihood.random, search):
+        search = min([search, *_from_afar(likelihood, first)], key=lambda each: each.point.value)
+    point = search.point
     family = likelihood.family_at(point.parameters[-1])
+    gradients = _gradients(likelihood, point, scale)
+    joint = gradients @ optimiser.pseudo_inverse(search.hessian) @ gradients.T
     return MixedFit(
-        estimates=back @ point.beta,
-        covariance=back @ optimiser.pseudo_inverse(search.hessian)[fixed, fixed] @ back.T,
+        estimates=gradients[: len(scale)] @ point.parameters,
+        joint_covariance=joint,
         terms=_fitted_terms(likelihood.random, point),
         dispersion=1.0,
         theta=float(family.theta) if isinstance(family, NegativeBinomial) else None,
         log_likelihood=-point.value,
         reml=False,
         quadrature=likelihood.points,
-        linear_predictor=point.eta,
         satterthwaite=None,
-        problem=diagnosis.problem(likelihood, search, terms),
+        problem=diagnosis.problem(likelihood, search, terms) or diagnosis.too_few_points(error),
     )
+
+
+def _from_afar(likelihood: LaplaceLikelihood, first: Point) -> Iterator[Search]:
+    """Searches from huge variances in each term, where Laplace's approximation has many maxima."""
+    random = likelihood.random
+    for block, size in product(random.blocks, (30, 100, 300, 1000)):
+        root = 0.1 * np.eye(len(random.within))
+        root[block.columns] *= 10 * size
+        if start := likelihood(random.with_root(first.parameters, root)):
+            yield optimiser.finish(likelihood, optimiser.approach(likelihood, start))
+
+
+def _gradients(likelihood: LaplaceLikelihood, point: Point, scale: Floats) -> Floats:
+    """In the parameters: of the fixed effects, then of each entry of each term's covariance."""
+    random, steps = likelihood.random, np.eye(len(point.parameters))
+    rows = [np.linalg.solve(scale, steps[likelihood.fixed])]
+    moves = np.array([random.root(step) for step in steps]) @ random.root(point.parameters).T
+    for block in sorted(random.blocks, key=lambda block: block.number):
+        back = np.linalg.inv(block.scale)
+        half = back @ moves[:, block.columns, block.columns] @ back.T
+        rows.append((half + half.mT).reshape(len(steps), -1).T)
+    return np.vstack(rows)
 
 
 def _first_point(
@@ -194,9 +221,7 @@ def _first_point(
     size = 0.2 * min(abs(float(family.link(mean))), float(mean) ** 0.5 * 5)
     for beta in [*betas, level * shares @ likelihood.x]:
         for shrink in (1, 0.1, 0.01):
-            root = _first_root(
-                likelihood.random, start, size if diagnosis.is_bounded(family) else 1.0
-            )
+            root = _first_root(likelihood.random, start, size if family.is_bounded else 1.0)
             point = likelihood(np.concatenate([shrink * root, beta, last]))
             if point is not None:
                 return point
@@ -216,8 +241,12 @@ def _with_points(
 
 def _with_enough_points(
     likelihood: LaplaceLikelihood, search: Search
-) -> tuple[LaplaceLikelihood, Search]:
-    """Add points until, at the maximum, more would move neither the likelihood nor its slope."""
+) -> tuple[LaplaceLikelihood, Search, float]:
+    """Add points until, at the maximum, more would move neither the likelihood nor its slope.
+
+    The last result is how far the last points that were tried moved them.
+    """
+    error = 0.0
     for points in _POINTS:
         refined = _with_points(likelihood, search, points)
         if refined is None:
@@ -231,7 +260,7 @@ def _with_enough_points(
         likelihood, search = refined[0], optimiser.descend(*refined, tolerance=1e-3)
         if points > 100 and abs(search.point.parameters[0]) > diagnosis.WIDEST:
             break
-    return likelihood, search
+    return likelihood, search, error
 
 
 def _fitted_terms(random: RandomDesign, point: Point) -> tuple[FittedTerm, ...]:
@@ -246,5 +275,6 @@ def _fitted_terms(random: RandomDesign, point: Point) -> tuple[FittedTerm, ...]:
             modes=block.by_group(point.modes) @ root.T,
             std_errors=np.sqrt(point.dispersion * np.maximum(variances, 0)),
             rank=len(root) - directions.shape[1],
+            has_cases=np.bincount(random.codes(block), minlength=block.n_groups) > 0,
         )
     return tuple(fitted[number] for number in sorted(fitted))

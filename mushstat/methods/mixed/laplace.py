@@ -16,6 +16,7 @@ from scipy import linalg, special
 
 from mushstat.arrays import Floats
 from mushstat.families.family import Curvature, Family, NegativeBinomial
+from mushstat.methods.linear.negative_binomial import log_rising
 from mushstat.methods.mixed.cholesky import Cholesky
 from mushstat.methods.mixed.design import RandomDesign
 from mushstat.methods.mixed.likelihood import Likelihood, Point
@@ -273,7 +274,7 @@ class LaplaceLikelihood(Likelihood):
         if not isinstance(family, NegativeBinomial):
             return self.constant
         y, weights = self._distinct_counts
-        return self.constant - float(weights @ _log_rising(y, family.theta))
+        return self.constant - float(weights @ log_rising(y, family.theta))
 
 
 @cache
@@ -282,12 +283,3 @@ def _gauss_hermite(points: int) -> tuple[Floats, Floats]:
     nodes, weights = special.roots_hermitenorm(points)
     nodes, weights = nodes[weights > 0], weights[weights > 0]
     return nodes, np.log(weights / weights.sum()) + nodes**2 / 2
-
-
-def _log_rising(y: Floats, theta: float) -> Floats:
-    """``log(gamma(theta + y) / gamma(theta) / theta**y)``, by Stirling's series for large theta."""
-    if theta < 100:
-        return np.asarray(special.gammaln(theta + y) - special.gammaln(theta) - y * np.log(theta))
-    top = theta + y
-    series = (1 / top - 1 / theta) / 12 - (top**-3 - theta**-3) / 360
-    return np.asarray((top - 0.5) * np.log1p(y / theta) - y + series)

@@ -1,11 +1,13 @@
 """A fitted mixed model as plain arrays, and what is worked out from them alone."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from mushstat.arrays import Floats
+from mushstat.arrays import Bools, Floats, Ints
+from mushstat.design.matrix import RandomTerm
 from mushstat.families.links import Link
 
 
@@ -22,17 +24,24 @@ class FittedTerm:
         estimates, as lme4's ``ranef``.
     rank
         Of the covariance.
+    has_cases
+        For each group, whether the fit saw it.
     """
 
     covariance: Floats
     modes: Floats
     std_errors: Floats
     rank: int
+    has_cases: Bools
 
     @property
     def is_singular(self) -> bool:
         """Whether a variance is zero, or some of the effects are perfectly correlated."""
         return self.rank < len(self.covariance)
+
+    def knows(self, codes: Ints) -> Bools:
+        """Which of these groups the fit saw."""
+        return np.asarray(np.append(self.has_cases, False)[codes])
 
     def variance(self, columns: Floats) -> Floats:
         """What the term adds to the variance of the linear predictor of rows in a new group."""
@@ -79,8 +88,10 @@ class MixedFit:
 
     Attributes
     ----------
-    estimates, covariance
-        Of the fixed effects.
+    estimates
+        The fixed effects.
+    joint_covariance
+        Of those and then, unless the model is gaussian, of every entry of each term's covariance.
     terms
         In the order given.
     dispersion
@@ -91,8 +102,6 @@ class MixedFit:
         With every constant. If `reml`, it is the restricted one: minus half of lme4's criterion.
     quadrature
         The number of points; 1 is Laplace's approximation, which is exact for gaussian models.
-    linear_predictor
-        Of each row, with its offset and its groups' modes.
     satterthwaite
         For gaussian models, else None.
     problem
@@ -100,16 +109,20 @@ class MixedFit:
     """
 
     estimates: Floats
-    covariance: Floats
+    joint_covariance: Floats
     terms: tuple[FittedTerm, ...]
     dispersion: float
     theta: float | None
     log_likelihood: float
     reml: bool
     quadrature: int
-    linear_predictor: Floats
     satterthwaite: Satterthwaite | None
     problem: str | None
+
+    @property
+    def covariance(self) -> Floats:
+        """Of the fixed effects."""
+        return self.joint_covariance[: len(self.estimates), : len(self.estimates)]
 
     @property
     def converged(self) -> bool:
@@ -123,22 +136,51 @@ class MixedFit:
         has_scale = self.satterthwaite is not None or self.theta is not None
         return len(self.estimates) + sum(k * (k + 1) // 2 for k in sizes) + has_scale
 
+    def random_part(self, terms: Sequence[RandomTerm]) -> tuple[Floats, Floats]:
+        """For each row, the sum of its known groups' effects, and the variance of the others'."""
+        modes, variance = np.zeros((2, len(terms[0].codes)))
+        for term, fitted in zip(terms, self.terms, strict=True):
+            is_known = fitted.knows(term.codes)
+            modes += np.einsum("ij,ij->i", term.columns, fitted.modes[term.codes]) * is_known
+            variance += fitted.variance(term.columns) * ~is_known
+        return modes, variance
+
 
 def marginal_mean(link: Link, eta: Floats, variance: Floats | float) -> Floats:
     """The mean response over a normal random effect that has this variance about eta."""
-    if link.name == "identity":
-        return eta
+    if link.name == "identity" or not np.any(variance):
+        return link.inverse(eta)
     if link.name == "log":
         return link.inverse(eta + variance / 2)
     if link.name == "probit":
         return link.inverse(eta / np.sqrt(1 + variance))
+    return _normal_mean(link.inverse, eta, variance)
+
+
+def marginal_slopes(link: Link, eta: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """The derivatives of `marginal_mean` in eta and in the variance."""
+    if link.name == "identity":
+        return np.ones_like(eta), np.zeros_like(eta)
+    if link.name == "log":
+        mean = marginal_mean(link, eta, variance)
+        return mean, mean / 2
+
+    def both(at: Floats) -> Floats:
+        slope = link.derivative(at)
+        return np.array([slope, slope * link.log_derivative_slopes(at)[0] / 2])
+
+    in_eta, in_variance = _normal_mean(both, eta, variance)
+    return in_eta, in_variance
+
+
+def _normal_mean(
+    function: Callable[[Floats], Floats], eta: Floats, variance: Floats | float
+) -> Floats:
     # The trapezoid rule converges geometrically here, and unlike Gauss-Hermite's its nodes can be
     # kept close on the link's scale, for any standard deviation that a fit may have.
     deviation = np.sqrt(variance)
     widest = min(float(np.max(deviation, initial=1.0, where=np.isfinite(deviation))), 60)
     reach = min(8 + widest, 12)
     nodes = np.linspace(-reach, reach, 2 * int(reach * widest / 0.4) + 1)
-    mean = np.zeros(np.broadcast(eta, deviation).shape)
-    for node, weight in zip(nodes, special.softmax(-(nodes**2) / 2), strict=True):
-        mean += weight * link.inverse(eta + node * deviation)
-    return mean
+    pairs = zip(nodes, special.softmax(-(nodes**2) / 2), strict=True)
+    return np.asarray(sum(weight * function(eta + node * deviation) for node, weight in pairs))

@@ -21,6 +21,7 @@ from mushstat.report.plots.style import Target, canvas, styled
 
 # Ratios beyond this, or below its inverse, are off the scale.
 GREATEST_RATIO = 1e8
+MOST_GROUPS_NAMED = 40
 
 
 class _Rows(NamedTuple):
@@ -131,6 +132,26 @@ def _bars(target: Target, values: pd.Series) -> tuple[Axes, _Rows]:
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     ax.axvline(0, color=style.MUTED, linewidth=0.8)
     return ax, rows
+
+
+@styled
+def random_effects(table: pd.DataFrame, ax: Target = None) -> Axes:
+    """A caterpillar plot: each ``level``'s ``estimate`` on its interval, the highest first."""
+    ranked = table.sort_values("estimate", ascending=False, kind="stable")
+    if len(ranked) <= MOST_GROUPS_NAMED:
+        rows = _plain_rows(pd.Index(ranked["level"]))
+        axes = _row_axes(ax, rows, least=0.17)
+        _dots(axes, rows.positions, ranked)
+    else:
+        # Evenly through the ranks, as many as can be told apart.
+        ranks = np.unique(np.linspace(0, len(ranked) - 1, 1000).round().astype(int))
+        axes, shown = canvas(ax, 4.4, 4.4), ranked.iloc[ranks]
+        axes.hlines(ranks + 1, shown["conf_low"], shown["conf_high"], color="#7db8dc", lw=0.7)
+        axes.plot(shown["estimate"].to_numpy(), ranks + 1, ".", color=style.BLUE, ms=3)
+        axes.set(ylabel="Rank of the group", ylim=(1.02 * len(ranked), -0.02 * len(ranked)))
+    axes.axvline(0, color=style.MUTED, linewidth=0.8)
+    axes.set_xlabel(style.label(f"Difference from the average group, {table.attrs['scale']}", 44))
+    return axes
 
 
 def _class_shares(counts: pd.DataFrame, rows: _Rows, target: Target) -> Axes:

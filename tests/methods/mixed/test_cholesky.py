@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from mushstat.design.matrix import RandomTerm
 from mushstat.errors import MushstatError
 from mushstat.methods.mixed.cholesky import Cholesky
-from mushstat.methods.mixed.design import RandomDesign, RandomTerm
+from mushstat.methods.mixed.design import RandomDesign
 
 
 def intercepts(*codes):

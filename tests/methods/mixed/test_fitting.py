@@ -5,14 +5,16 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, special, stats
 
+from mushstat.design.matrix import RandomTerm
 from mushstat.errors import MushstatError
+from mushstat.families.family import FAMILIES
 from mushstat.families.links import LINKS
-from mushstat.methods.mixed.design import RandomDesign, RandomTerm
+from mushstat.methods.mixed import fitting
+from mushstat.methods.mixed.design import RandomDesign
 from mushstat.methods.mixed.fitting import fit_mixed
 from mushstat.methods.mixed.laplace import LaplaceLikelihood
 from mushstat.methods.mixed.likelihood import GaussianLikelihood
 from mushstat.methods.mixed.result import marginal_mean
-from tests.methods.mixed.public import family_of
 from tests.simulations import mixed as simulation
 
 N = 180
@@ -32,6 +34,10 @@ Y = {
 INTERCEPT = RandomTerm("(1 | g)", GROUP, X[:, :1])
 SLOPE = RandomTerm("(x | g)", GROUP, X[:, :2])
 CROSSED = [RandomTerm("(1 | item)", ITEM, X[:, :1]), SLOPE]
+
+
+def family_of(name, link=None):
+    return replace(FAMILIES[name], link=LINKS[link]) if link else FAMILIES[name]
 
 
 def fit(name, terms=(INTERCEPT,), x=X, y=None, link=None, **arguments):
@@ -112,7 +118,7 @@ def test_a_count_stands_for_repeated_rows(name, terms):
     short = fit(name, terms, count=count, weight=weight, offset=OFFSET)
 
     assert_same(short, long)
-    assert_allclose(short.linear_predictor[rows], long.linear_predictor, atol=1e-3)
+    assert_allclose(short.random_part(terms)[0][rows], long.random_part(repeated)[0], atol=1e-3)
     for found in (short, long):
         empty = found.terms[-1]
         assert_allclose(empty.modes[3], 0)
@@ -132,7 +138,7 @@ def test_units_and_origins_change_nothing(name):
     assert_allclose(change @ moved.estimates, plain.estimates, atol=1e-4)
     assert_allclose(moved.terms[0].variance(x[:, :2]), plain.terms[0].variance(X[:, :2]), 1e-3)
     effects = np.sum(moved.terms[0].modes[GROUP] * x[:, :2], axis=1)
-    assert_allclose(moved.linear_predictor, x @ moved.estimates + effects, atol=1e-7)
+    assert_allclose(effects, plain.random_part([SLOPE])[0], atol=1e-3)
 
 
 @pytest.mark.parametrize("name", Y)
@@ -168,7 +174,9 @@ def test_of_two_maxima_the_higher_is_found():
     slope = RandomTerm("", data["a"].to_numpy(), data[["x"]].to_numpy())
     alone = fit(family, [slope], data[["one", "x", "w"]].to_numpy(), data["y"], quadrature=1)
 
-    assert simulation.fit(data, family, structure).log_likelihood > alone.log_likelihood - 1e-6
+    assert (
+        simulation.outcome(data, family, structure)["log_likelihood"] > alone.log_likelihood - 1e-6
+    )
 
 
 @pytest.mark.parametrize(
@@ -220,5 +228,20 @@ def test_the_marginal_mean_is_the_integral(link):
     assert_allclose(marginal_mean(link, eta, deviation**2), expected, rtol=1e-7)
 
 
+def test_quadrature_that_has_not_settled_says_so(monkeypatch):
+    monkeypatch.setattr(fitting, "_POINTS", (5, 9))
+
+    assert "had not settled" in fit("binomial", y=1.0 * (4 * EFFECT + NOISE > 0)).problem
+
+
 def test_awkward_designs_converge():
-    assert all(simulation.fit(*simulation.design(seed)).converged for seed in range(54))
+    outcomes = [simulation.outcome(*simulation.design(seed)) for seed in range(54)]
+
+    assert not any(each["named"] or each["refused"] for each in outcomes)
+
+
+def test_where_a_variance_runs_off_the_highest_of_laplaces_maxima_is_found():
+    found = simulation.outcome(*simulation.design(5122))
+
+    assert found["named"]
+    assert found["log_likelihood"] > -4.852  # As lme4's.
