@@ -139,9 +139,9 @@ class EffectVerbs(CoefficientVerbs):
         -------
         pandas.DataFrame
             A row for each that applies: ``check`` (``proportional_odds``, ``dispersion``,
-            ``linearity``, ``equal_variance`` or ``influence``), ``variable`` (empty for the whole
-            model), ``statistic``, ``df``, ``p_value``, ``detail``, which gives the remedy, and
-            ``failed``, which allows for the number of variables that were tested.
+            ``linearity``, ``equal_variance``, ``influence`` or ``singular``), ``variable`` (empty
+            for the whole model), ``statistic``, ``df``, ``p_value``, ``detail``, which gives the
+            remedy, and ``failed``, which allows for the number of variables that were tested.
         """
         table = check_table(self._study, self._likelihood("checks of assumptions"))
         del table["finding"], table["remedy"], table.attrs["skipped"]

@@ -65,7 +65,9 @@ def test_what_needs_classes_says_what_to_use(weights, births):
             ask()
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in (*OF_CLASSES, "history")])
+@pytest.mark.parametrize(
+    "kind", [k for k in KINDS if k not in (*OF_CLASSES, "history", "random_effects")]
+)
 @pytest.mark.parametrize("name", ["weights", "rates"])
 def test_every_plot_is_legible_and_says_nothing_of_classes(kind, name, request):
     fit = request.getfixturevalue(name)

@@ -50,6 +50,8 @@ def test_every_kind_is_legible_and_leaves_the_settings_alone(kind, classes, requ
     if kind == "residuals":
         with warnings.catch_warnings(action="ignore", category=ms.MushstatWarning):
             fit = ms.glm(fit.formula, request.getfixturevalue("data"))
+    if kind == "random_effects":
+        fit = ms.glm("edibility ~ (1 | odor)", request.getfixturevalue("data"))
     before = dict(mpl.rcParams.copy())
     ax = (fit[ANSWERED_BY[kind]] if kind in ANSWERED_BY else fit).plot(kind, Figure())
     assert faults(ax) == []
