@@ -9,14 +9,15 @@ from scipy import linalg, sparse
 
 from mushstat.arrays import Array, Bools, Floats
 from mushstat.data.distinct import distinct_rows
-from mushstat.design.cases import CaseTable
+from mushstat.design.cases import Cases, CaseTable
 from mushstat.design.features import Features
 from mushstat.design.matrix import ModelMatrix, model_matrix
 from mushstat.design.new_rows import read_rows
 from mushstat.errors import MushstatError, listing, show
 from mushstat.families.family import Family
+from mushstat.inference.contrasts import on_coefficients
 from mushstat.inference.random_effects import compare_mixed
-from mushstat.inference.sampling import likelihood_model, with_covariance
+from mushstat.inference.sampling import find_estimates, likelihood_model, with_covariance
 from mushstat.methods.linear.aliasing import reduce_model_matrix
 from mushstat.methods.linear.covariance import Test, chi_squared
 from mushstat.methods.linear.estimates import Estimates
@@ -56,40 +57,50 @@ def _tabulate(tests: list[Test], index: pd.Index, study: Study) -> pd.DataFrame:
 def term_tests(study: Study, tuned: Tuned) -> pd.DataFrame:
     """Type II tests: each term after all those that do not contain it, as ``car::Anova``."""
     fit, robust = likelihood_model(tuned).fit, _robust(study)
+    if fit.is_restricted:
+        tests = wald_term_tests(find_estimates(study, tuned), fit.x, fit.cases)
+    else:
+        tests = {name: _term_test(fit, own, other, robust) for name, own, other in _terms(fit.x)}
+    return _tabulate(list(tests.values()), pd.Index(list(tests), name="term"), study)
+
+
+def _terms(x: ModelMatrix) -> Iterator[tuple[str, Bools, Bools]]:
+    """Each term's name, its columns, and those of the terms that do not contain it."""
     # By predictor, so that a missing indicator is tested with the predictor that it marks.
-    terms = [{fit.x.layout.columns[s].predictor for s in c.sources} for c in fit.x.columns]
-    named = {column.term: term for column, term in zip(fit.x.columns, terms, strict=True) if term}
-    tests = []
-    for term in named.values():
-        is_own = np.array([term == other for other in terms])
-        is_other = np.array([not term <= other for other in terms])
-        if fit.is_restricted:
-            tests.append(_wald_after(fit, is_other, is_own))
-        # The fit itself is the larger model, unless the term is inside another or in an aliasing.
-        elif (is_own | is_other).all() and not fit.reduction.null[is_own].any():
-            tests.append(_test_columns(fit, fit, is_own, robust))
-        else:
-            order = np.concatenate([np.flatnonzero(is_other), np.flatnonzero(is_own)])
-            tests.append(_test_last(fit, fit.x.select(order), int(is_own.sum()), robust))
-    return _tabulate(tests, pd.Index(list(named), name="term"), study)
+    terms = [{x.layout.columns[s].predictor for s in c.sources} for c in x.columns]
+    named = {column.term: term for column, term in zip(x.columns, terms, strict=True) if term}
+    for name, term in named.items():
+        yield name, np.array([term == t for t in terms]), np.array([not term <= t for t in terms])
 
 
-def _wald_after(fit: Regression, is_other: Bools, is_own: Bools) -> Test:
-    """The F test of the `is_own` columns after the `is_other`, without a refit, as lmerTest's.
+def _in_order(x: ModelMatrix, is_other: Bools, is_own: Bools) -> ModelMatrix:
+    return x.select(np.concatenate([np.flatnonzero(is_other), np.flatnonzero(is_own)]))
 
-    The hypothesis is that of least squares: rows of the unit triangle in the ordered columns' QR.
+
+def _term_test(fit: Regression, is_own: Bools, is_other: Bools, robust: Robust | None) -> Test:
+    # The fit itself is the larger model, unless the term is inside another or in an aliasing.
+    if (is_own | is_other).all() and not fit.reduction.null[is_own].any():
+        return _test_columns(fit, fit, is_own, robust)
+    return _test_last(fit, _in_order(fit.x, is_other, is_own), int(is_own.sum()), robust)
+
+
+def wald_term_tests(estimates: Estimates, x: ModelMatrix, cases: Cases) -> dict[str, Test]:
+    """Type II Wald tests of any estimates, with no refit. `x` has the rows of the `cases`.
+
+    The hypotheses are those of least squares, and are written as lmerTest writes them: as rows of
+    the unit triangle in the QR decomposition of the columns, with the term after the others.
     """
-    x = fit.x.select(np.concatenate([np.flatnonzero(is_other), np.flatnonzero(is_own)]))
-    reduction, _ = reduce_model_matrix(x)
-    is_tested = np.flatnonzero(reduction.kept) >= is_other.sum()
-    if not is_tested.any():
-        return chi_squared(np.nan, 0)
-    estimates, sizes = with_covariance(fit, "model"), np.bincount(fit.cases.row, fit.cases.count)
-    lower = cholesky(reduction.matrix.gram(sizes * 1.0))
-    residuals = (np.linalg.inv(lower).T / lower.diagonal())[:, is_tested].T
-    gradients = estimates.predictor(fit.x)[1]
-    rows = np.array([gradients.total(sizes * (reduction.matrix @ each)) for each in residuals])
-    return estimates.covariance.wald_test(rows, rows @ estimates.theta)
+    sizes, tests = np.bincount(cases.row, cases.count, x.n_rows).astype(float), {}
+    for name, is_own, is_other in _terms(x):
+        reduction, _ = reduce_model_matrix(_in_order(x, is_other, is_own))
+        is_tested = np.flatnonzero(reduction.kept) >= is_other.sum()
+        tests[name] = chi_squared(np.nan, 0)
+        if is_tested.any():
+            lower = cholesky(reduction.matrix.gram(sizes))
+            recipes = (np.linalg.inv(lower).T / lower.diagonal()).T[is_tested]
+            rows = np.array([x.total(sizes * (reduction.matrix @ each)) for each in recipes])
+            tests[name] = estimates.wald_test(on_coefficients(estimates, rows * ~is_other))
+    return tests
 
 
 def _joined(small: ModelMatrix, fit: Regression) -> ModelMatrix | None:

@@ -95,7 +95,7 @@ def estimate_contrasts(
     """
     is_aliased = _unestimable(estimates, weights).any(axis=1)
     is_aliased = np.tile(is_aliased, n_blocks(estimates.family))
-    combinations = _to_coefficients(estimates, weights)
+    combinations = on_coefficients(estimates, weights)
     table = wald_tests(estimates, combinations, level)
     table = table.assign(estimate=estimates.combine(combinations))
     table.loc[is_aliased] = np.nan
@@ -141,7 +141,7 @@ def column_test(estimates: Estimates, weights: Floats) -> Test:
         weights = np.vstack([weights[~is_moved], mixes @ (weights[is_moved] / sizes)])
     if not len(weights):
         return chi_squared(np.nan, 0)
-    return estimates.wald_test(_to_coefficients(estimates, weights))
+    return estimates.wald_test(on_coefficients(estimates, weights))
 
 
 def _unestimable(estimates: Estimates, weights: Floats) -> Bools:
@@ -150,7 +150,7 @@ def _unestimable(estimates: Estimates, weights: Floats) -> Bools:
     return np.asarray(np.abs(weights @ null) > UNDETERMINED * (np.abs(weights) @ np.abs(null)))
 
 
-def _to_coefficients(estimates: Estimates, weights: Floats) -> Floats:
+def on_coefficients(estimates: Estimates, weights: Floats) -> Floats:
     """Weights on the model matrix's columns, as weights on coefficients that are not aliased."""
     if isinstance(estimates.family, Cumulative):
         weights = np.pad(weights[:, 1:], [(0, 0), (0, estimates.family.n_classes - 1)])
