@@ -5,9 +5,9 @@ from mushstat.report.findings import Findings
 from mushstat.report.sections import compose
 
 
-def sections(fit, test=None, labels=None, **options):
+def sections(fit, test=None, labels=None, names=None, **options):
     """The report's blocks by heading, without the cost of drawing."""
-    document = compose(Findings(fit._study.relabelled(labels), test, **options), None)
+    document = compose(Findings(fit._study.relabelled(labels), test, **options), None, names)
     return {section.title: section.blocks for section in document.sections if section.blocks}
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -113,8 +113,10 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
         path: str | PathLike[str],
         test: Any = None,
         *,
+        sections: Sequence[str] | str | None = None,
         title: str | None = None,
         labels: Mapping[str, str] | None = None,
+        per: Mapping[str, float] | None = None,
         threshold: float = 0.5,
         level: float = 0.95,
         unseen: str = "error",
@@ -123,6 +125,9 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
     ) -> Path:
         """Write the analysis as one HTML or Word file that needs nothing else to be read.
 
+        A likelihood model without folds or a test set gets the report of an effect study, and any
+        other fit that of a prediction model.
+
         Parameters
         ----------
         path
@@ -130,10 +135,18 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             report is complete.
         test
             Rows that training never saw. Without them, performance is cross-validated.
+        sections
+            The sections to write, in this order. An effect study has ``"summary"``, ``"data"``,
+            ``"estimates"``, ``"curves"``, ``"means"``, ``"checks"``, ``"cautions"``, ``"methods"``
+            and ``"appendix"``. A prediction model has ``"associations"``, ``"tuning"``,
+            ``"comparison"``, ``"performance"``, ``"importance"`` and ``"coefficients"`` in place of
+            the third to sixth, and no appendix. One that does not apply is left out.
         title
             The heading. The default names the response.
         labels
             What to call the variables, over the labels of `fit`.
+        per
+            The rise in a number that its estimate is for, as in `table`.
         threshold
             The least probability at which a case is called positive.
         level
@@ -148,15 +161,18 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
         pathlib.Path
             The file written.
         """
-        from mushstat.report import files, findings, sections
+        from mushstat.report import files, findings
+        from mushstat.report.sections import compose
 
         file = files.check_destination(path)
         if not isinstance(title, str | None):
             raise MushstatError(f"title must be text; got {show(title)}.")
         scoring = test, threshold, level, unseen, seen, weights
-        found = findings.Findings(self._study.relabelled(labels), *scoring, mushstat.__version__)
+        found = findings.Findings(
+            self._study.relabelled(labels), *scoring, mushstat.__version__, per
+        )
         with library_warnings():
-            files.write(sections.compose(found, title), file)
+            files.write(compose(found, title, sections), file)
         return file
 
 

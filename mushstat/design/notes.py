@@ -28,16 +28,19 @@ class Note(str):
 
 
 class Exclusion(Note):
-    """Cases that were left out, and why. Of those with missing values, `details` has the counts.
+    """Cases that were left out, and why.
 
     Attributes
     ----------
+    gaps
+        If they have missing values, how many lack each variable.
     condition
         The subset that they did not meet, if that is the `reason`.
     """
 
     n_cases: int
     reason: Reason
+    gaps: dict[str, int]
     condition: str
 
     @classmethod
@@ -57,6 +60,7 @@ class Exclusion(Note):
         }[reason]
         note = cls.of(f"{count_cases(n_cases)} left out {why}", counts_of(gaps or {}))
         note.n_cases, note.reason, note.condition = int(n_cases), reason, condition
+        note.gaps = dict(gaps or {})
         return note
 
 

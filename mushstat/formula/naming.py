@@ -1,5 +1,6 @@
 """What a reader calls a formula's variables: "Age (years)", where ``ns(age, 3)`` was typed."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -11,6 +12,8 @@ from mushstat.formula.variables import Variable
 
 # These say how their first argument enters a model, and leave what it measures as it is.
 CODINGS = ("I", "ns", "bs", "cr", "poly", *FACTOR_MAKERS)
+# What follows a word that names a function or an argument, and so no column.
+_CALLED = re.compile(r"\s*(\(|=(?!=))")
 POWERS = {"2": "²", "3": "³"}
 
 
@@ -32,10 +35,9 @@ def label_variables(variables: Iterable[Variable], labels: Mapping[str, str]) ->
 def spell(expression: str, labels: Mapping[str, str]) -> str:
     """An expression with labels for its columns, and with squares and cubes raised."""
     tokens, pieces, end = tokenize(expression), [], 0
-    after = [*(token.text for token in tokens[1:]), ""]
-    for token, following in zip(tokens, after, strict=True):
+    for token in tokens:
         gap, text, end = expression[end : token.start], token.text, token.end
-        if token.kind in ("word", "backticks") and following not in ("(", "="):
+        if token.kind in ("word", "backticks") and not _CALLED.match(expression, end):
             text = labels.get(token.content, token.content)
         if text in POWERS and token.kind == "number" and pieces[-1:] in (["^"], ["**"]):
             pieces[-2:] = [POWERS[text]]

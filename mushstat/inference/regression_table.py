@@ -141,7 +141,7 @@ def regression_table(
         `CRUDE` and ``crude_note``, for which a variable that interacts gets lines of its own.
     """
     grid, estimates = ReferenceGrid.of(study), find_estimates(study, tuned)
-    outcome, blocks = study.table.outcome, list(find_blocks(grid, _read_units(grid, per)))
+    outcome, blocks = study.table.outcome, list(find_blocks(grid, read_units(grid, per)))
     table = tabulate(study, grid, blocks, estimates, level)
     p_term = {name: joint_test(grid, estimates, name).p_value for name in grid.readers}
     table["p_term"] = table["variable"].map(p_term).astype(float)
@@ -247,7 +247,8 @@ def _with_crude(
     return table.assign(**{c: table[c].astype("string").fillna("") for c in ("note", "crude_note")})
 
 
-def _read_units(grid: ReferenceGrid, per: object) -> dict[str, float]:
+def read_units(grid: ReferenceGrid, per: object) -> dict[str, float]:
+    """The user's ``per``, checked, by variable."""
     if not isinstance(per, Mapping | None):
         raise MushstatError(f"per must be a dict such as {{'age': 10}}; got {show(per)}.")
     units = {}

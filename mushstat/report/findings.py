@@ -1,6 +1,6 @@
 """The tables behind plots and reports. Each is made once, when it is first asked for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -20,10 +20,13 @@ from mushstat.evaluation.performance import class_areas, confusion_matrix, evalu
 from mushstat.evaluation.permutation import permutation_table
 from mushstat.evaluation.predictions import Predictions, held_out
 from mushstat.inference.diagnostics import fit_statistics
+from mushstat.inference.grid import ReferenceGrid
 from mushstat.inference.level_contrasts import level_estimates
+from mushstat.inference.regression_table import read_units
 from mushstat.inference.sampling import describe_covariance, few_groups_caution, likelihood_model
 from mushstat.methods.method import HasCoefficients
 from mushstat.methods.registry import find_method
+from mushstat.report.effect_findings import EffectFindings
 from mushstat.report.sample import Sample
 from mushstat.report.wording import quoted
 from mushstat.resampling.study import Study, Tuned
@@ -148,9 +151,9 @@ class Regression(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """A study, with ``evaluate``'s arguments and mushstat's version.
+    """A study, with ``evaluate``'s arguments, mushstat's version, and ``report``'s own.
 
-    A finding that does not apply is None.
+    `sections` are those that are being written. A finding that does not apply is None.
     """
 
     study: Study
@@ -161,6 +164,8 @@ class Findings:
     seen: str = "error"
     weights: Any = None
     version: str = ""
+    per: Mapping[str, float] | None = None
+    sections: Collection[str] = ()
 
     def __post_init__(self) -> None:
         self.study.table.outcome.check_threshold(self.threshold)
@@ -202,6 +207,19 @@ class Findings:
     def performance(self) -> Performance | None:
         """`scored`, if there are folds or a test set."""
         return self.scored if self.scored.on_test or self.study.folds else None
+
+    @property
+    def is_effect_study(self) -> bool:
+        """Whether the model is a likelihood's, with nothing to score its predictions on."""
+        return self.study.selected.method.likelihood and self.new is None and not self.study.folds
+
+    @cached_property
+    def effects(self) -> EffectFindings | None:
+        """What the `linear` model says of each variable, if it has a likelihood."""
+        if self.linear is None or not self.linear.method.likelihood:
+            return None
+        is_quick = not self.is_effect_study and "checks" not in self.sections
+        return EffectFindings(self.study, self.linear, self.sample, self.level, self.per, is_quick)
 
     def curves(self, tabulate: Callable[[Predictions], pd.DataFrame]) -> dict[str, pd.DataFrame]:
         """A curve for each method, by its title; with more classes, for each class."""
@@ -257,7 +275,7 @@ class Findings:
         return level_estimates(self.study, tuned, self.level, units)
 
     @cached_property
-    def regression(self) -> Regression | None:
+    def linear(self) -> Tuned | None:
         """The best likelihood model, one with finite estimates first; else the best linear one."""
         study = self.study
 
@@ -265,13 +283,18 @@ class Findings:
             return any(caution.kind == "separation" for caution in study.cautions(tuned))
 
         linear = [tuned for tuned in study.tuned if isinstance(tuned.model, HasCoefficients)]
-        if not linear or not self.sample.predictors:
+        return min(linear, key=lambda t: (not t.method.likelihood, is_separated(t)), default=None)
+
+    @cached_property
+    def regression(self) -> Regression | None:
+        """The `linear` model's estimates."""
+        study, tuned = self.study, self.linear
+        if tuned is None or not self.sample.predictors:
             return None
-        tuned = min(linear, key=lambda each: (not each.method.likelihood, is_separated(each)))
-        is_tested = tuned.method.likelihood
+        is_tested, given = tuned.method.likelihood, read_units(ReferenceGrid.of(study), self.per)
         return Regression(
             tuned.method.name,
-            self.coefficients(tuned, self.sample.units),
+            self.coefficients(tuned, self.sample.units | given),
             fit_statistics(likelihood_model(tuned)).iloc[0] if is_tested else None,
             describe_covariance(study) if is_tested else "",
             few_groups_caution(study),

@@ -15,17 +15,19 @@ from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import CaseTable
 from mushstat.design.features import Column
 from mushstat.design.new_rows import screen_inputs
-from mushstat.formatting import summary_formats
+from mushstat.formatting import percent, summary_formats
+from mushstat.formula.naming import spell
 from mushstat.formula.syntax import Call, Name
 from mushstat.formula.variables import Variable
 from mushstat.inference.scales import Scale, scale_of
-from mushstat.outcomes.classes import Classes
+from mushstat.outcomes.classes import Classes, Trials
 from mushstat.outcomes.outcome import Outcome
-from mushstat.report.wording import series, subject
+from mushstat.report.wording import quoted, series, subject
 from mushstat.stats.weighted import weighted_mean, weighted_quantile, weighted_sd
 
 # A rise of 1 is lost in a greater standard deviation.
 GREATEST_SPREAD = 100
+MOST_CLASSES_NAMED = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +91,45 @@ class Sample:
         )
 
     @property
+    def logged(self) -> str:
+        """The column y, if the model is linear in ``log(y)``; else empty."""
+        match self.blueprint.formula.response:
+            case Variable(tree=Call("log", [Name(column)], [])) if self.outcome.family.is_linear:
+                return column
+        return ""
+
+    @cached_property
+    def unlogged(self) -> "Sample":
+        """The same cases, with the response as it was measured if it is `logged`."""
+        if not self.logged:
+            return self
+        cases = replace(self.table.cases, y=np.exp(self.table.cases.y))
+        outcome = replace(self.outcome, name=self.logged)
+        return replace(self, table=replace(self.table, cases=cases, outcome=outcome))
+
+    @property
+    def has_trials(self) -> bool:
+        """Whether each row of the data counts events out of trials."""
+        return isinstance(self.outcome, Trials)
+
+    @property
+    def unit(self) -> str:
+        """What `n_cases` counts."""
+        return "trial" if self.has_trials else "case"
+
+    def spelt(self, expression: str) -> str:
+        """An expression of the formula language, with labels for its columns."""
+        return spell(expression, self.blueprint.labels)
+
+    @property
+    def exposure(self) -> str:
+        """What the offset is the logarithm of."""
+        match self.blueprint.formula.offsets:
+            case [Variable(tree=Call(_, [Call("log", [_], [])]))] if self.offset.startswith("log("):
+                return self.offset[4:-1]
+        return f"exp({self.offset})"
+
+    @property
     def offset(self) -> str:
         """The formula's offsets; empty without any."""
         typed = (variable.name for variable in self.blueprint.formula.offsets)
@@ -123,6 +164,24 @@ class Sample:
         moments = {"mean": moment(weighted_mean(y, counts)), "sd": moment(sd)}
         values = {"median": median, "least": y.min(), "greatest": y.max()}
         return moments | {name: quantile(value) for name, value in values.items()}
+
+    def balance(self) -> str:
+        """A sentence on the response's distribution."""
+        if self.outcome.kind != "classes":
+            text = "The outcome has a mean of {mean} (SD {sd}) and a median of {median}, and runs "
+            return (text + "from {least} to {greatest}.").format(**self.spread())
+        sizes = self.class_sizes
+        if len(sizes) > MOST_CLASSES_NAMED:
+            spread = f"{min(sizes):,}" + f" to {max(sizes):,}" * bool(min(sizes) < max(sizes))
+            return f"The {len(sizes):,} classes have {spread} cases each."
+        if self.has_trials:
+            return f"Among them were {self.count(sizes.iloc[self.outcome.event_output])} events."
+        classes = (f"{quoted(label)} in {self.count(size)}" for label, size in sizes.items())
+        return f"Among them, the outcome is {series(classes)}."
+
+    def count(self, part: int) -> str:
+        """Some of the cases, with their share."""
+        return f"{part:,} ({percent(part / self.n_cases)})" if part else "0"
 
     @property
     def predictors(self) -> list[Column]:
@@ -208,7 +267,4 @@ class Sample:
             return f"mean {outcome.name}"
         if link == "identity":
             return f"mean {outcome.name}, less {self.offset}"
-        match self.blueprint.formula.offsets:
-            case [Variable(tree=Call(_, [Call("log", [Name()], [])]), columns=[column])]:
-                return f"rate of {outcome.name} per unit of {self.label(column)}"
-        return f"rate of {outcome.name} per unit of exp({self.offset})"
+        return f"rate of {outcome.name} per unit of {self.exposure}"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from mushstat.formatting import Format, estimate_format, round_number, score, score_format
+from mushstat.formatting import Format, estimate_format, p_value, round_number, score, score_format
 from mushstat.outcomes.classes import Classes, Trials
 from mushstat.outcomes.outcome import Outcome
 from mushstat.resampling.study import Study, Tuned
@@ -39,6 +39,12 @@ def confidence(level: float) -> str:
 def interval(level: float) -> str:
     """``95% CI``."""
     return f"{confidence(level)}\N{NO-BREAK SPACE}CI"
+
+
+def p_is(value: float) -> str:
+    """``p = 0.012``, ``p < 0.001``."""
+    text = p_value(value)
+    return f"p\xa0<\xa0{text[1:]}" if text.startswith("<") else f"p\xa0=\xa0{text}"
 
 
 def term(row: Mapping[Any, Any]) -> str:

@@ -95,12 +95,15 @@ def test_without_a_test_set_the_summary_quotes_the_corrected_score(fit):
 
 def test_an_ordered_factor_has_an_odds_ratio_for_each_level(births):
     births = births.assign(visits=births["ftv"].clip(upper=2))
-    report = sections(ms.fit("low ~ ordered(visits) + age", births, "glm", cv=None))
+    report = sections(ms.fit("low ~ ordered(visits) + age", births, "glm", cv=2))
     ratios = np.exp(smf.logit("low ~ C(visits) + age", births).fit(disp=False).params)
     expected = [["0", "1 (reference)"]]
     expected += [[name, f"{r:.2f}"] for name, r in zip(["1", "2", "age"], ratios[1:], strict=True)]
     assert [row[:2] for row in rows(report["Odds ratios"])[1:]] == expected
-    assert list(report) == ["Summary", "Data", "Associations", "Odds ratios", "Cautions", "Methods"]
+
+
+def test_a_model_that_only_predicts_is_said_to_lack_validation(births):
+    report = sections(ms.fit("low ~ age", births, "knn", grid={"k": 5}, cv=None))
     assert "neither cross-validated nor scored" in prose(report["Cautions"])
 
 
@@ -290,20 +293,20 @@ def test_a_ratio_that_the_lasso_set_to_one_is_not_read_as_no_effect(data):
 
 def test_a_ratio_is_for_a_rise_that_suits_the_predictors_scale(births):
     births = births.assign(grams=births["lwt"] * 453.6)
-    report = sections(ms.fit("low ~ grams", births, "glm", cv=None))
+    report = sections(ms.fit("low ~ grams", births, "glm", cv=2))
     peer = smf.logit("low ~ I(grams / 10000)", births).fit(disp=False)
     ratio, (low, high) = np.exp(peer.params.iloc[1]), np.exp(peer.conf_int().iloc[1])
     expected = ["grams (per 10,000)", f"{ratio:.2f}", f"{low:.2f} to {high:.2f}"]
     assert rows(report["Odds ratios"])[0][:3] == expected
     assert "for a rise of 10,000 in grams" in prose(report["Summary"])
-    interacting = sections(ms.fit("low ~ grams * smoke", births, "glm", cv=None))
+    interacting = sections(ms.fit("low ~ grams * smoke", births, "glm", cv=2))
     assert rows(interacting["Odds ratios"])[0][0] == "grams"
 
 
 def test_a_share_is_rescaled_but_a_rare_indicator_is_not(births):
     births = births.assign(share=births["lwt"] / 1000, rare=births["age"].gt(35) * 1)
     births.loc[births.index[::20], "share"] = np.nan
-    report = sections(ms.fit("low ~ share + rare", births, "firth", cv=None, na_action="keep"))
+    report = sections(ms.fit("low ~ share + rare", births, "firth", cv=2, na_action="keep"))
     names = [row[0] for row in rows(report["Odds ratios"])]
     assert (names[0], names[-1]) == ("share (per 0.01)", "rare")
 
@@ -322,7 +325,7 @@ def test_the_summary_says_when_the_model_may_be_guessing():
 
 
 def test_each_class_has_its_part_of_the_odds_ratios(births):
-    table = rows(sections(ms.fit("C(race) ~ age", births, "glm", cv=None))["Odds ratios"])
+    table = rows(sections(ms.fit("C(race) ~ age", births, "glm", cv=2))["Odds ratios"])
     ratios = np.exp(smf.mnlogit("race ~ age", births).fit(disp=False).params.loc["age"])
     assert [row[:2] for row in table] == [
         ["“2” against “1”"],
@@ -333,7 +336,7 @@ def test_each_class_has_its_part_of_the_odds_ratios(births):
 
 
 def test_the_methods_paragraph_names_a_multinomial_model(data):
-    fit = ms.fit("habitat ~ cap_diameter", data, "glm", cv=None)
+    fit = ms.fit("habitat ~ cap_diameter", data, "glm", cv=2)
     assert "We used multinomial logistic regression." in prose(sections(fit)["Methods"])
 
 
@@ -355,7 +358,9 @@ def test_ratios_come_from_a_likelihood_model_with_finite_estimates(births):
 def test_an_interaction_without_its_margins_has_a_reference_cell(births, dropped):
     births = births.assign(cell=births["race"].astype(str) + ":" + births["smoke"].astype(str))
     births = births[births["cell"] != dropped]
-    report = sections(ms.glm("low ~ factor(race):factor(smoke)", births))
+    report = sections(
+        ms.glm("low ~ factor(race):factor(smoke)", births), names=["coefficients", "cautions"]
+    )
     table = {row[0]: row[1] for row in rows(report["Odds ratios"])[1:]}
     reference = "2:0" if dropped else "1:0"
     assert table[reference] == "1 (reference)"
@@ -364,7 +369,7 @@ def test_an_interaction_without_its_margins_has_a_reference_cell(births, dropped
     ratios = risk / (1 - risk) / (risk / (1 - risk))[reference]
     for cell, ratio in ratios.drop(reference).items():
         assert float(table[cell]) == pytest.approx(ratio, abs=0.05)
-    assert ("Redundant" in prose(report["Cautions"])) == bool(dropped)
+    assert ("Redundant" in prose(report.get("Cautions", []))) == bool(dropped)
 
 
 def test_a_warning_that_several_tables_give_is_said_once(data):

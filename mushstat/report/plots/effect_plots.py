@@ -27,10 +27,11 @@ CURVE_STEPS = 25
 
 
 @styled
-def effects(table: pd.DataFrame, sample: Sample, ax: Target = None) -> Axes:
+def effects(table: pd.DataFrame, sample: Sample, ax: Target = None, quantity: str = "") -> Axes:
     """An `effect_table`: curves with bands along a number, or dots on intervals for levels.
 
-    Each class, and each level of ``by``, is a series.
+    Each class, and each level of ``by``, is a series. `quantity` replaces the name of the risk or
+    mean.
     """
     series, name = _series(table, sample), str(table.index.names[-1])
     levels = table.index.unique(-1)
@@ -53,7 +54,7 @@ def effects(table: pd.DataFrame, sample: Sample, ax: Target = None) -> Axes:
     along, across = (axes.xaxis, axes.yaxis) if is_curve else (axes.yaxis, axes.xaxis)
     along.set_label_text(style.label(sample.label(name), 44 if is_curve else int(11 * height) - 8))
     subject = "each class" if sample.outcome.width > 2 else wording.subject(sample.shown)
-    quantity = f"Risk of {subject}" if "risk" in table else f"Mean of {subject}"
+    quantity = quantity or f"{'Risk' if 'risk' in table else 'Mean'} of {subject}"
     across.set_label_text(style.label(quantity, 34 if is_curve else 44))
     across.grid(color=style.RULE, linewidth=0.6)
     across.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
@@ -71,7 +72,7 @@ def _series(table: pd.DataFrame, sample: Sample) -> dict[str, pd.DataFrame]:
     if not outer:
         return {"": table}
     names = list(map(sample.label, outer))
-    if sample.outcome.width > 2:
+    if sample.outcome.width > 2 and outer[0] == "class":
         names[0] = sample.shown.name
     texts = [
         describe_level("levels", "", tuple(zip(names, key, strict=False))) for key in table.index

@@ -1,7 +1,7 @@
 """Charts with a labelled row for each method, predictor or level."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -67,15 +67,17 @@ def class_sizes(sizes: pd.Series, ax: Target = None) -> Axes:
 
 
 @styled
-def forest(table: pd.DataFrame, scale: Scale, ax: Target = None) -> Axes:
+def forest(table: pd.DataFrame, scale: Scale, ax: Target = None, *, spans: bool = False) -> Axes:
     """A forest plot of ``estimate`` by ``variable`` and ``level``; logarithmic for ratios.
 
-    A ``reference`` level is a hollow dot. An estimate off the scale is an arrowhead.
+    A ``reference`` level is a hollow dot. An estimate off the scale is an arrowhead. With
+    `spans`, the margin has each interval too.
     """
     records = table.to_dict("records")
     headings = [(f"{r['class']}: " if "class" in r else "") + wording.term(r) for r in records]
     rows = _grouped_rows(headings, table["level"])
-    axes = _row_axes(ax, rows, margin=0.8)
+    figures = ["reference" if r["reference"] else _figure(r, scale, spans) for r in records]
+    axes = _row_axes(ax, rows, margin=max(0.8, style.text_width(figures, 8.5) + 0.15))
     values = table[["estimate", "conf_low", "conf_high"]].astype(float)
     low, high = (_ratio_axis if scale.is_ratio else _difference_axis)(axes, values.to_numpy())
     axes.axvline(scale.null, color=style.MUTED, linewidth=0.8)
@@ -86,9 +88,13 @@ def forest(table: pd.DataFrame, scale: Scale, ax: Target = None) -> Axes:
     axes.plot(nulls, y[is_reference], "o", color=style.MUTED, mfc="white")
     for edge, off, arrow in ((low, estimate < low, CARETLEFT), (high, estimate > high, CARETRIGHT)):
         axes.plot(np.full(off.sum(), edge), y[off], marker=arrow, ms=7, ls="", c=style.RED)
-    _margin(axes, y, ("reference" if r["reference"] else scale.figure(r) for r in records))
+    _margin(axes, y, figures)
     axes.set_xlabel(wording.capital(scale.noun) + " (logarithmic scale)" * scale.is_ratio)
     return axes
+
+
+def _figure(row: Mapping[Any, Any], scale: Scale, spans: bool) -> str:
+    return formatting.with_span(row, scale.format(row)) if spans else scale.figure(row)
 
 
 def is_off_scale(estimates: pd.Series, scale: Scale) -> pd.Series:

@@ -12,6 +12,7 @@ from mushstat.report import wording
 from mushstat.report.document import Block, Facts
 from mushstat.report.findings import Findings, Performance
 from mushstat.report.sample import Sample
+from mushstat.report.sections.checks import TITLES, failures
 from mushstat.report.wording import counted, quoted, series
 from mushstat.resampling.leaderboard import grid_edges
 
@@ -38,9 +39,10 @@ def list_cautions(findings: Findings) -> list[Caveat]:
     return [
         *_on_performance(findings),
         *dict.fromkeys(_on_models(findings)),
+        *_on_assumptions(findings),
         *_on_scoring(findings),
         *_few_events(findings),
-        *_on_data(findings.sample),
+        *_on_data(findings.sample, findings.is_effect_study),
         *_on_grids(findings),
     ]
 
@@ -51,8 +53,17 @@ def explained(findings: Findings) -> list[Block]:
     return [Facts(pairs)] if pairs else []
 
 
+def beware(findings: Findings) -> str:
+    """The summary's sentence on the cautions; empty if there are none."""
+    topics = series(dict.fromkeys(caution.topic for caution in list_cautions(findings)))
+    see = "see Cautions" if "cautions" in findings.sections else "note"
+    return f"Before relying on this, {see}: {topics}." if topics else ""
+
+
 def _on_performance(findings: Findings) -> Iterator[Caveat]:
     scored = findings.performance
+    if findings.is_effect_study:
+        return
     if scored is None:
         yield Caveat(
             "no validation",
@@ -83,13 +94,13 @@ def _on_performance(findings: Findings) -> Iterator[Caveat]:
     if (groups := findings.sample.blueprint.groups) and scored.n_groups is None:
         yield Caveat(
             "a test set without its groups",
-            f"The test set has no column {quoted(groups)}, so its cases were taken "
-            "as independent. If they are not, the intervals are too narrow.",
+            f"The test set has no column {quoted(findings.sample.label(groups))}, so its cases "
+            "were taken as independent. If they are not, the intervals are too narrow.",
         )
     if has_classes:
         yield from _few_scored(scored)
         yield from _one_sided_calls(scored)
-        yield from _miscalibration(scored.calibration)
+        yield from _miscalibration(scored.calibration, _has_failed(findings))
     elif (n_cases := scored.metrics.attrs["n_cases"]) < FEW_CASES:
         yield Caveat(
             "few scored cases",
@@ -124,13 +135,13 @@ def _one_sided_calls(scored: Performance) -> Iterator[Caveat]:
         )
 
 
-def _miscalibration(bins: pd.DataFrame) -> Iterator[Caveat]:
+def _miscalibration(bins: pd.DataFrame, is_misspecified: bool) -> Iterator[Caveat]:
     if evidence := _missed_bins(bins) or _wrong_slope(bins):
-        yield Caveat(
-            "poor calibration",
-            f"The probabilities are poorly calibrated: {evidence}. They should be recalibrated "
-            "before they are quoted as risks.",
-        )
+        remedy = "They should be recalibrated before they are quoted as risks."
+        if is_misspecified:
+            remedy = "The model fails a check of its assumptions, and that should be mended first."
+        text = f"The probabilities are poorly calibrated: {evidence}. {remedy}"
+        yield Caveat("poor calibration", text)
 
 
 def _misses(bins: pd.DataFrame) -> pd.Series:
@@ -207,6 +218,28 @@ def _for_a_reader(findings: Findings, caution: Caution, method: str) -> Caveat:
     return Caveat("separation", text)
 
 
+def _has_failed(findings: Findings) -> bool:
+    """Whether the selected model fails a check."""
+    effects = findings.effects
+    is_selected = effects is not None and effects.tuned is findings.study.selected
+    return bool(effects and is_selected and effects.checks["failed"].any())
+
+
+def _on_assumptions(findings: Findings) -> Iterator[Caveat]:
+    """The failed checks: in full, unless their own section has that."""
+    if not (effects := findings.effects):
+        return
+    table = effects.checks[effects.checks["failed"]]
+    is_said = any(c.kind == "overdispersion" for c in findings.study.cautions(effects.tuned))
+    for check, text in failures(table):
+        name, own = TITLES[check].lower(), table["variable"][table["check"] == check]
+        where = f" for {series(map(findings.sample.label, own), 8)}" * bool(own.any())
+        if "checks" in findings.sections:
+            text = f"The check of {name} fails{where}. Checks of the model gives the remedy."
+        if not (check == "dispersion" and is_said):
+            yield Caveat(f"a failed check of {name}", text)
+
+
 def _on_scoring(findings: Findings) -> Iterator[Caveat]:
     for text in findings.warnings:
         topic = "the test set" if findings.scored.on_test else "scoring"
@@ -228,19 +261,20 @@ def _few_events(findings: Findings) -> Iterator[Caveat]:
         )
 
 
-def _on_data(sample: Sample) -> Iterator[Caveat]:
+def _on_data(sample: Sample, is_effect_study: bool) -> Iterator[Caveat]:
     quality = sample.labelled(sample.quality)
     is_gaussian = sample.outcome.family.name == "gaussian"
     if is_gaussian and (quality["check"] == "skewed_response").any():
+        doubt = "may be inexact" if is_effect_study else "for RMSE and R² may be too narrow"
         yield Caveat(
             "a skewed outcome",
-            "A few large values of the outcome dominate the squared error, so the intervals for "
-            "RMSE and R² may be too narrow. A model on the log scale may suit it better.",
+            "A few large values of the outcome dominate the squared error, so the intervals "
+            f"{doubt}. A model on the log scale may suit it better.",
         )
     for detail in quality["detail"][quality["check"] == "missing_code"]:
         yield Caveat("a likely code for a missing value", detail)
     telling = quality["variable"][quality["check"] == "gives_away"]
-    if len(telling):
+    if len(telling) and not is_effect_study:
         yield Caveat(
             "a predictor that gives the answer away",
             f"The outcome is all but settled by {' or by '.join(telling[:6])} alone. The model is "

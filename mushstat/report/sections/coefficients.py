@@ -1,6 +1,6 @@
 """The section on a linear model's ratios or differences: how to read them, a plot and a table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import pandas as pd
@@ -46,7 +46,7 @@ def estimates(findings: Findings) -> list[Block]:
     header = ["Predictor", capital(scale.noun)]
     if is_tested:
         header += [wording.interval(findings.level), "p"]
-    caption = f"{heading(findings)} from {model}.{_extent(shown, table)}"
+    caption = f"{heading(findings)} from {model}.{extent(shown, table)}"
     laid_out = Table(caption, header, _rows(sample.labelled(shown), sample), _footnote(regression))
     return [Paragraph(text), *_forest_plot(findings, regression, table), laid_out]
 
@@ -93,19 +93,24 @@ def _penalty_effects(values: pd.Series, sample: Sample) -> Iterator[str]:
 
 
 def _leading(table: pd.DataFrame, findings: Findings, most: int) -> pd.DataFrame:
-    """The rows of as many of the most important predictors as fit; at least part of one."""
+    columns = {p.variable.name: p.variable.columns for p in findings.sample.blueprint.predictors}
+    ranked = findings.leading if len(table) > most else []
+    return leading(table, (name for each in ranked for name in columns.get(each, ())), most)
+
+
+def leading(table: pd.DataFrame, ranked: Iterable[str], most: int) -> pd.DataFrame:
+    """The rows of as many of the `ranked` variables as fit; at least part of one."""
     if len(table) <= most:
         return table
     sizes = table.groupby("variable", sort=False).size()
-    columns = {p.variable.name: p.variable.columns for p in findings.sample.blueprint.predictors}
-    leading = (name for each in findings.leading for name in columns.get(each, ()))
-    order = [*(name for name in leading if name in sizes), *sizes.index]
+    order = [*(name for name in ranked if name in sizes), *sizes.index]
     totals = sizes[list(dict.fromkeys(order))].cumsum()
     kept = totals.index[: max(1, int((totals <= most).sum()))]
     return table[table["variable"].isin(kept)].head(most)
 
 
-def _extent(shown: pd.DataFrame, table: pd.DataFrame) -> str:
+def extent(shown: pd.DataFrame, table: pd.DataFrame) -> str:
+    """A sentence, after a space, if only some of the rows are shown."""
     if len(shown) == len(table):
         return ""
     return f" Of {len(table):,} rows, the {len(shown):,} for the leading predictors are shown."

@@ -8,15 +8,17 @@ import pandas as pd
 
 from mushstat.data.columns import is_factor
 from mushstat.descriptive.table_one import table_one
+from mushstat.design.copies import describe_copies
 from mushstat.design.features import Column
+from mushstat.design.notes import Exclusion, tally
 from mushstat.design.predictors import MISSING_LEVEL
-from mushstat.formatting import MINUS, UNDEFINED, percent, score
+from mushstat.formatting import MINUS, UNDEFINED, score
 from mushstat.report.document import Block, Bullets, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import LEAST_STRENGTH, Findings
 from mushstat.report.plots import heat_maps, response_plots
 from mushstat.report.sample import Sample
 from mushstat.report.table_one import lay_out_table_one, level_rows
-from mushstat.report.wording import counted, quoted, series
+from mushstat.report.wording import counted, series
 
 MOST_CLASS_COLUMNS = 4
 MOST_LEVEL_ROWS = 20
@@ -26,17 +28,35 @@ KINDS = {"unordered": "categorical", "ordered": "ordered", "numeric": "numeric"}
 
 def cases(findings: Findings) -> list[Block]:
     """The cases used and left out, the response, Table 1, and how predictors were read."""
-    sample = findings.sample
-    blocks: list[Block] = [Paragraph(_accounting(findings))]
-    if sample.notes:
-        blocks.append(Bullets(sample.notes))
-    if sample.outcome.kind != "classes":
+    is_study = findings.is_effect_study
+    sample = findings.sample.unlogged if is_study else findings.sample
+    blocks: list[Block] = [Paragraph(_accounting(findings, sample))]
+    # The note on trials is about folds and bootstraps.
+    idle = describe_copies(sample.table) if is_study and sample.has_trials else []
+    notes = (n for n in sample.blueprint.notes if not isinstance(n, Exclusion) and n not in idle)
+    items = [_left_out(exclusion, sample) for exclusion in sample.blueprint.exclusions]
+    if items := [*items, *map(sample.blueprint.labelled, notes)]:
+        blocks.append(Bullets(items))
+    if sample.outcome.kind != "classes" and not is_study:
         blocks.append(Gallery([_distribution(sample)]))
     if sample.predictors:
-        blocks.append(_table_one(findings))
-    if any(column.levels or sample.missing[column.name] for column in sample.predictors):
-        blocks.append(_predictors(sample))
-    return blocks
+        blocks.append(_table_one(sample))
+    is_read = any(column.levels or sample.missing[column.name] for column in sample.predictors)
+    return [*blocks, _predictors(sample)] if is_read and not is_study else blocks
+
+
+def _left_out(exclusion: Exclusion, sample: Sample) -> str:
+    """How many were left out, and why."""
+    why = {
+        "subset": f"for not meeting the condition {sample.spelt(exclusion.condition)}",
+        "response": f"for a missing value of the outcome, {sample.shown.name}",
+        "weight": "for a weight of 0" + ", or for having no trials" * sample.has_trials,
+        "missing": f"for missing values in {tally(exclusion.details, sample.label)}",
+    }[exclusion.reason]
+    several = " Some lack more than one." * (sum(exclusion.gaps.values()) > exclusion.n_cases)
+    were = "was" if exclusion.n_cases == 1 else "were"
+    unit = "row" if sample.has_trials else "case"
+    return f"{counted(exclusion.n_cases, unit)} {were} left out {why}.{several}"
 
 
 def associations(findings: Findings) -> list[Block]:
@@ -101,32 +121,20 @@ def _closest(strengths: pd.Series, sample: Sample) -> str:
 def _distribution(sample: Sample) -> Picture:
     cases, name = sample.table.cases, sample.shown.name
     draw = partial(response_plots.histogram, cases.y, cases.count, name)
-    alt = f"Histogram of {name}. {_balance(sample)}"
+    alt = f"Histogram of {name}. {sample.balance()}"
     return Picture(f"The distribution of {name} in the training cases.", alt, draw)
 
 
-def _balance(sample: Sample) -> str:
-    if sample.outcome.kind != "classes":
-        text = "The outcome has a mean of {mean} (SD {sd}) and a median of {median}, and runs from "
-        return (text + "{least} to {greatest}.").format(**sample.spread())
-    sizes = sample.class_sizes
-    if len(sizes) > MOST_CLASS_COLUMNS:
-        spread = (
-            f"{min(sizes):,} to {max(sizes):,}" if min(sizes) < max(sizes) else f"{min(sizes):,}"
-        )
-        return f"The {len(sizes):,} classes have {spread} cases each."
-    classes = (
-        f"{quoted(label)} in {_count(size, sample.n_cases)}" for label, size in sizes.items()
-    )
-    return f"Among them, the outcome is {series(classes)}."
-
-
-def _accounting(findings: Findings) -> str:
-    sample, scored = findings.sample, findings.performance
-    sentences = [
-        f"The analysis used {counted(sample.n_cases, 'case')} for fitting.",
-        _balance(sample),
-    ]
+def _accounting(findings: Findings, sample: Sample) -> str:
+    scored, used = findings.performance, counted(sample.n_cases, sample.unit)
+    n_left_out = sum(exclusion.n_cases for exclusion in sample.blueprint.exclusions)
+    if (rows := sample.table.binomial_rows) is not None:
+        used += f" from {counted(int(rows.count.sum()), 'row')}"
+    elif n_left_out:
+        used += f" of the {sample.n_cases + n_left_out:,} in the data"
+    sentences = [f"The analysis used {used}."]
+    if not findings.is_effect_study:
+        sentences = [f"The analysis used {used} for fitting.", sample.balance()]
     if not sample.blueprint.notes:
         sentences.append("No case was left out, and no value was missing.")
     if sample.blueprint.weights:
@@ -146,15 +154,14 @@ def _accounting(findings: Findings) -> str:
     return " ".join(sentences)
 
 
-def _table_one(findings: Findings) -> Table:
-    sample = findings.sample
+def _table_one(sample: Sample) -> Table:
     frame, counts, name = sample.measured, sample.table.cases.count, sample.outcome.name
     labels = {column: sample.label(column) for column in frame.columns}
     if sample.outcome.kind != "classes":
         table = table_one(frame[[name, *frame.columns.drop(name)]], counts, None)
         return lay_out_table_one(table, labels, MOST_LEVEL_ROWS)
     table = table_one(frame, counts, name, smd=True)
-    if sample.blueprint.groups is not None:
+    if sample.blueprint.groups is not None or sample.has_trials:
         # Tests that take the cases as independent would overstate the evidence from groups.
         table = table.drop(columns=["p_value", "p_adjusted"])
     if sample.outcome.width <= MOST_CLASS_COLUMNS:
@@ -167,7 +174,7 @@ def _table_one(findings: Findings) -> Table:
 def _class_rows(sample: Sample) -> list[Row]:
     name = sample.shown.name
     index = pd.MultiIndex.from_tuples([(name, str(label)) for label in sample.class_sizes.index])
-    counts = pd.DataFrame([_count(size, sample.n_cases) for size in sample.class_sizes], index)
+    counts = pd.DataFrame([sample.count(size) for size in sample.class_sizes], index)
     return [Row([name], "group"), *level_rows(counts, MOST_LEVEL_ROWS)]
 
 
@@ -178,7 +185,7 @@ def _predictors(sample: Sample) -> Table:
                 sample.label(c.name),
                 KINDS[c.kind],
                 _levels(c),
-                _count(sample.missing[c.name], sample.n_cases),
+                sample.count(sample.missing[c.name]),
             ]
         )
         for c in sample.predictors
@@ -192,7 +199,3 @@ def _predictors(sample: Sample) -> Table:
 def _levels(column: Column) -> str:
     n_levels = sum(level != MISSING_LEVEL for level in column.levels)
     return f"{n_levels:,}" if n_levels else UNDEFINED
-
-
-def _count(part: int, n_cases: int) -> str:
-    return f"{part:,} ({percent(part / n_cases)})" if part else "0"

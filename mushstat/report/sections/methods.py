@@ -18,28 +18,47 @@ MISSING_VALUES = {
     "impute": "Missing values were replaced by the mode or median, and predictors that were over "
     "half missing were dropped.",
     "omit": "Only complete cases were used.",
-    "fail": "",
 }
 
 
 def account(findings: Findings) -> list[Block]:
     """The paragraph, then the formula, seed and versions."""
-    sample = findings.sample
-    versions = {"mushstat": findings.version, "Python": platform.python_version()}
-    versions |= {name: version(name) for name in LIBRARIES}
     sentences = [
-        *_data(sample),
+        *_data(findings.sample),
         *_fitting(findings),
         *_assessment(findings),
         *_interpretation(findings),
-        f"The analysis used mushstat {versions['mushstat']} in Python {versions['Python']}.",
+        software(findings),
     ]
-    facts = [
-        ("Formula", sample.blueprint.formula.text),
-        ("Seed", str(findings.study.seed)),
-        ("Versions", ", ".join(f"{name} {number}" for name, number in versions.items())),
-    ]
-    return [Paragraph(wording.prose(*sentences)), Facts(facts)]
+    return [Paragraph(wording.prose(*sentences)), provenance(findings)]
+
+
+def software(findings: Findings) -> str:
+    """The sentence that ends a methods paragraph."""
+    return f"The analysis used mushstat {findings.version} in Python {platform.python_version()}."
+
+
+def provenance(findings: Findings) -> Facts:
+    """The formula, seed and versions."""
+    versions = {"mushstat": findings.version, "Python": platform.python_version()}
+    versions |= {name: version(name) for name in LIBRARIES}
+    return Facts(
+        [
+            ("Formula", findings.sample.blueprint.formula.text),
+            ("Seed", str(findings.study.seed)),
+            ("Versions", ", ".join(f"{name} {number}" for name, number in versions.items())),
+        ]
+    )
+
+
+def missing_values(sample: Sample) -> str:
+    """A sentence on what was done about them; empty if there were none."""
+    reasons = {exclusion.reason for exclusion in sample.blueprint.exclusions}
+    # A predictor that was dropped for its gaps is no longer among the sample's.
+    is_filled = sample.missing.any() or any("half missing" in n for n in sample.blueprint.notes)
+    if is_filled and sample.blueprint.na_action != "omit":
+        return MISSING_VALUES[sample.blueprint.na_action]
+    return MISSING_VALUES["omit"] * bool(reasons & {"missing", "response"})
 
 
 def _data(sample: Sample) -> list[str]:
@@ -52,13 +71,12 @@ def _data(sample: Sample) -> list[str]:
         kind = f"{family.replace('quasi', 'quasi-')} family, {outcome.family.link.name} link"
     names = [sample.label(column.name) for column in sample.predictors]
     predictors = series(names) if 0 < len(names) <= 8 else counted(len(names), "predictor")
-    had_gaps = sample.missing.any() or any("missing" in note for note in sample.blueprint.notes)
     interactions = ", with interactions," if sample.has_interactions else ""
     return [
         f"We modelled {wording.quoted(outcome.name)} ({kind}) on {predictors}{interactions} "
         f"in {counted(sample.n_cases, 'case')}.",
         *sample.scale_notes(),
-        MISSING_VALUES[sample.blueprint.na_action] if had_gaps else "",
+        missing_values(sample),
     ]
 
 

@@ -1,7 +1,5 @@
 """The summary: a few plain sentences on what was found, and how sure that is."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -11,7 +9,7 @@ from mushstat.report import wording
 from mushstat.report.document import Block, Paragraph
 from mushstat.report.findings import LEAST_STRENGTH, Findings, Performance
 from mushstat.report.sample import Sample
-from mushstat.report.sections.cautions import Caveat, list_cautions
+from mushstat.report.sections.cautions import beware
 from mushstat.report.sections.models import verdict
 from mushstat.report.wording import counted, quoted, series
 
@@ -26,7 +24,7 @@ def summary(findings: Findings) -> list[Block]:
         [_task(findings), *findings.sample.scale_notes(), _choice(findings)],
         _scores(findings, scored) if scored else [],
         [verdict(findings), drivers, clearest],
-        [_beware(list_cautions(findings))],
+        [beware(findings)],
     ]
     return [Paragraph(wording.prose(*sentences)) for sentences in paragraphs if any(sentences)]
 
@@ -163,8 +161,3 @@ def _contrast(row: pd.Series, references: pd.Series, sample: Sample) -> str:
     if name in frame and set(frame[name]) == {0, 1}:
         return f"{label} 1 against 0"
     return f"a rise of {round_number(row['unit'])} in {label}"
-
-
-def _beware(cautions: Sequence[Caveat]) -> str:
-    topics = dict.fromkeys(caution.topic for caution in cautions)
-    return f"Before relying on this, see Cautions: {series(topics)}." if topics else ""

@@ -1,0 +1,103 @@
+"""The section on the model's assumptions: each test, and what to do about those that fail."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from mushstat.formatting import fixed, p_value
+from mushstat.inference.checks import ROBUST
+from mushstat.report import wording
+from mushstat.report.document import Block, Facts, Gallery, Paragraph, Picture, Row, Table
+from mushstat.report.effect_findings import EffectFindings
+from mushstat.report.plots import effect_plots
+from mushstat.report.wording import series
+
+TITLES = {
+    "proportional_odds": "Proportional odds",
+    "dispersion": "Dispersion",
+    "linearity": "Linearity",
+    "equal_variance": "Equal variance",
+    "influence": "Influence",
+    "singular": "Singularity",
+}
+# What each check does, for a table's note and the methods.
+METHODS = {
+    "proportional_odds": "proportional odds by giving each variable in turn an effect at each cut",
+    "dispersion": "dispersion by Pearson's statistic",
+    "linearity": "linearity by a Wald test against a natural spline",
+    "equal_variance": "equal variance by the studentised Breusch\N{EN DASH}Pagan test",
+    "influence": "influence by the greatest Cook's distance",
+    "singular": "whether a variance of the random effects was 0 or a correlation perfect",
+}
+MOST_ROWS = 40
+
+
+def assumptions(effects: EffectFindings) -> list[Block]:
+    """A verdict, each failure with its remedy, the table of tests and the residuals."""
+    table = effects.checks
+    blocks: list[Block] = []
+    if len(table):
+        failed = [(TITLES[check], text) for check, text in failures(table)]
+        blocks += [Facts(failed) if failed else Paragraph("No check found a clear fault.")]
+        blocks.append(_table(effects))
+    if effects.variables and effects.sample.outcome.width <= effect_plots.MOST_BANDS:
+        blocks.append(Gallery([_residuals(effects)]))
+    return blocks
+
+
+def failures(table: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    """Each check that fails, with what the data show and the remedies."""
+    for check, own in table[table["failed"]].groupby("check", sort=False):
+        remedies = wording.prose(*own["remedy"].unique())
+        yield str(check), wording.prose(*own["finding"], f"Remedy: {remedies}" * bool(remedies))
+
+
+def described(table: pd.DataFrame) -> str:
+    """A sentence on how the checks were made."""
+    methods = series(METHODS[check] for check in table["check"].unique())
+    return f"We checked {methods}." if methods else ""
+
+
+def _table(effects: EffectFindings) -> Table:
+    table = effects.checks
+    shown = table[table["failed"] | (table.groupby("check").cumcount() < MOST_ROWS)]
+    rows = [
+        Row(
+            [
+                TITLES[row["check"]],
+                effects.sample.label(row["variable"]) or "Whole model",
+                fixed(row["statistic"], 2),
+                fixed(row["df"], 0),
+                p_value(row["p_value"]),
+                _result(row),
+            ]
+        )
+        for row in shown.to_dict("records")
+    ]
+    note = wording.prose(
+        described(table),
+        "A check of several variables fails by Holm's rule; the p-values are unadjusted."
+        * bool(table["check"].duplicated().any()),
+        f"{len(table) - len(shown):,} more checks did not fail." * (len(shown) < len(table)),
+    )
+    header = ["Check", "Variable", "Statistic", "df", "p", "Result"]
+    return Table("Checks of the model's assumptions.", header, rows, note, text_columns=[1, 5])
+
+
+def _result(row: Any) -> str:
+    if row["failed"] or pd.isna(row["statistic"]):
+        return "Fails" if row["failed"] else "Too few data"
+    return "Allowed for" if row["finding"].endswith(ROBUST) else "No clear fault"
+
+
+def _residuals(effects: EffectFindings) -> Picture:
+    caption = "Residuals against fitted values. If the model holds, they scatter evenly about 0."
+    if effects.sample.outcome.kind == "classes":
+        caption = (
+            "Observed less fitted shares, in bins of like risk. If the model holds, about 95% of "
+            "the dots lie within their grey bars."
+        )
+    draw = partial(effect_plots.residuals, effects.study, effects.tuned)
+    return Picture(caption, "Plot of residuals against fitted values.", draw)

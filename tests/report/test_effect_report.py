@@ -1,0 +1,185 @@
+"""The report of an effect study, for every kind of likelihood model."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mushstat as ms
+from mushstat.report.document import Gallery, Table
+from tests.data import public
+from tests.reports import all_text, prose, rows, sections
+
+BIRTHS = public("MASS", "birthwt")
+LABELS = {"low": "Low weight", "smoke": "Smoking", "age": "Age", "race": "Race", "lwt": "Weight"}
+
+
+def quietly(*arguments, **options):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ms.MushstatWarning)
+        return ms.fit(*arguments, cv=None, **options)
+
+
+def plain(blocks):
+    return prose(blocks).replace("\xa0", " ")
+
+
+def survey():
+    values = public("carData", "WVS")
+    order = ["Too Little", "About Right", "Too Much"]
+    return values.assign(poverty=pd.Categorical(values["poverty"], order, ordered=True))
+
+
+def test_the_summary_quotes_smokings_odds_ratio_as_r_gives_it():
+    fit = ms.glm("low ~ age + lwt + factor(race) + smoke", BIRTHS, labels=LABELS)
+    report = sections(fit)
+    # exp(confint.default(glm(low ~ age + lwt + factor(race) + smoke, binomial, birthwt)))
+    assert "odds ratio for 1 against 0 was 2.87 (95% CI 1.36 to 6.04" in plain(report["Summary"])
+    assert list(report) == [
+        *("Summary", "Data", "Crude and adjusted odds ratios", "Adjusted risks"),
+        *("Checks of the model", "Methods", "Appendix"),
+    ]
+    assert not re.search("predicti(on|ng) |validat|AUC", all_text(report))
+
+
+def test_a_reader_sees_variables_and_never_their_bases():
+    formula = "low ~ smoke * factor(race) + ns(age, 3) + lwt + I(lwt^2)"
+    report = sections(ms.glm(formula, BIRTHS, labels=LABELS))
+    appendix = report.pop("Appendix")
+    assert not re.search(r"ns\(|I\(|factor\(|lwt|smoke|²", all_text(report))
+    assert plain(report["Summary"]).count("where Race is") == 3
+    figures = [p.caption for b in report["Curves and interactions"][1:] for p in b.pictures]
+    assert [re.search("by (.*?),", caption)[1] for caption in figures] == [
+        *("Smoking and Race", "Age", "Weight")
+    ]
+    assert "Age as a natural cubic spline with 3 degrees of freedom" in plain(report["Methods"])
+    assert list(appendix[1].rows[0].cells) == ["Age", "20, 25", "14, 45"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "measure"),
+    [
+        ("low ~ smoke + lwt", {"method": "firth"}, "odds ratio"),
+        ("low ~ smoke + ht", {"link": "log"}, "risk ratio"),
+        ("low ~ smoke + ht", {"link": "identity"}, "risk difference"),
+        ("low ~ smoke + lwt", {"link": "cloglog"}, "difference in log hazard"),
+        ("low ~ smoke + lwt", {"link": "probit"}, "difference in probit"),
+        ("bwt ~ smoke + lwt", {}, "difference"),
+        ("bwt ~ smoke + lwt", {"family": "gamma", "link": "log"}, "mean ratio"),
+        ("ftv ~ smoke + lwt", {"family": "negative_binomial"}, "rate ratio"),
+        ("cbind(ftv, 6 - ftv) ~ smoke + lwt", {}, "odds ratio"),
+        ("ordered(race) ~ smoke + lwt", {"method": "ordinal"}, "odds ratio"),
+        ("factor(race) ~ smoke + lwt", {}, "odds ratio"),
+    ],
+)
+def test_each_model_is_told_on_its_scale_with_the_tables_figures(formula, options, measure):
+    fit = quietly(formula, BIRTHS, **{"method": "glm", **options})
+    table = fit.table().reset_index()
+    row = table[(table["variable"] == "smoke") & (table["level"] == "1")].iloc[0]
+    figure = f"was {row['estimate']} (95% CI {row['conf_low']} to {row['conf_high']}"
+    report = sections(fit)
+    assert re.search(f"adjusted {measure} .*? {re.escape(figure)}", plain(report["Summary"]))
+    assert "nan" not in all_text(report).split()
+
+
+def test_a_log_response_is_told_as_geometric_means():
+    report = sections(ms.lm("log(bwt) ~ smoke", BIRTHS))
+    never, ever = np.exp(np.log(BIRTHS["bwt"]).groupby(BIRTHS["smoke"]).mean())
+    assert f"geometric mean ratio for 1 against 0 was {ever / never:.2f}" in plain(
+        report["Summary"]
+    )
+    assert rows(report["Predicted geometric means"])[1][1].startswith(f"{never:,.0f} (")
+    assert rows(report["Data"])[1][1].startswith(f"{BIRTHS['bwt'].mean():,.0f} (")
+
+
+def test_rates_are_events_over_exposure():
+    ships = public("MASS", "ships").query("service > 0")
+    report = sections(
+        quietly("incidents ~ type + offset(log(service))", ships, "glm", family="poisson")
+    )
+    sums = ships.groupby("type")[["incidents", "service"]].sum()
+    found = [float(row[1].split()[0]) for row in rows(report["Predicted rates"])[1:]]
+    assert found == pytest.approx(1000 * sums["incidents"] / sums["service"], abs=0.051)
+
+
+def test_an_intercept_alone_gives_the_overall_risk():
+    summary = plain(sections(ms.glm("low ~ 1", BIRTHS))["Summary"])
+    assert "was 31.2% (95% CI 25.0% to 38.2%)" in summary
+
+
+def test_everyone_who_was_left_out_is_accounted_for():
+    data = BIRTHS.astype(float).sort_values("age").reset_index(drop=True)
+    data.loc[50:52, "low"], data.loc[52:56, "lwt"], data.loc[56:57, "smoke"] = (
+        np.nan,
+        np.nan,
+        np.nan,
+    )
+    fit = ms.glm("low ~ smoke + lwt", data, subset="age < 35", labels=LABELS)
+    text = plain(sections(fit)["Data"])
+    assert f"used {fit.nobs} cases of the 189" in text
+    assert "5 cases were left out for not meeting the condition Age < 35." in text
+    assert "3 cases were left out for a missing value of the outcome" in text
+    assert "5 cases were left out for missing values in Weight (4), Smoking (2). Some" in text
+
+
+def test_odds_that_are_not_proportional_get_their_own_remedy():
+    fit = ms.fit("poverty ~ country + gender", survey(), "ordinal", cv=3)
+    study = sections(quietly("poverty ~ country + gender", survey(), "ordinal"))
+    assert "a failed check of proportional odds" in plain(study["Summary"])
+    for text in (plain(study["Checks of the model"]), all_text(sections(fit))):
+        assert "not proportional for country" in text
+        assert "multinomial" in text
+        assert "recalibrat" not in text
+
+
+def test_separation_is_a_caution_and_no_estimate():
+    report = sections(quietly("low ~ factor(ftv) + smoke", BIRTHS, "glm", labels={"ftv": "Visits"}))
+    assert "Where Visits is 6, the class is always 0" in plain(report["Cautions"])
+    assert "for 6" not in plain(report["Summary"])
+    assert any("separated" in row for row in rows(report["Crude and adjusted odds ratios"]))
+
+
+def test_a_level_in_two_groups_gets_no_headline():
+    rng = np.random.default_rng(3)
+    site = np.arange(400) % 20
+    arm = np.where(site < 2, "rare", np.where(site < 11, "a", "b"))
+    data = pd.DataFrame({"site": site, "arm": arm, "y": rng.normal(size=400) + 3 * (site < 2)})
+    report = sections(quietly("y ~ arm", data, "lm", groups="site"))
+    assert "“rare”" not in plain(report["Summary"])
+    assert "for “b”" in plain(report["Summary"])
+    assert "fewer than three groups of site where arm is 'rare'" in plain(report["Cautions"])
+
+
+def test_sections_are_chosen_and_ordered_for_both_kinds_of_report(tmp_path):
+    for cv in (None, 3):
+        fit = ms.glm("low ~ smoke + lwt", BIRTHS, cv=cv)
+        chosen = ["methods", "means", "tuning"]
+        page = fit.report(tmp_path / "r.html", sections=chosen, level=0.9).read_text("utf-8")
+        assert re.findall("<h2>(.*)</h2>", page)[:2] == ["Methods", "Adjusted risks"]
+        assert "95%" not in page.partition("<body>")[2]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "message"),
+    [
+        (["check"], "'appendix'; got 'check'. Did you mean 'checks'"),
+        ([], "'summary'"),
+        ("tuning", "nothing"),
+    ],
+)
+def test_sections_that_cannot_be_written_are_refused(chosen, message, tmp_path):
+    with pytest.raises(ms.MushstatError, match=message):
+        ms.glm("low ~ smoke", BIRTHS).report(tmp_path / "r.html", sections=chosen)
+
+
+def test_per_sets_the_step_in_sentences_tables_and_plots():
+    fit = ms.glm("low ~ lwt + smoke", BIRTHS)
+    report = sections(fit, per={"lwt": 10})
+    ratio = f"{np.exp(10 * fit.coef()['lwt']):.2f}"
+    assert f"for each rise of 10 was {ratio}" in plain(report["Summary"])
+    table, gallery = report["Crude and adjusted odds ratios"][1:]
+    assert isinstance(table, Table)
+    assert isinstance(gallery, Gallery)
+    assert {"per 10", ratio} <= set(table.rows[1].cells)
