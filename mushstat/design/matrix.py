@@ -1,7 +1,7 @@
 """The model matrix of the linear methods, kept sparse whatever its contrasts."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import product
@@ -23,6 +23,8 @@ MAX_DENSE_LEVELS = 1_000
 MAX_PRODUCTS = 200_000_000
 # Of one group in one random term. Their covariance has half of this squared in parameters.
 MAX_EFFECTS = 20
+# A number whose median is beyond this is centred in interactions too.
+FAR = 1e5
 _OTHER_METHODS = "use method=['tree', 'forest', 'knn'], which need no dummies"
 
 
@@ -30,13 +32,16 @@ class MatrixColumn(NamedTuple):
     """What a coefficient stands for: ``odor[T.foul]`` is level ``foul`` of the term ``odor``.
 
     `sources` are the term's positions in `Layout.columns`: none for the intercept.
-    `level` is empty for a plain number.
+    `level` is empty for a plain number. In an interaction with a number far from zero, the column
+    is `origin` times the one named `margin`, plus a centred product.
     """
 
     name: str
     term: str
     level: str
     sources: tuple[int, ...]
+    margin: str = ""
+    origin: float = 0.0
 
 
 INTERCEPT = MatrixColumn("Intercept", "Intercept", "", ())
@@ -153,7 +158,7 @@ class ModelMatrix:
 def model_matrix(features: Features) -> ModelMatrix:
     """The formula's columns under its contrasts, with an intercept if it has one."""
     layout = features.layout
-    fixed = _assemble(features, list(needs_all_levels(layout)), layout.intercept)
+    fixed = _assemble(features, list(needs_all_levels(layout)), layout.intercept, centre=True)
     return replace(fixed, random=tuple(random_terms(features))) if layout.random else fixed
 
 
@@ -241,7 +246,9 @@ class _Entries(NamedTuple):
     value: Floats
 
 
-def _assemble(features: Features, full: list[tuple[bool, ...]], intercept: bool) -> ModelMatrix:
+def _assemble(
+    features: Features, full: list[tuple[bool, ...]], intercept: bool, *, centre: bool = False
+) -> ModelMatrix:
     layout, n_rows = features.layout, features.n_rows
     check_size(layout, full, n_rows)
     columns = [INTERCEPT] * intercept
@@ -249,28 +256,81 @@ def _assemble(features: Features, full: list[tuple[bool, ...]], intercept: bool)
     coding = [_nonzeros(_plain_block(np.ones((1, int(intercept)))), 0)]
     n_basis = 1
     for term, all_levels in zip(layout.terms, full, strict=True):
-        block, to_columns = _term_block(features, term, all_levels)
+        named = _name_columns(layout, term, all_levels)
+        far, margins = _far_number(layout, term, all_levels, full) if centre else (None, [])
+        if far is not None:
+            origin = layout.columns[far].origin
+            pairs = zip(named, margins, strict=True)
+            named = (own._replace(margin=margin.name, origin=origin) for own, margin in pairs)
+        block, to_columns = _term_block(features, term, all_levels, far)
         basis.append(_nonzeros(block, n_basis))
         # Row 0 of a term's coding is its value at the origin, which the column of ones carries.
         row = np.where(to_columns.row == 0, 0, to_columns.row + n_basis - 1)
         coding.append(_Entries(row, to_columns.column + len(columns), to_columns.value))
-        columns += _name_columns(layout, term, all_levels)
+        columns += named
         n_basis += block.width
     return ModelMatrix(
         _to_sparse(basis, (n_rows, n_basis)),
-        _to_sparse(coding, (n_basis, len(columns))),
+        _uncentre(_to_sparse(coding, (n_basis, len(columns))), columns),
         tuple(columns),
         layout,
         features.offset,
     )
 
 
+def _far_number(
+    layout: Layout,
+    term: tuple[int, ...],
+    all_levels: tuple[bool, ...],
+    full: list[tuple[bool, ...]],
+) -> tuple[int | None, list[MatrixColumn]]:
+    """The number that an interaction centres, if any, and the columns of the rest of the term.
+
+    The rest must be a term of its own, coded alike, so that it can take up what centring moves.
+    """
+    numbers = [source for source in term if layout.columns[source].coding is None]
+    far = max(numbers, key=lambda source: abs(layout.columns[source].origin), default=None)
+    if far is None or abs(layout.columns[far].origin) < FAR:
+        return None, []
+    rest = tuple(source for source in term if source != far)
+    coded = tuple(f for source, f in zip(term, all_levels, strict=True) if source != far)
+    if rest not in layout.terms:
+        return None, []
+    own, margins = (
+        list(_name_columns(layout, rest, each)) for each in (coded, full[layout.terms.index(rest)])
+    )
+    return (far, margins) if own == margins else (None, [])
+
+
+def margin_origins(columns: Sequence[MatrixColumn]) -> sparse.csr_array:
+    """A square matrix whose columns have each `MatrixColumn.origin` in its margin's row."""
+    origins, place = sparse.dok_array((len(columns), len(columns))), dict[str, int]()
+    for at, column in enumerate(columns):
+        if column.margin in place:
+            origins[place[column.margin], at] = column.origin
+        place[column.name] = at
+    return origins.tocsr()
+
+
+def _uncentre(centred: sparse.csr_array, columns: list[MatrixColumn]) -> sparse.csr_array:
+    """The coding with the margins added back. A margin may have a margin of its own."""
+    if not any(column.margin for column in columns):
+        return centred
+    origins, coding, part = margin_origins(columns), centred, centred
+    while (part := part @ origins).nnz:
+        coding = coding + part
+    return coding
+
+
 def _term_block(
-    features: Features, term: tuple[int, ...], full: tuple[bool, ...]
+    features: Features, term: tuple[int, ...], full: tuple[bool, ...], far: int | None
 ) -> tuple[_Block, _Entries]:
     """A term's basis columns, and the coding from ``[1, those columns]`` to its own."""
     columns = [features.layout.columns[source] for source in term]
-    values = [features.values[source] for source in term]
+    values = [
+        features.values[source] - column.origin if source == far else features.values[source]
+        for source, column in zip(term, columns, strict=True)
+    ]
     first = columns[0]
     if len(term) == 1 and isinstance(first.coding, Contrast):
         return _factor_block(values[0], int(first.origin), _coded(first.coding, full[0]))

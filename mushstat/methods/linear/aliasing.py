@@ -8,7 +8,7 @@ from scipy import linalg, sparse
 
 from mushstat.arrays import Bools, Floats
 from mushstat.design.gram import weighted_gram
-from mushstat.design.matrix import ModelMatrix
+from mushstat.design.matrix import ModelMatrix, margin_origins
 
 # R's glm drops a column when this share of its length is all that earlier columns leave.
 ALIASED = 1e-11
@@ -59,12 +59,18 @@ def reduce_model_matrix(x: ModelMatrix) -> tuple[Reduction, Floats]:
     """The reduction of `x` measured from its origin, and the map back to `x`'s coefficients.
 
     The intercept absorbs each column's value at the origin, so that a number far from zero is
-    not mistaken for a constant.
+    not mistaken for a constant. In an interaction, the rest of the term does so.
     """
     shift = np.eye(len(x.columns))
     if x.intercept:
         shift[0, 1:] = -x.coding[[0]].toarray()[0, 1:]
     offsets = np.abs(shift - np.eye(len(shift))).sum(axis=0) * np.sqrt(x.n_rows)
+    if any(column.margin for column in x.columns):
+        origins = margin_origins(x.columns)
+        is_centred = np.isin(np.arange(len(shift)), origins.indices)
+        shift[:, is_centred] = (np.eye(len(shift)) - origins.toarray())[:, is_centred]
+        lengths = np.sqrt(x.gram(np.ones(x.n_rows)).diagonal().clip(0))
+        offsets = np.where(is_centred, abs(origins).T @ lengths, offsets)
     return reduce_columns(x.recode(shift), np.ones(x.n_rows, dtype=bool), offsets), shift
 
 

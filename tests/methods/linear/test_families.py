@@ -91,6 +91,30 @@ def test_a_predictor_far_from_zero_changes_no_test(family, link, covariance):
         assert_allclose(*(m.augment()["conf_low"] for m in (near, far)), rtol=1e-6)
 
 
+@pytest.mark.parametrize("family", ["gaussian", "quasipoisson"])
+@pytest.mark.parametrize(
+    ("terms", "shift"),
+    [
+        ("g * x", 1e14),
+        ("x * C(g, Sum)", -1e14),
+        ("x * z", 1e14),
+        ("g * x * z", 1e14),
+        ("x * ns(z, 2)", 1e14),
+        ("g * (x + I(x^2))", 2020),
+        ("g * (x + I(x^2) + I(x^3))", 2020),
+    ],
+)
+def test_a_predictor_far_from_zero_changes_no_interaction(family, terms, shift):
+    random, data = np.random.default_rng(0), counts()
+    data = data.assign(x=random.integers(-9, 10, len(data)) * 1.0, z=random.random(len(data)))
+    tables = [data.assign(x=data["x"] + each) for each in (0, shift)]
+    near, far = fits = [fit(f"y ~ {terms}", each, family=family) for each in tables]
+
+    assert_allclose(*(m.tidy()["statistic"].iloc[-1] for m in fits), rtol=1e-5)
+    assert_allclose(*(m.anova()["statistic"].iloc[-1] for m in fits), rtol=1e-5)
+    assert_allclose(near.predict(tables[0][:9]), far.predict(tables[1][:9]), rtol=1e-6)
+
+
 @pytest.mark.parametrize(("family", "link"), [*KINDS[:4], ("gamma", "inverse")])
 @pytest.mark.parametrize("unit", [1e-12, 1e12])
 def test_the_responses_units_change_no_test(family, link, unit):
