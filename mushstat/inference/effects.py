@@ -29,6 +29,9 @@ T = TypeVar("T")
 
 CERTAIN = 1e-10
 MAX_ROWS = 100_000
+# Without a likelihood, the rows predicted at each value. A mean is then within about 1% of the
+# predictions' standard deviation.
+MOST_PREDICTED = 10_000
 COLUMNS = [
     *("mean", "conf_low", "conf_high"),
     *("difference", "difference_low", "difference_high"),
@@ -63,9 +66,8 @@ def effect_table(
             for cell in _runs(averages, len(values.values)):
                 blocks.append(_with_intervals(cell, values.base, estimates, outcome.family, level))
     else:
-        for means in np.array([_mean_prediction(grid, tuned, each) for each in settings]).T[
-            outputs
-        ]:
+        by_setting = np.array(list(_mean_predictions(grid, tuned, settings, study.seed)))
+        for means in by_setting.T[outputs]:
             blocks += [
                 _against(cell, values.base) for cell in means.reshape(-1, len(values.values))
             ]
@@ -86,13 +88,20 @@ def _runs(items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[first : first + size] for first in range(0, len(items), size)]
 
 
-def _mean_prediction(grid: ReferenceGrid, tuned: Tuned, setting: Setting) -> Floats:
-    features, scorable = grid.case_features(setting)
-    return _shares(grid, scorable) @ tuned.predict(features)
+def _mean_predictions(
+    grid: ReferenceGrid, tuned: Tuned, settings: Sequence[Setting], seed: int
+) -> Iterator[Floats]:
+    """For each setting, the mean over the cases; in a large table, over one sample of them."""
+    weights = grid.weights
+    if len(weights) > MOST_PREDICTED:
+        weights = np.random.default_rng(seed).multinomial(MOST_PREDICTED, _shares(weights)) * 1.0
+    rows = np.flatnonzero(weights)
+    for setting in settings:
+        features, scorable = grid.case_features(setting)
+        yield _shares((weights * scorable)[rows]) @ tuned.predict(features.take(rows))
 
 
-def _shares(grid: ReferenceGrid, scorable: Bools) -> Floats:
-    weights = grid.weights * scorable
+def _shares(weights: Floats) -> Floats:
     return np.asarray(weights / (weights.sum() or np.nan))
 
 
@@ -102,7 +111,8 @@ def _averages(
     unknown = Average(np.nan, np.nan, np.full(len(estimates.theta), np.nan))
     labels = outputs if len(outputs) > 1 else [1]  # Of two classes, the event is the second.
     for x, scorable in grid.case_matrices(settings):
-        shares, is_arbitrary = _shares(grid, scorable), estimates.depends_on_aliased(x).any()
+        shares = _shares(grid.weights * scorable)
+        is_arbitrary = estimates.depends_on_aliased(x).any()
         yield [unknown if is_arbitrary else estimates.average(x, shares, label) for label in labels]
 
 

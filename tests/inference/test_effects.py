@@ -149,3 +149,15 @@ def test_the_plot_of_residuals_has_each_case_or_bins_of_classes():
     axes = fit("low ~ race", births()).plot("residuals", Figure().add_subplot())
     shares = births().groupby("race", observed=True)["low"].mean().sort_values()
     assert_allclose(axes.lines[0].get_xydata(), np.c_[shares, np.zeros(3)], atol=1e-9)
+
+
+def test_a_large_table_is_averaged_over_a_sample_of_its_cases():
+    random, n = np.random.default_rng(0), 25_000
+    data = pd.DataFrame({"x": random.normal(size=n), "z": random.normal(size=n)})
+    data = data.assign(y=data["x"] + data["z"], n=np.where(data["z"] > 0, 5, 1))
+    m = ms.fit("y ~ x + z", data, "elastic_net", weights="n", cv=2)
+    exact = [np.average(m.predict(data.assign(x=x)), weights=data["n"]) for x in (0, 1)]
+    table = m.effects("x", at=[0, 1])
+
+    assert 1e-9 < abs(table["mean"].iloc[0] - exact[0]) < 0.03
+    assert_allclose(table["difference"].iloc[1], exact[1] - exact[0])
