@@ -58,6 +58,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     metric: str | None = None
     select: str = "best"
     na_action: str | None = None
+    covariance: str | None = None
     seed: int = 0
     n_jobs: int = -1
     progress: bool | None = None
@@ -138,7 +139,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         As for `fit`, but gaussian by default whatever `y` holds.
     method, link, grid, cv, repeats, groups, weights, precision_weights, subset, metric, select
         As for `fit`. `groups`, `subset` and both weights name columns of `X`.
-    na_action, seed, n_jobs, progress
+    na_action, covariance, seed, n_jobs, progress
         As for `fit`.
     unseen
         As for `Classifier`: ``"error"``, or ``"prior"`` for the training mean.
@@ -177,7 +178,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         With no response, which is `y`. An array's columns are ``x0``, ``x1``, ...
     method, family, link, grid, cv, repeats, groups, weights, subset, metric, select, positive
         As for `fit`. `groups`, `weights` and `subset` name columns of `X`.
-    na_action, seed, n_jobs, progress
+    na_action, covariance, seed, n_jobs, progress
         As for `fit`.
     threshold
         For two classes, the probability from which `predict` gives the positive one.

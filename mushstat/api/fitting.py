@@ -193,7 +193,12 @@ def glm(formula: str, data: Any, family: str | None = None, **arguments: Any) ->
     formula, data, family, **arguments
         As for `fit`. Unlike R's, the default family follows the response.
     """
-    return fit(formula, data, "glm", family=family, **{"cv": None, **arguments})
+    if "method" in arguments:
+        raise MushstatError("glm and lm take no method. Use mushstat.fit for another.")
+    if "offset" in arguments:
+        raise MushstatError("An offset goes in the formula: 'y ~ x + offset(log(exposure))'.")
+    arguments.setdefault("cv", None)
+    return fit(formula, data, "glm", family=family, **arguments)
 
 
 def lm(formula: str, data: Any, **arguments: Any) -> Fit:

@@ -35,7 +35,6 @@ from mushstat.methods.linear.regression import Regression, prior_weights, regres
 from mushstat.methods.linear.separation import find_limit
 from mushstat.methods.mixed.regression import describe_singular
 from mushstat.resampling.study import Study, Tuned
-from mushstat.stats.multiplicity import holm
 from mushstat.stats.weighted import weighted_quantile
 
 LEVEL = 0.05
@@ -126,8 +125,9 @@ def check_table(study: Study, tuned: Tuned, *, quick: bool = False) -> pd.DataFr
 
 
 def _rejected(tests: Sequence[Test]) -> list[bool]:
-    """By Holm's rule, so that a sound model with many variables seldom fails."""
-    return list(map(bool, holm(np.array([test.p_value for test in tests])) < LEVEL))
+    """By Bonferroni's bound, so that a sound model with many variables seldom fails."""
+    n_tests = sum(not np.isnan(test.p_value) for test in tests)
+    return [bool(test.p_value * n_tests < LEVEL) for test in tests]
 
 
 def _verdict(test: Test, fault: str) -> str:

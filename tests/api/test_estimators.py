@@ -250,3 +250,13 @@ def test_the_regressor_refuses_a_column_that_is_its_y():
 def test_a_family_of_the_other_estimator_is_refused(estimator, other):
     with pytest.raises(ms.MushstatError, match=f"use {other}"):
         estimator.fit(births()[["age"]], births()["low"])
+
+
+@pytest.mark.parametrize("estimator", [ms.Classifier, ms.Regressor])
+def test_the_covariance_reaches_the_fit(estimator):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"x": random.normal(size=60), "y": random.integers(2, size=60)})
+    model = estimator(method="glm", cv=None, covariance="sandwich").fit(data[["x"]], data["y"])
+    direct = ms.glm("y ~ x", data, model.family, covariance="sandwich")
+
+    pd.testing.assert_frame_equal(model.model_.vcov(), direct.vcov())

@@ -4,10 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from statsmodels.stats.multitest import multipletests
 
 import mushstat as ms
-from mushstat.stats.multiplicity import holm
 from tests.data import public
 from tests.regressions import births, expanded, fit, housing, world_values
 
@@ -93,10 +91,3 @@ def test_proportional_odds_allows_for_groups():
 
 def test_a_summary_leaves_out_what_would_take_long():
     assert "check() tests linearity" in ms.lm("y ~ x + z + I(noise^3)", line(200_000)).summary()
-
-
-def test_holm_is_statsmodels():
-    p_values = np.random.default_rng(0).random(9) ** 4
-    assert_allclose(
-        holm(np.append(p_values, np.nan)), [*multipletests(p_values, method="holm")[1], np.nan]
-    )

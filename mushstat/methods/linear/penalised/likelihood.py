@@ -83,7 +83,7 @@ class Likelihood:
         family, means = self.family, self.observed.sum(axis=1)
         # A fold may lack a class, or any event; that mean is then as good as zero.
         if isinstance(family, Multinomial):
-            return np.log(np.maximum(means, LEAST_MEAN))
+            return np.asarray(np.log(np.maximum(means, LEAST_MEAN)))
         mean = means.clip(family.support[0] + LEAST_MEAN, family.support[1] - LEAST_MEAN)
         centre, offset = float(family.link(mean)[0]), self.offset
         if offset is None:
