@@ -172,7 +172,7 @@ def test_dropped_rows_are_counted_and_warned_of_once(data):
         report = sections(fit, data[1:], seen="allow")
     assert len(caught) == 1
     n_missing = data["stem_root"].isna().sum()
-    assert f"{n_missing} cases left out" in prose(report["Data"])
+    assert f"{n_missing} cases were left out" in prose(report["Data"])
     assert f"test set: {data['stem_root'][1:].isna().sum()} cases" in prose(report["Cautions"])
 
 
