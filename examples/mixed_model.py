@@ -19,7 +19,8 @@ women.attrs["labels"] = {
 }
 
 m = ms.glm("use ~ urban + livch + ns(age, 3) + (urban | district)", women)
-print(m.table(crude=True))
+print(m.table(crude=True).to_string())
 print(m.variance_components())
-print(ms.anova(ms.glm("use ~ urban + livch + ns(age, 3) + (1 | district)", women), m))
+same_everywhere = ms.glm("use ~ urban + livch + ns(age, 3) + (1 | district)", women)
+print(ms.anova(same_everywhere, m).to_string())
 m.report("mixed_model.docx")

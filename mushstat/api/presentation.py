@@ -140,7 +140,8 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             ``"estimates"``, ``"curves"``, ``"means"``, ``"checks"``, ``"cautions"``, ``"methods"``
             and ``"appendix"``. A prediction model has ``"associations"``, ``"tuning"``,
             ``"comparison"``, ``"performance"``, ``"importance"`` and ``"coefficients"`` in place of
-            the third to sixth, and no appendix. One that does not apply is left out.
+            the third to sixth, and no appendix. A mixed model adds ``"random_effects"`` to either.
+            One that does not apply is left out.
         title
             The heading. The default names the response.
         labels

@@ -83,10 +83,15 @@ def one_effect(fit: MixedRegression, group: object, term: object, level: float) 
         table = table[table[name] == chosen[name]]
     errors = Errors(table["std_error"].to_numpy(), np.full(len(table), np.inf))
     low, high = errors.limits(table["estimate"].to_numpy(), level)
-    table, link = table.assign(conf_low=low, conf_high=high), fit.asked_family.link.name
-    scale = "in the response's units" if link == "identity" else f"on the {link} scale"
-    table.attrs.update(chosen, scale=scale)
+    table = table.assign(conf_low=low, conf_high=high)
+    table.attrs.update(chosen, scale=describe_scale(fit))
     return table
+
+
+def describe_scale(fit: MixedRegression) -> str:
+    """That of the random effects, as a phrase."""
+    link = fit.asked_family.link.name
+    return "in the response's units" if link == "identity" else f"on the {link} scale"
 
 
 def reader_names(fit: MixedRegression, blueprint: Blueprint) -> dict[str, str]:
@@ -138,7 +143,7 @@ def intraclass_correlation(fit: MixedRegression) -> float:
 
 def describe_estimation(fit: MixedRegression) -> str:
     """How the model was fitted, as a phrase."""
-    if fit.mixed.satterthwaite:
+    if fit.is_restricted:
         return "restricted maximum likelihood (REML)"
     if fit.mixed.quadrature == 1:
         return "maximum likelihood (Laplace's approximation)"

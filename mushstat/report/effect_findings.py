@@ -53,8 +53,8 @@ class EffectFindings:
 
     @property
     def variables(self) -> list[str]:
-        """Their names, in the formula's order."""
-        return list(self.grid.readers)
+        """Their names, in the formula's order. One that is only a random slope has no estimate."""
+        return [name for name in self.grid.readers if self.grid.terms_of(name)]
 
     @property
     def adjusted(self) -> str:

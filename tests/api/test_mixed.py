@@ -12,6 +12,7 @@ from scipy import integrate, special, stats
 
 import mushstat as ms
 from tests.data import frozen, public
+from tests.reports import all_text, prose, sections
 
 R = frozen("mixed_verbs")
 pytestmark = pytest.mark.filterwarnings("ignore:Overdispersion")
@@ -346,6 +347,31 @@ def test_the_summary_is_laid_out_as_lme4s(sleep):
     assert "Subject Days 35.07" in text
     assert "Number of obs: 180, groups: Subject, 18" in text
     assert "Days 10.4673 1.5458 6.771 17.0" in text
+
+
+def test_the_report_tells_of_the_groups(sleep, bacteria):
+    report = sections(sleep)
+    variation, methods = report["Variation between groups"], prose(report["Methods"])
+
+    assert "18 groups by Subject" in prose(report["Summary"])
+    assert "intraclass correlation is 0.72" in prose(variation)
+    assert [*variation[1].rows[1].cells] == ["Subject", "Days", "18", "5.92", "0.07"]
+    assert "a random intercept and a random effect of Days" in methods
+    assert "Satterthwaite" in methods
+    assert "p" not in sections(bacteria)["Data"][-1].header
+
+
+@pytest.mark.filterwarnings("ignore:Singular")
+@pytest.mark.parametrize(
+    ("formula", "data", "options", "expected"),
+    [
+        ("Yield ~ (1 | Batch)", public("lme4", "Dyestuff2"), {}, "estimated as 0"),
+        ("Reaction ~ (Days || Subject)", SLEEP, {}, "has no predictors"),
+        (SLOPES, SLEEP, {"cv": 3}, "new cases of known groups"),
+    ],
+)
+def test_any_mixed_model_has_a_report(formula, data, options, expected):
+    assert expected in all_text(sections(ms.lm(formula, data, **options)))
 
 
 def test_the_plot_ranks_the_groups(sleep, bacteria):

@@ -116,7 +116,8 @@ class MixedRegression(Regression):
     def cautions(self) -> Iterator[Caution]:
         """Why the search failed, or else which terms are singular."""
         if self.mixed.problem:
-            yield Caution("convergence", self.mixed.problem)
+            finding = self.mixed.problem.rpartition(". ")[0] + "."  # The remedy comes last.
+            yield Caution("convergence", self.mixed.problem, (), finding)
             return
         for term, fitted in zip(self.x.random, self.mixed.terms, strict=True):
             if fitted.is_singular:

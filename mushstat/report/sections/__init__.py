@@ -33,6 +33,7 @@ from mushstat.report.sections import (
     models,
     opening,
     performance,
+    random_effects,
     standardised,
 )
 
@@ -74,6 +75,7 @@ SECTIONS = {
     "estimates": _of_effects(estimates.heading, estimates.crude_and_adjusted),
     "curves": _of_effects(standardised.curves_heading, standardised.curves),
     "means": _of_effects(standardised.means_heading, standardised.means),
+    "random_effects": Part("Variation between groups", random_effects.variation),
     "checks": _of_effects("Checks of the model", checks.assumptions),
     "associations": Part("Associations", data.associations),
     "tuning": Part("Tuning", models.tuning),
@@ -87,12 +89,12 @@ SECTIONS = {
 }
 # Each kind of report, by default. A section that does not apply to a fit writes nothing.
 EFFECT_STUDY = (
-    *("summary", "data", "estimates", "curves", "means", "checks"),
+    *("summary", "data", "estimates", "curves", "means", "random_effects", "checks"),
     *("cautions", "methods", "appendix"),
 )
 PREDICTION = (
     *("summary", "data", "associations", "tuning", "comparison", "performance", "importance"),
-    *("coefficients", "cautions", "methods"),
+    *("coefficients", "random_effects", "cautions", "methods"),
 )
 
 

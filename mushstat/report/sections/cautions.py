@@ -203,8 +203,11 @@ def _for_a_reader(findings: Findings, caution: Caution, method: str) -> Caveat:
     if caution.kind == "convergence":
         return Caveat(
             "convergence",
-            f"The fit of {findings.the(method)} did not converge, so its estimates may be inexact.",
+            f"The fit of {findings.the(method)} did not converge, so its estimates may be inexact. "
+            f"{caution.finding}".strip(),
         )
+    if caution.kind == "singular":
+        return Caveat("a singular fit", caution.finding)
     if caution.kind != "separation":
         return Caveat(caution.kind, caution.finding)
     # The report gives levels, not coefficients such as x.Linear, and marks those without a ratio.
@@ -230,13 +233,13 @@ def _on_assumptions(findings: Findings) -> Iterator[Caveat]:
     if not (effects := findings.effects):
         return
     table = effects.checks[effects.checks["failed"]]
-    is_said = any(c.kind == "overdispersion" for c in findings.study.cautions(effects.tuned))
+    said = {c.kind.removeprefix("over") for c in findings.study.cautions(effects.tuned)}
     for check, text in failures(table):
         name, own = TITLES[check].lower(), table["variable"][table["check"] == check]
         where = f" for {series(map(findings.sample.label, own), 8)}" * bool(own.any())
         if "checks" in findings.sections:
             text = f"The check of {name} fails{where}. Checks of the model gives the remedy."
-        if not (check == "dispersion" and is_said):
+        if check not in said:
             yield Caveat(f"a failed check of {name}", text)
 
 

@@ -17,6 +17,7 @@ from mushstat.report.document import Block, Bullets, Gallery, Paragraph, Picture
 from mushstat.report.findings import LEAST_STRENGTH, Findings
 from mushstat.report.plots import heat_maps, response_plots
 from mushstat.report.sample import Sample
+from mushstat.report.sections import random_effects
 from mushstat.report.table_one import lay_out_table_one, level_rows
 from mushstat.report.wording import counted, series
 
@@ -145,7 +146,9 @@ def _accounting(findings: Findings, sample: Sample) -> str:
             f"In fitting, cases are weighted by their precision, {sample.label(precision)}; "
             "the descriptions and scores are unweighted."
         )
-    if (group := sample.table.cases.group) is not None:
+    if sample.blueprint.formula.random:
+        sentences.append(random_effects.groups(findings.study))
+    elif (group := sample.table.cases.group) is not None:
         n_groups, name = len(np.unique(group)), sample.label(sample.blueprint.groups)
         sentences.append(f"The cases come from {n_groups:,} groups, by {name}.")
     if scored is not None and scored.on_test:
@@ -161,7 +164,7 @@ def _table_one(sample: Sample) -> Table:
         table = table_one(frame[[name, *frame.columns.drop(name)]], counts, None)
         return lay_out_table_one(table, labels, MOST_LEVEL_ROWS)
     table = table_one(frame, counts, name, smd=True)
-    if sample.blueprint.groups is not None or sample.has_trials:
+    if sample.blueprint.groups is not None or sample.has_trials or sample.blueprint.formula.random:
         # Tests that take the cases as independent would overstate the evidence from groups.
         table = table.drop(columns=["p_value", "p_adjusted"])
     if sample.outcome.width <= MOST_CLASS_COLUMNS:

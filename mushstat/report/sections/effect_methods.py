@@ -15,7 +15,7 @@ from mushstat.report.document import Block, Paragraph, Row, Table
 from mushstat.report.effect_findings import EffectFindings
 from mushstat.report.findings import Findings
 from mushstat.report.layout import lay_out
-from mushstat.report.sections import checks, methods
+from mushstat.report.sections import checks, methods, random_effects
 from mushstat.report.sections.coefficients import MOST_TABULATED
 from mushstat.report.wording import capital, counted, series
 
@@ -82,6 +82,10 @@ def _form(predictor: Predictor, effects: EffectFindings) -> str:
     return f"a {kind}{of} with {counted(coding.width, 'degree')} of freedom"
 
 
+def _random(effects: EffectFindings) -> Iterator[str]:
+    return random_effects.methods(effects.study, effects.tuned)
+
+
 def _cases(effects: EffectFindings) -> Iterator[str]:
     sample = effects.sample
     for exclusion in sample.blueprint.exclusions:
@@ -110,9 +114,10 @@ def _errors(effects: EffectFindings) -> Iterator[str]:
 
 def _standardisation(effects: EffectFindings) -> Iterator[str]:
     if effects.adjusted:
+        over = " and the random effects" * bool(effects.study.blueprint.formula.random)
         yield (
             f"We found each adjusted {effects.mean_name} by averaging the model's predictions over "
-            "the cases (regression standardisation), and its interval by the delta method."
+            f"the cases{over} (regression standardisation), and its interval by the delta method."
         )
 
 
@@ -124,6 +129,7 @@ def _checks(effects: EffectFindings) -> Iterator[str]:
 SENTENCES: tuple[Callable[[EffectFindings], Iterator[str]], ...] = (
     _model,
     _forms,
+    _random,
     _cases,
     _estimates,
     _errors,
@@ -154,9 +160,7 @@ def _coefficients(effects: EffectFindings) -> Table:
     shown = table.set_index(keys)[["estimate", "conf_low", "conf_high", "std_error", "p_value"]]
     shown.attrs = {"level": effects.level}
     laid_out = lay_out(shown, {})
-    glance = effects.glance.drop(
-        ["deviance", "dispersion"] if "r_squared" in effects.glance else []
-    )
+    glance = effects.glance.drop(["deviance", "dispersion"] if "sigma" in effects.glance else [])
     figures = [
         f"{name} {fixed(glance[key], decimals)}"
         for key, (name, decimals) in STATISTICS.items()

@@ -11,6 +11,7 @@ from mushstat.report import wording
 from mushstat.report.document import Block, Bullets, Paragraph
 from mushstat.report.effect_findings import SPAN, EffectFindings
 from mushstat.report.findings import Findings
+from mushstat.report.sections import random_effects
 from mushstat.report.sections.cautions import beware
 from mushstat.report.sections.checks import TITLES
 from mushstat.report.sections.standardised import mean_format
@@ -56,7 +57,7 @@ def _design(findings: Findings, effects: EffectFindings) -> list[str]:
         studied += (
             f", after leaving out {counted(n_left_out, 'row' if sample.has_trials else 'case')}"
         )
-    sentences = [f"{studied}.", sample.balance()]
+    sentences = [f"{studied}.", sample.balance(), random_effects.groups(effects.study)]
     if not effects.variables:
         return [*sentences, f"The model, {model}, has no predictors.", _overall(effects)]
     others = ", each adjusted for the other variables" * bool(effects.adjusted)
@@ -71,7 +72,9 @@ def _design(findings: Findings, effects: EffectFindings) -> list[str]:
 def _overall(effects: EffectFindings) -> str:
     """The mean that an intercept alone gives."""
     sample, table = effects.sample, effects.coefficients
-    if len(table) != 1 or (sample.offset and not effects.is_rate):
+    # Under another link, a mixed model's intercept gives the median group's mean.
+    is_median = sample.blueprint.formula.random and not sample.outcome.family.is_linear
+    if len(table) != 1 or is_median or (sample.offset and not effects.is_rate):
         return ""
     figures = sample.outcome.family.link.inverse(table[SPAN].to_numpy(float)[0]) * effects.rate_unit
     estimate, *ends = np.exp(figures) if sample.logged else figures

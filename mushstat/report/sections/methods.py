@@ -8,6 +8,7 @@ from mushstat.report import wording
 from mushstat.report.document import Block, Facts, Paragraph
 from mushstat.report.findings import Findings
 from mushstat.report.sample import Sample
+from mushstat.report.sections import random_effects
 from mushstat.report.sections.models import selection
 from mushstat.report.wording import counted, metric_name, series
 
@@ -26,6 +27,7 @@ def account(findings: Findings) -> list[Block]:
     sentences = [
         *_data(findings.sample),
         *_fitting(findings),
+        *random_effects.methods(findings.study, findings.study.selected),
         *_assessment(findings),
         *_interpretation(findings),
         software(findings),
