@@ -21,9 +21,14 @@ from mushstat.report.regression import (
     mixed_text,
     penalised_text,
 )
-from mushstat.resampling.study import Tuned
+from mushstat.resampling.study import Study, Tuned
 
-LOGISTIC = "'glm', 'firth', 'ordinal' or 'elastic_net'"
+
+def regressions_for(study: Study, *others: str) -> str:
+    """The likelihood methods that may take the study's response, and `others`, for a remedy."""
+    of_classes = ("firth", "ordinal") * (study.table.outcome.width > 1)
+    *firsts, last = map(repr, ("glm", *of_classes, *others))
+    return f"{', '.join(firsts)} or {last}" if firsts else last
 
 
 class CoefficientVerbs(Verbs):
@@ -236,13 +241,15 @@ class CoefficientVerbs(Verbs):
 
     def _with_coefficients(self) -> Tuned:
         kinds = (HasCoefficients, HasDummyCoefficients)
-        return self._answering("coefficients", lambda t: isinstance(t.model, kinds), LOGISTIC)
+        others = regressions_for(self._study, "elastic_net")
+        return self._answering("coefficients", lambda t: isinstance(t.model, kinds), others)
 
     def _linear(self, verb: str) -> Tuned:
-        return self._answering(verb, lambda t: isinstance(t.model, HasCoefficients), LOGISTIC)
+        others = regressions_for(self._study, "elastic_net")
+        return self._answering(verb, lambda t: isinstance(t.model, HasCoefficients), others)
 
     def _likelihood(self, verb: str) -> Tuned:
-        return self._answering(verb, lambda t: t.method.likelihood, "'glm', 'firth' or 'ordinal'")
+        return self._answering(verb, lambda t: t.method.likelihood, regressions_for(self._study))
 
 
 def anova(small: CoefficientVerbs, big: CoefficientVerbs) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from pandas.api import types
 
 from mushstat.api.base import answering, need_classes
-from mushstat.api.coefficients import LOGISTIC
+from mushstat.api.coefficients import regressions_for
 from mushstat.api.importance import KINDS as IMPORTANCE_KINDS
 from mushstat.errors import MushstatError, check_choice, check_whole, did_you_mean, listing, show
 from mushstat.evaluation.curves import precision_recall_table, roc_table
@@ -169,7 +169,10 @@ def _distribution(findings: Findings, ax: Target) -> Axes:
 def _coefficients(findings: Findings, ax: Target, variables: Any = None) -> Axes:
     _require_predictors(findings)
     tuned = answering(
-        findings.study, "coefficients", lambda t: isinstance(t.model, HasCoefficients), LOGISTIC
+        findings.study,
+        "coefficients",
+        lambda t: isinstance(t.model, HasCoefficients),
+        regressions_for(findings.study, "elastic_net"),
     )
     sample, table = findings.sample, findings.coefficients(tuned, {})
     table = table[table["variable"].isin(_chosen(variables, table["variable"]))]

@@ -67,6 +67,8 @@ _IDENTIFIER_NAME = re.compile(
 )
 # These may also be measurements, such as nitric oxide.
 _COUNTER_NAME = re.compile(r"(?i:(.*[\W_])?no\.?|index)")
+# A series has one row for each of these, which are predictors.
+_TIME_NAME = re.compile(r"(?i:(.*[\W_])?(year|yr|quarter|month|week|day|hour|time|age|trend)s?)")
 
 
 class Finding(NamedTuple):
@@ -325,7 +327,7 @@ def _screen_identifier(typed: str, values: pd.Series, counts: Ints) -> Iterator[
     counts_rows = n_distinct == len(present) >= span / 2
     named = _IDENTIFIER_NAME.fullmatch(name) or (counts_rows and _COUNTER_NAME.fullmatch(name))
     refuses = bool(is_text or named) and n_distinct >= 0.9 * (len(present) if named else n_cases)
-    if refuses or n_distinct == n_cases == span:
+    if refuses or (n_distinct == n_cases == span and not _TIME_NAME.fullmatch(name)):
         detail = (
             f"Column {name!r} looks like an identifier: {n_distinct:,} different values in "
             f"{n_cases:,} cases. Leave it out with '. - {typed}', or keep it with '. + {typed}'."

@@ -13,6 +13,8 @@ from mushstat.outcomes.outcome import Outcome
 from mushstat.stats.weighted import weighted_quantile
 
 QUARTILES = (0.25, 0.5, 0.75)
+# Below this, a response's weighted squares underflow.
+SMALLEST = 1e-100
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,11 @@ class Numbers(Outcome):
         return np.bincount(row, weight * y, n_rows).astype(float, copy=False)[:, None]
 
     def _check(self, y: Floats) -> None:
+        if 0 < (most := np.abs(y).max(initial=0)) < SMALLEST:
+            raise MushstatError(
+                f"The response {self.name!r} reaches only {most:.3g}, which is too small to model. "
+                "Give it in smaller units."
+            )
         if self.family.distribution == "gamma":
             self._refuse(y, y <= 0, "numbers above 0", "family='quasipoisson' takes zeros too")
         if self.family.distribution == "binomial":

@@ -98,6 +98,10 @@ def test_numbers_named_as_an_identifier_are_refused_only_under_the_dot(name):
     assert levels(f". + `{name}`", **columns) == ()
 
 
+def test_the_years_of_a_series_are_no_identifier():
+    assert levels(".", Year=np.arange(1990, 2020)) == ()
+
+
 def test_a_row_counter_by_any_name_warns():
     with pytest.warns(ms.MushstatWarning, match="- specimen"):
         levels(".", specimen=np.arange(30)[::-1])

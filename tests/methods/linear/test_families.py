@@ -289,3 +289,24 @@ def test_to_statsmodels(formula, options):
 def test_refusals(formula, method, options, message):
     with pytest.raises(ms.MushstatError, match=message):
         fit(formula, counts(), method, **options)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "message"),
+    [
+        ("I(y * 1e-200) ~ x", {}, "too small to model"),
+        ("y ~ x", {"offset": "x"}, "An offset goes in the formula"),
+        ("y ~ x", {"method": "tree"}, "take no method"),
+    ],
+)
+def test_lm_refuses_with_a_remedy(formula, options, message):
+    with pytest.raises(ms.MushstatError, match=message):
+        ms.lm(formula, counts(), **options)
+
+
+def test_a_remedy_names_only_methods_that_take_numbers():
+    m = ms.fit("y ~ x", counts(), "tree", family="gaussian", cv=2)
+    with pytest.raises(ms.MushstatError, match=r"Fit with method='glm'\.$"):
+        m.table()
+    with pytest.raises(ms.MushstatError, match=r"Fit with method='glm' or 'elastic_net'\.$"):
+        m.coef()
