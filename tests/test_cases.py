@@ -100,10 +100,9 @@ class TestResponse:
         with refused("'Poison'", "Did you mean 'poisonous'"):
             ms.evaluate(data["y"], data["x"] / 10, positive="Poison")
 
-    def test_a_numeric_response_is_refused_until_declared(self, data):
-        with refused("'x' is numeric", r"C\(x\)"):
-            ms.fit("x ~ odor", data)
-        with refused("'k' is numeric"):
+    def test_a_few_whole_numbers_are_refused_until_declared(self, data):
+        assert glm("x ~ odor", data).family == glm("k ~ odor", data, family="gaussian").family
+        with refused("'k' has only the whole numbers", r"C\(k\)"):
             ms.fit("k ~ odor", data)
         assert list(glm("C(k) ~ odor", data).classes) == [1, 2, 3]
 

@@ -59,7 +59,8 @@ class Scores:
         n_candidates, n_folds = self.by_fold.shape
         if n_folds < 2:
             return np.full(n_candidates, np.nan)
-        return np.asarray(self.by_fold.std(axis=1, ddof=1) / np.sqrt(n_folds))
+        with np.errstate(over="ignore", invalid="ignore"):  # A log link can extrapolate wildly.
+            return np.asarray(self.by_fold.std(axis=1, ddof=1) / np.sqrt(n_folds))
 
     def tie_margin(self, candidate: int) -> float:
         """How far from this candidate's score another counts as tied with it."""

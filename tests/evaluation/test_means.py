@@ -219,7 +219,9 @@ def test_calibration_of_numbers_is_least_squares():
     table = model.calibration(new, bins=4)
     assert table.attrs["slope"] == pytest.approx(np.polyfit(mean, y, 1)[0])
     assert table.attrs["intercept"] == pytest.approx((y - mean).mean())
-    assert table["observed"].tolist() == pytest.approx(y.groupby(pd.qcut(mean, 4)).mean().tolist())
+    assert table["observed"].tolist() == pytest.approx(
+        y.groupby(pd.qcut(mean, 4, labels=False)).mean().tolist()
+    )
     whole = model.calibration(new, bins=1).iloc[0]
     width = whole["conf_high"] - whole["conf_low"]
     assert width == pytest.approx(2 * 1.972 * stats.sem(y - mean), rel=0.03)
