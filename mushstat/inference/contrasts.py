@@ -30,18 +30,20 @@ from mushstat.methods.linear.likelihood import n_blocks
 from mushstat.outcomes.classes import Classes
 from mushstat.outcomes.outcome import Outcome
 from mushstat.resampling.study import Study, Tuned
-from mushstat.stats.multiplicity import holm
 
 FIGURES = ["estimate", "conf_low", "conf_high", "p_value"]
 # Contrasts times coefficients; several arrays of this many numbers are held at once.
 MAX_WEIGHTS = 50_000_000
-ROUNDING = 1e-13
+# A few units in the last place, so that a step of 1 from 1e14 still counts.
+ROUNDING = 2e-15
 
 
 def contrast_table(
     study: Study, tuned: Tuned, variable: object, by: object, pairs: bool, at: object, level: float
 ) -> pd.DataFrame:
     """Each value against the reference, or every pair, within each combination of `by`."""
+    from pingouin import multicomp  # Slow to import, and a fit's summary needs this module.
+
     grid = ReferenceGrid.of(study, [variable, *listed(by)])
     name = grid.find(variable, "contrasts")
     values = compared_values(grid, name) if at is None else chosen_values(grid, name, at)
@@ -56,7 +58,8 @@ def contrast_table(
     estimates = find_estimates(study, tuned)
     table = estimate_contrasts(estimates, weights, scale_of(study.table.outcome), level)[FIGURES]
     # Each stratum is a family of tests, as in emmeans.
-    adjusted = np.array([holm(p) for p in table["p_value"].to_numpy().reshape(-1, len(compared))])
+    by_stratum = table["p_value"].to_numpy().reshape(-1, len(compared))
+    adjusted = np.array([multicomp(p, method="holm")[1] for p in by_stratum])
     sides = [(values.labels[one], values.labels[other]) for one, other in compared]
     lines = [
         (*cell, *own) for cell in product(*(s.labels for s in strata.values())) for own in sides

@@ -206,3 +206,16 @@ def test_no_predictors_no_rows():
 def test_refusals(call, message):
     with pytest.raises(ms.MushstatError, match=message):
         call(fit("low ~ race + age", births()))
+
+
+@pytest.mark.parametrize("terms", ["g + x", "g * x"])
+def test_a_number_far_from_zero_keeps_its_slope(terms):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"g": list("abc") * 20, "x": random.integers(9, size=60) * 1.0})
+    data["y"] = data["x"] + random.normal(size=60)
+    near, far = (
+        ms.lm(f"y ~ {terms}", data.assign(x=data["x"] + shift)).table(formatted=False).loc["x"]
+        for shift in (0, 1e14)
+    )
+
+    pd.testing.assert_frame_equal(near, far)
