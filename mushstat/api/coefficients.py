@@ -20,6 +20,7 @@ from mushstat.report.regression import (
     linear_fit_text,
     mixed_text,
     penalised_text,
+    survey_fit_text,
 )
 from mushstat.resampling.study import Study, Tuned
 
@@ -120,8 +121,8 @@ class CoefficientVerbs(Verbs):
         pandas.DataFrame
             By term: ``statistic``, ``df``, ``p_value``. ``attrs["test"]`` names the test: the
             likelihood ratio, penalised for ``firth``; F where a dispersion is estimated; or under a
-            robust covariance Wald's, which with `groups` is by default an F test too. An F test
-            adds ``df_denominator``.
+            robust covariance Wald's, which with `groups` or a survey design is by default an F
+            test too. An F test adds ``df_denominator``.
         """
         return self._signed(term_tests(self._study, self._likelihood("likelihood-ratio tests")))
 
@@ -138,6 +139,8 @@ class CoefficientVerbs(Verbs):
             ``"uncentred"`` if it has no intercept. Where they are estimated, ``dispersion``, or
             ``theta`` and ``theta_std_error``, follow. A mixed model has ``icc``, and no null
             deviance or R²; its ``deviance`` is minus twice its log likelihood, REML's if gaussian.
+            Under a survey design the degrees of freedom are the design's, and what rests on a
+            likelihood, such as ``aic``, is NaN.
         """
         model = likelihood_model(self._likelihood("deviance"))
         return self._signed(diagnostics.fit_statistics(model))
@@ -228,10 +231,11 @@ class CoefficientVerbs(Verbs):
         if fit := random_effects.mixed_fit(tuned):
             fixed = likelihood_text(table, scale, aliased, notes, shows_df=True)
             return mixed_text(fit, study.blueprint, fixed, self.glance())
-        shows_df = study.covariance == "robust" and study.blueprint.groups is not None
-        if family.is_linear:
+        is_clustered = study.covariance == "robust" and study.blueprint.groups is not None
+        shows_df = is_clustered or study.covariance == "design"
+        if (is_survey := study.table.cases.design is not None) or family.is_linear:
             test = diagnostics.model_test(find_estimates(study, tuned))
-            closing = linear_fit_text(self.glance(), test)
+            closing = (survey_fit_text if is_survey else linear_fit_text)(self.glance(), test)
         else:
             closing = deviance_text(self.glance(), family.name)
         return f"{likelihood_text(table, scale, aliased, notes, shows_df)}\n\n{closing}"

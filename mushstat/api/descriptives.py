@@ -8,7 +8,14 @@ import pandas as pd
 
 from mushstat.api.base import Verbs
 from mushstat.arrays import Ints
-from mushstat.data.columns import is_factor, read_column, to_factor, used_levels, where_missing
+from mushstat.data.columns import (
+    filled_rows,
+    is_factor,
+    read_column,
+    to_factor,
+    used_levels,
+    where_missing,
+)
 from mushstat.data.frames import get_column, read_table
 from mushstat.data.labels import FEW_LEVELS
 from mushstat.data.remote import collect_counts, is_remote, read_header
@@ -18,8 +25,12 @@ from mushstat.data.weights import read_weights
 from mushstat.descriptive.associations import association_table
 from mushstat.descriptive.quality import quality_table
 from mushstat.design.notes import count_cases
+from mushstat.design.source import Roles, meeting, name_roles
+from mushstat.design.survey import SurveyColumns, read_survey
 from mushstat.errors import MushstatError, check_flag, check_share, warn
+from mushstat.formula.formula import parse_condition
 from mushstat.outcomes.choosing import MOST_CODES
+from mushstat.stats.survey import SurveyDesign
 
 _MOST_GROUPS = 500
 # The square of anything larger may overflow once it is summed over the cases.
@@ -35,7 +46,7 @@ class DescriptiveVerbs(Verbs):
         """The association matrix over the response and the predictors, in the cases used.
 
         It is `mushstat.associations` on those cases: the predictors are as the formula gives
-        them, before any missing value is filled.
+        them, before any missing value is filled. It describes the sample, with no sampling weights.
         """
         table = self._study.table
         frame = self._study.blueprint.model_frame(table)
@@ -71,7 +82,7 @@ def associations(
     weights
         A column of frequency counts.
     """
-    frame, counts, _, findings = _read(data, weights)
+    frame, counts, _, findings, _ = _read(data, Roles(weights=weights))
     heed(findings)
     _refuse_infinite(frame)
     return association_table(frame, counts, measure, bias_correction)
@@ -82,6 +93,10 @@ def describe(
     by: str | None = None,
     *,
     weights: str | None = None,
+    sampling_weights: str | None = None,
+    strata: str | None = None,
+    groups: str | None = None,
+    subset: str | None = None,
     formatted: bool = True,
     smd: bool = False,
     labels: Mapping[str, str] | None = None,
@@ -91,6 +106,7 @@ def describe(
     With `by`, each variable also gets a test and an effect size, by name. Unordered factors get
     the chi-squared test, or Fisher's where expected counts are small. Ordered factors get
     Mann-Whitney and numbers Welch's t; with more than two groups, both get Kruskal-Wallis.
+    Under a survey design the tests are those of R's ``svychisq``, ``svyranktest`` and ``svyttest``.
 
     Parameters
     ----------
@@ -100,6 +116,11 @@ def describe(
         The column of groups. Rows without one are left out, with a warning.
     weights
         A column of frequency counts.
+    sampling_weights, strata, groups
+        Columns of a survey design, as for `fit`. Counts stay those of real cases; shares, means,
+        quantiles and effect sizes are weighted; tests are design-based, and add `df_denominator`.
+    subset
+        A condition, as for `fit`. Under a design, the other rows still count for the variance.
     formatted
         Give text such as ``12 (4.5%)``. Otherwise each figure is a number on a row of its own.
     smd
@@ -122,12 +143,14 @@ def describe(
     labels = variable_labels(data, labels)
     if check_flag("smd", smd) and by is None:
         raise MushstatError("smd=True compares groups. Name their column with by=.")
-    frame, counts, by, findings = _read(data, weights, by, "by")
+    roles = Roles(groups, weights, None, sampling_weights, strata)
+    frame, counts, by, findings, design = _read(data, roles, by, "by", subset)
     heed(findings)
     if by is not None:
-        frame, counts = _with_groups(frame, counts, by)
+        frame, counts = _with_groups(frame, counts, by, keeps_all=design is not None)
     _refuse_infinite(frame)
-    return table_one(frame, counts, by, check_flag("formatted", formatted), smd=smd, labels=labels)
+    formatted = check_flag("formatted", formatted)
+    return table_one(frame, counts, by, formatted, smd=smd, labels=labels, design=design)
 
 
 def reliability(
@@ -160,7 +183,7 @@ def reliability(
     level = check_share("level", level)
     if is_remote(items):
         raise MushstatError("reliability needs the rows in memory: call .compute() first.")
-    frame, _, _, findings = _read(items, None)
+    frame, _, _, findings, _ = _read(items, Roles())
     heed(findings)
     _refuse_infinite(frame)
     named = reverse if pd.api.types.is_list_like(reverse) else [reverse]
@@ -192,49 +215,69 @@ def quality(data: Any, response: str | None = None, *, weights: str | None = Non
         Columns `check`, `variable`, `level`, `count` (the cases concerned), `share` (of all
         cases) and `detail`.
     """
-    return quality_table(*_read(data, weights, response, "response"))
+    return quality_table(*_read(data, Roles(weights=weights), response, "response")[:4])
 
 
 class _Table(NamedTuple):
-    """The columns as read, each row's cases, the column of groups, and the screening's findings."""
+    """The columns as read, each row's cases, the column `by`, the findings, and any design."""
 
     frame: pd.DataFrame
     counts: Ints
     by: str | None
     findings: list[Finding]
+    design: SurveyDesign | None
 
 
-def _read(data: Any, weights: str | None, by: str | None = None, role: str = "") -> _Table:
+def _read(
+    data: Any, roles: Roles, by: str | None = None, role: str = "", subset: str | None = None
+) -> _Table:
     """Empty rows count for nothing, and a Dask frame sends only its distinct rows."""
     raw, findings = (read_header(data), []) if is_remote(data) else read_table(data)
     if isinstance(by, str) and by not in raw.columns:
         heed(findings)  # A fault of layout would explain why the column is not there.
-    weights, by = (
-        None if name is None else str(get_column(raw, name, f"The {argument} column").name)
-        for name, argument in [(weights, "weights"), (by, role)]
-    )
+    roles = name_roles(raw, roles)
+    weights = roles.weights
+    by = None if by is None else str(get_column(raw, by, f"The {role} column").name)
     if by is not None and by == weights:
         raise MushstatError(f"{role} and weights are both {by!r}. Name different columns.")
     names = [name for name in raw.columns if name != weights]
     if is_remote(data):
         raw, weights = collect_counts(data, names, weights)
-    given = {name: get_column(raw, name) for name in names}
+    given = {name: get_column(raw, name) for name in names if name == by or name not in roles}
     groups = None if role == "response" and by and _is_measured(given[by]) else by
     columns = {name: read_column(v, declared=name == groups) for name, v in given.items()}
     used = ~np.all([where_missing(values) for values in columns.values()], axis=0)
     if not used.any():
         raise MushstatError(f"The data have nothing to describe: their shape is {raw.shape}.")
+    if any(sampling := SurveyColumns(roles.sampling_weights, roles.strata, roles.groups)):
+        used = filled_rows(raw[names])
     counts = used.astype(np.int64) if weights is None else read_weights(raw[weights], used)
     if not counts.any():
         raise MushstatError(f"Every weight in {weights!r} is 0, so there are no cases.")
+    counts, design = _domain(raw, counts, sampling, subset)
     frame = pd.DataFrame({name: values.array for name, values in columns.items()}, copy=False)
     if not counts.all():
         frame, counts = frame[counts > 0], counts[counts > 0]
-    for name in names:
+    for name in given:
         findings += screen_column(given[name], frame[name], counts, declared=name == groups)
     if groups is not None:
         frame = frame.assign(**{groups: _as_groups(frame[groups])})
-    return _Table(frame, counts, by, findings)
+    return _Table(frame, counts, by, findings, design)
+
+
+def _domain(
+    raw: pd.DataFrame, counts: Ints, sampling: SurveyColumns, subset: str | None
+) -> tuple[Ints, SurveyDesign | None]:
+    """The `counts`, with 0 outside the subset or for no weight; and the others' design, if any."""
+    chosen = counts > 0
+    if subset is not None:
+        chosen &= meeting(parse_condition(subset, list(raw.columns)), raw)
+    survey = read_survey(raw, sampling, counts) if any(sampling) else None
+    if survey:
+        chosen &= survey.design.case_weight > 0
+    if not chosen.any():
+        raise MushstatError(f"Every row that meets subset={subset!r} has a weight of 0. Widen it.")
+    return counts * chosen, survey.domain(chosen).design if survey else None
 
 
 def _is_measured(given: pd.Series) -> bool:
@@ -256,12 +299,15 @@ def _as_groups(values: pd.Series) -> pd.Series:
     return groups
 
 
-def _with_groups(frame: pd.DataFrame, counts: Ints, by: str) -> tuple[pd.DataFrame, Ints]:
+def _with_groups(
+    frame: pd.DataFrame, counts: Ints, by: str, keeps_all: bool
+) -> tuple[pd.DataFrame, Ints]:
+    """The rows that have a group. A survey `keeps_all`, since the rest count for its tests."""
     has_group = frame[by].notna().to_numpy()
     if has_group.all():
         return frame, counts
     warn(f"Left out {count_cases(counts[~has_group].sum())} without a value of {by!r}.")
-    return frame[has_group], counts[has_group]
+    return (frame, counts) if keeps_all else (frame[has_group], counts[has_group])
 
 
 def _refuse_infinite(frame: pd.DataFrame) -> None:

@@ -29,7 +29,8 @@ from mushstat.design.cases import CaseTable
 from mushstat.errors import MushstatError, check_choice, show
 from mushstat.formula.tokens import quote_name
 from mushstat.outcomes.classes import Classes
-from mushstat.stats.metrics import check_metric, classify
+from mushstat.stats.metric_names import check_metric
+from mushstat.stats.metrics import classify
 
 # Each value of `unseen`, and what it asks of a `Fit`.
 _UNSEEN = {"error": "error", "prior": "na"}
@@ -54,6 +55,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     repeats: int = 1
     groups: str | None = None
     weights: str | None = None
+    sampling_weights: str | None = None
+    strata: str | None = None
     subset: str | None = None
     metric: str | None = None
     select: str = "best"
@@ -139,6 +142,8 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         As for `fit`, but gaussian by default whatever `y` holds.
     method, link, grid, cv, repeats, groups, weights, precision_weights, subset, metric, select
         As for `fit`. `groups`, `subset` and both weights name columns of `X`.
+    sampling_weights, strata
+        As for `fit`: columns of `X`.
     na_action, covariance, seed, n_jobs, progress
         As for `fit`.
     unseen
@@ -178,6 +183,8 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         With no response, which is `y`. An array's columns are ``x0``, ``x1``, ...
     method, family, link, grid, cv, repeats, groups, weights, subset, metric, select, positive
         As for `fit`. `groups`, `weights` and `subset` name columns of `X`.
+    sampling_weights, strata
+        As for `fit`: columns of `X`.
     na_action, covariance, seed, n_jobs, progress
         As for `fit`.
     threshold

@@ -56,7 +56,8 @@ class EvaluationVerbs(Verbs):
             Rows that training saw are refused. ``"allow"`` scores them, and labels the result.
         weights
             The column of `new` that counts its cases, or False if each row is one. The default
-            is the fit's own column, which `new` must then have.
+            is the fit's own column, which `new` must then have. It must have the fit's sampling
+            weights too, unless this is False.
 
         Returns
         -------

@@ -49,6 +49,8 @@ def fit(
     groups: str | None = None,
     weights: str | None = None,
     precision_weights: str | None = None,
+    sampling_weights: str | None = None,
+    strata: str | None = None,
     subset: str | None = None,
     metric: str | None = None,
     select: str = "best",
@@ -90,12 +92,17 @@ def fit(
         How many times to draw the folds, where `cv` is a number; at most 1,000.
     groups
         A column whose rows stay together in folds and bootstraps, such as species or patient.
+        In a survey, its sampling units.
     weights
         A column of frequency counts. The result is that of the table with its rows repeated.
     precision_weights
         A column of inverse variances: the ``weights`` of R's ``lm``.
+    sampling_weights, strata
+        Columns of a survey design, or of propensity weights, whose scale changes nothing. They
+        weight every fit, score and average. `groups` are nested in the strata.
     subset
         A condition in the formula language, such as ``"age >= 18"``. Only those rows are used.
+        In a survey they are a domain: the others still count for the variance.
     metric
         Any row of `Fit.evaluate`. A candidate's score is its mean over the folds. The default is
         ``"auc"`` for classes, ``"rmse"`` for numbers and ``"deviance"`` for counts.
@@ -111,8 +118,9 @@ def fit(
     covariance
         The standard errors of glm, firth and ordinal. ``"model"``: the inverse information.
         ``"robust"``: HC3, or with `groups` the cluster jackknife on Student's t. ``"sandwich"``:
-        HC0, or with `groups` R's ``vcovCL``. By default ``"robust"`` with `groups`, else
-        ``"model"``.
+        HC0, or with `groups` R's ``vcovCL``. ``"design"``: the linearisation of R's ``svyglm``.
+        By default ``"design"`` with `sampling_weights` or `strata`, else ``"robust"`` with
+        `groups`, else ``"model"``.
     labels
         What to call the variables in all that is printed or drawn: ``{"age": "Age (years)"}``,
         over those in ``data.attrs["labels"]``. Tables of numbers keep the names.
@@ -154,6 +162,9 @@ def fit(
         groups=groups,
         weights=weights,
         precision_weights=precision_weights,
+        sampling_weights=sampling_weights,
+        strata=strata,
+        is_survey=isinstance(covariance, str) and covariance == "design",
         subset=subset,
         na_action=na_action,
         folds=partial(read_folds, cv, groups) if is_given else None,

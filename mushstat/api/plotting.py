@@ -34,7 +34,7 @@ from mushstat.report.plots import (
 )
 from mushstat.report.plots.style import Target, entitle
 from mushstat.resampling.study import Study
-from mushstat.stats.metrics import check_metric
+from mushstat.stats.metric_names import check_metric
 
 MOST_MATRIX_ROWS = 400
 
@@ -127,7 +127,7 @@ def _calibration(findings: Findings, ax: Target) -> Axes:
 
 
 def _confusion(findings: Findings, ax: Target) -> Axes:
-    axes = heat_maps.confusion(findings.scored.confusion, ax)
+    axes = heat_maps.confusion(findings.scored.confusion, ax, findings.scored.weighted_confusion)
     cut = "" if findings.sample.outcome.event is None else f" at {findings.threshold:.3g}"
     return entitle(axes, _of(findings, "Predictions" + cut), _basis(findings))
 
@@ -160,9 +160,11 @@ def _associations(findings: Findings, ax: Target, measure: str = "theils_u") -> 
 def _distribution(findings: Findings, ax: Target) -> Axes:
     sample, cases = findings.sample, findings.study.table.cases
     if sample.outcome.kind == "classes":
-        axes = row_plots.class_sizes(sample.class_sizes, ax)
+        axes = row_plots.class_sizes(
+            sample.class_shares if sample.is_weighted else sample.class_sizes, ax
+        )
     else:
-        axes = response_plots.histogram(cases.y, cases.count, sample.shown.name, ax)
+        axes = response_plots.histogram(cases.y, cases.represented, sample.shown.name, ax)
     return entitle(axes, f"Distribution of {sample.shown.name}")
 
 

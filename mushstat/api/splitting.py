@@ -15,7 +15,7 @@ from mushstat.data.sheets import without_extras
 from mushstat.data.weights import read_weights
 from mushstat.design.cases import DEALT_FROM, Cases
 from mushstat.design.copies import find_copied_rows
-from mushstat.design.tabulating import read_groups
+from mushstat.design.survey import read_groups
 from mushstat.errors import MushstatError, check_seed, check_share
 from mushstat.resampling.holdout import SPLIT_BY_ROW, draw_test_cases
 

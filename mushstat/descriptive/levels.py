@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mushstat.arrays import Floats, Ints
+from mushstat.arrays import Array, Floats, Ints
 from mushstat.data.columns import is_factor
 from mushstat.descriptive.breakdown import MISSING
 from mushstat.design.cases import Cases, CaseTable
 from mushstat.outcomes.classes import Classes
 from mushstat.outcomes.outcome import Outcome
 from mushstat.stats.intervals import clopper_pearson, clump_size, degrees_of_freedom
-from mushstat.stats.weighted import weighted_quantile
+from mushstat.stats.weighted import effective_sizes, weighted_quantile
 
 MOST_LEVELS = 20
 MOST_STEPS, FEWEST_BESIDE_A_STEP = 4, 10
@@ -52,7 +52,7 @@ class Responses:
 
     def residuals(self) -> Floats:
         """By line and output, the response or its indicators, less what their mean would give."""
-        y, count = self.cases.y, self.cases.count
+        y, count = self.cases.y, self.cases.represented
         targets = np.eye(self.outcome.width)[y] if self.outcome.kind == "classes" else y[:, None]
         return np.asarray(
             targets - np.outer(self.exposure, count @ targets / (count @ self.exposure))
@@ -63,13 +63,14 @@ class Responses:
         if isinstance(self.outcome, Classes):
             return _share(self.cases, self.outcome.positive or 0, level)
         cases, residuals = self.cases, self.residuals()[:, 0]
-        total, exposure = float(cases.count @ cases.y), float(cases.count @ self.exposure)
-        squares, n_units = float(cases.count @ residuals**2), int(cases.count.sum())
+        weight = effective_sizes(cases.count, cases.sampling_weight)
+        total, exposure = float(weight @ cases.y), float(weight @ self.exposure)
+        squares, n_units = float(weight**2 / cases.count @ residuals**2), int(cases.count.sum())
         df = n_units - 1.0
         if cases.group is not None:
-            sums = np.bincount(cases.group, cases.count * residuals)
+            sums = np.bincount(cases.group, weight * residuals)
             squares, n_units = float(sums @ sums), len(np.unique(cases.group))
-            df = degrees_of_freedom(cases.count, cases.group)
+            df = degrees_of_freedom(weight, cases.group)
         variance = squares * n_units / (n_units - 1) if n_units > 1 else np.nan
         quantile, tail = special.stdtrit(df, (1 + level) / 2), (1 - level) / 2
         bounds = total + np.array([-1, 1]) * quantile * np.sqrt(variance)
@@ -95,20 +96,29 @@ def level_table(frame: pd.DataFrame, responses: Responses, level: float) -> pd.D
     }
     index = pd.MultiIndex.from_tuples(parts, names=["variable", "level"])
     if isinstance(outcome := responses.outcome, Classes) and outcome.positive is None:
-        counts = [np.bincount(p.cases.y, p.cases.count, outcome.width) for p in parts.values()]
-        return pd.DataFrame(counts, index, pd.Index(outcome.classes, tupleize_cols=False), int)
+        counts = [_by_class(part.cases, outcome.width) for part in parts.values()]
+        return pd.DataFrame(counts, index, pd.Index(outcome.classes, tupleize_cols=False))
     table = pd.DataFrame([part.summary(level) for part in parts.values()], index, SPAN)
     table.attrs["overall"] = responses.summary(level)[0]
     return table.assign(n=[part.cases.count.sum() for part in parts.values()])
 
 
+def _by_class(cases: Cases, n_classes: int) -> Array:
+    """The cases of each class; with sampling weights, the cases divided by weighted shares."""
+    totals = np.bincount(cases.y, cases.represented, n_classes)
+    if cases.sampling_weight is None:
+        return totals.astype(np.int64)
+    return np.asarray(totals * cases.count.sum() / totals.sum())
+
+
 def _share(cases: Cases, event: int, level: float) -> list[float]:
     """With Clopper and Pearson's interval, widened for groups as by Korn and Graubard (1998)."""
-    events, n, effect = cases.count * (cases.y == event), cases.count.sum(), 1.0
+    weight = effective_sizes(cases.count, cases.sampling_weight)
+    events, n, effect = weight * (cases.y == event), weight.sum(), 1.0
     if cases.group is not None:
-        sizes = np.bincount(cases.group, cases.count)
+        sizes = np.bincount(cases.group, weight)
         clump = clump_size(np.bincount(cases.group, events), sizes, whole=sizes @ sizes / n)
-        df = [degrees_of_freedom(cases.count, cases.group), max(n - 1, 1)]
+        df = [degrees_of_freedom(weight, cases.group), max(n - 1, 1)]
         grouped, alone = special.stdtrit(df, (1 + level) / 2)
         effect = clump * (grouped / alone) ** 2
     bounds = clopper_pearson(events.sum() / effect, n / effect, level)
@@ -148,7 +158,8 @@ def _bin_ends(sizes: Ints, steps: list[int]) -> Ints:
 
 def _steps(value: Ints, sizes: Ints, responses: Responses) -> list[int]:
     """The distinct values before which the response clearly changes, by binary segmentation."""
-    residuals, count, exposure = responses.residuals(), responses.cases.count, responses.exposure
+    residuals, exposure = responses.residuals(), responses.exposure
+    count = effective_sizes(responses.cases.count, responses.cases.sampling_weight)
 
     def running(values: Floats) -> Floats:
         return np.append(0, np.bincount(value, count * values).cumsum())

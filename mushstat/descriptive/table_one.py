@@ -15,12 +15,15 @@ from mushstat.descriptive.breakdown import (
     MISSING,
     TEST_COLUMNS,
     Breakdown,
+    Sampled,
     break_down,
     grouping,
 )
 from mushstat.formatting import MINUS, UNDEFINED, Format, count_and_share, summary_formats
+from mushstat.stats import survey_differences
 from mushstat.stats.balance import standardised_difference
 from mushstat.stats.differences import Difference, compare_levels, compare_numbers, compare_ranks
+from mushstat.stats.survey import SurveyDesign
 from mushstat.stats.weighted import weighted_mean, weighted_quantile, weighted_sd
 
 
@@ -48,11 +51,13 @@ def table_one(
     *,
     smd: bool = False,
     labels: Mapping[str, str] | None = None,
+    design: SurveyDesign | None = None,
 ) -> pd.DataFrame:
     """Table 1 of `frame`'s categorical and float columns, within the levels of the factor `by`.
 
     It is indexed by variable and level, and starts with the number of cases. Unless it is
-    `formatted`, each figure is a number on a row of its own, and variables keep their names.
+    `formatted`, each figure is a number on a row of its own, and variables keep their names. With
+    a survey `design` of the rows, counts stay real, and all else is weighted and design-based.
     """
     groups = grouping(frame, by)
     sizes = break_down(pd.Series(groups), counts, groups).table.sum(axis=0)
@@ -61,7 +66,7 @@ def table_one(
     cases = _Line("", "{:,}".format, {"count": _with_overall(sizes)[: len(headings)]})
     variables = [(CASES, [cases], Difference(), np.nan)]
     for name in frame.columns.drop([] if by is None else [by]):
-        column = _indicator_as_factor(break_down(frame[name], counts, groups))
+        column = _indicator_as_factor(break_down(frame[name], counts, groups, design))
         shown = labels.get(name, name) if formatted else name
         distance = _standardised(column) if smd else np.nan
         variables.append(
@@ -71,10 +76,12 @@ def table_one(
     blocks = [_text_rows(own) if formatted else _number_rows(own) for own in lines]
     table = _stacked(names, blocks, headings)
     if by is not None:
-        tests = _tests(differences)
+        tests = _tests(differences).drop(columns=[] if design else "df_denominator")
         tests = tests.assign(smd=distances) if smd else tests
         table = table.assign(**_on_first_rows(tests, [len(block) for block in blocks]))
     table.attrs.update(by=by, groups=headings[1:], n_cases=int(sizes.sum()), labels=labels)
+    if design:
+        table.attrs["weighted"] = design.weight is not None
     return table
 
 
@@ -92,31 +99,39 @@ def _group_headings(by: str, levels: pd.Index, smd: bool) -> list[str]:
     return [f"{by}={label}" for label in labels] if clashes else labels
 
 
-def _with_overall(by_group: Ints) -> Ints:
+def _with_overall(by_group: Array) -> Array:
     return np.concatenate([by_group.sum(axis=-1, keepdims=True), by_group], axis=-1)
 
 
 def _lines(column: Breakdown, n_headings: int) -> Iterator[_Line]:
     table = _with_overall(column.table)[:, :n_headings]
     missing = _with_overall(column.missing)[:n_headings]
-    present = table.sum(axis=0)
+    weights = _with_overall(column.weights)[:, :n_headings]
+    present = weights[:-1].sum(axis=0)
     if column.is_mostly_unique:
         yield _Line("(distinct values)", "{:,}".format, {"count": np.count_nonzero(table, axis=0)})
     elif not column.is_number:
-        for level, cases in zip(column.values, table, strict=True):
-            yield _count_line(str(level), cases, present)
+        for level, cases, weight in zip(column.values, table, weights[:-1], strict=True):
+            yield _count_line(str(level), cases, weight, present)
     elif len(table):
-        yield from _number_lines(column.values.to_numpy(), table)
+        yield from _number_lines(column.values.to_numpy(), _as_cases(weights[:-1], table))
     if missing.any():
-        yield _count_line(MISSING, missing, present + missing)
+        yield _count_line(MISSING, missing, weights[-1], weights.sum(axis=0))
 
 
-def _count_line(level: str, cases: Ints, out_of: Ints) -> _Line:
-    share = cases / np.where(out_of > 0, out_of, np.nan)
+def _as_cases(weights: Array, table: Ints) -> Array:
+    """Real weights scaled to each column's cases, so that a variance is on its n - 1."""
+    if weights.dtype.kind != "f":
+        return weights
+    return np.asarray(weights * table.sum(axis=0) / np.maximum(weights.sum(axis=0), 1e-300))
+
+
+def _count_line(level: str, cases: Ints, weight: Array, out_of: Array) -> _Line:
+    share = weight / np.where(out_of > 0, out_of, np.nan)
     return _Line(level, count_and_share, {"count": cases, "share": share})
 
 
-def _number_lines(values: Floats, table: Ints) -> Iterator[_Line]:
+def _number_lines(values: Floats, table: Array) -> Iterator[_Line]:
     mean, sd, median, q1, q3 = np.array([_summary(values, cases) for cases in table.T]).T
     moment, quantile = summary_formats(values, sd[0], q3[0] - q1[0])
     yield _Line("mean (SD)", _filling("{} ({})", moment), {"mean": mean, "sd": sd})
@@ -130,7 +145,7 @@ def _filling(template: str, number: Format) -> Callable[..., str]:
     return lambda *figures: template.format(*map(number, figures)).translate(plain)
 
 
-def _summary(values: Floats, cases: Ints) -> list[float]:
+def _summary(values: Floats, cases: Array) -> list[float]:
     values, cases = values[cases > 0], cases[cases > 0]
     if len(values) == 0:
         return [np.nan] * 5
@@ -144,13 +159,26 @@ def _difference(column: Breakdown) -> Difference:
     table = column.table[:, column.table.any(axis=0)]
     if min(table.shape) < 2 or column.is_mostly_unique:
         return Difference()
+    if column.sampled:
+        return _survey_difference(column, column.sampled)
     if column.is_number:
         return compare_numbers(column.values.to_numpy(), table)
     return compare_ranks(table) if column.is_ordered and len(table) > 2 else compare_levels(table)
 
 
+def _survey_difference(column: Breakdown, rows: Sampled) -> Difference:
+    known = (rows.place >= 0) & (rows.group >= 0)
+    design, place = rows.design.take(known), rows.place[known]
+    group = np.unique(rows.group[known], return_inverse=True)[1]
+    if column.is_number:
+        return survey_differences.compare_numbers(design, column.values.to_numpy()[place], group)
+    if column.is_ordered and len(column.values) > 2:
+        return survey_differences.compare_ranks(design, place, group)
+    return survey_differences.compare_levels(design, place, group, rows.design.df)
+
+
 def _standardised(column: Breakdown) -> float:
-    table = column.table[:, column.table.any(axis=0)]
+    table = _as_cases(column.weights[:-1], column.table)[:, column.table.any(axis=0)]
     if table.shape[1] < 2 or column.is_mostly_unique:
         return np.nan
     return standardised_difference(table, column.values.to_numpy() if column.is_number else None)

@@ -16,6 +16,7 @@ from mushstat.design.features import Features, Layout, RandomLayout
 from mushstat.design.grouping import Grouping, learn_grouping
 from mushstat.design.notes import Exclusion, Note, counts_of, tally
 from mushstat.design.predictors import NaAction, Predictor, learn_predictor
+from mushstat.design.survey import SurveyColumns
 from mushstat.errors import MushstatError, did_you_mean, listing
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import Formula, RandomFormula
@@ -38,7 +39,7 @@ class Blueprint:
         The means, knots and so on of the formula's transforms.
     notes
         Sentences on what was left out or filled in training.
-    groups, weights, precision_weights
+    groups, weights, precision_weights, sampling_weights, strata
         The names of those columns, if there were any.
     trials
         The name of the column of trials, if the response is a share of them.
@@ -59,8 +60,15 @@ class Blueprint:
     weights: str | None = None
     precision_weights: str | None = None
     trials: str | None = None
+    sampling_weights: str | None = None
+    strata: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     groupings: tuple[Grouping, ...] = ()
+
+    @property
+    def survey_columns(self) -> SurveyColumns:
+        """Those that a survey design would have."""
+        return SurveyColumns(self.sampling_weights, self.strata, self.groups)
 
     @property
     def exclusions(self) -> list[Exclusion]:

@@ -9,8 +9,11 @@ import pandas as pd
 
 from mushstat.arrays import Array, Bools, Floats, Ints
 from mushstat.data.distinct import Distinct, distinct_rows
+from mushstat.data.weights import WEIGHT_BITS
 from mushstat.design.features import Features
 from mushstat.outcomes.outcome import Outcome
+from mushstat.stats.survey import SurveyDesign
+from mushstat.stats.weighted import rounded
 
 # The key in ``attrs`` under which `mushstat.split` notes how many counted cases it dealt.
 DEALT_FROM = "split_cases"
@@ -36,7 +39,12 @@ class Cases:
     copies
         Codes of the sets of copied rows, or None if there are none. A set takes in whole groups.
     weight
-        The real, positive weight of each one case, or None if all weigh the same.
+        The real, positive weight of each one case in a fit, or None if all weigh the same. It is
+        the product of its `precision` and its `sampling_weight`.
+    sampling_weight
+        What weights a case in every score and summary too; their mean is about 1. Or None.
+    stratum, stratum_size
+        As in `SurveyDesign`, or None if the cases come from no survey.
     """
 
     row: Ints
@@ -46,6 +54,9 @@ class Cases:
     fold: Ints
     copies: Ints | None = None
     weight: Floats | None = None
+    sampling_weight: Floats | None = None
+    stratum: Ints | None = None
+    stratum_size: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.row)
@@ -60,6 +71,47 @@ class Cases:
         """The weight of all of each line's cases together."""
         return self.count if self.weight is None else self.count * self.weight
 
+    @property
+    def represented(self) -> Array:
+        """What each line's cases count for in scores and summaries: `count`, weighted."""
+        return self.weighted(self.count)
+
+    @property
+    def precision(self) -> Floats:
+        """The precision weight of one case of each line, or its number of trials."""
+        if self.weight is None:
+            return np.ones(len(self))
+        # Beside a sampling weight there can only be trials.
+        sampling = self.sampling_weight
+        return self.weight if sampling is None else np.rint(self.weight / sampling)
+
+    @property
+    def design(self) -> SurveyDesign | None:
+        """The survey design of which the cases are a domain, if there is one."""
+        if self.stratum is None or self.stratum_size is None:
+            return None
+        parts = self.sampling_weight, self.group, self.stratum, self.stratum_size
+        return SurveyDesign(self.count, *parts)
+
+    @property
+    def unit_strata(self) -> Ints | None:
+        """The strata within which folds and bootstraps draw each `unit`, if there are several."""
+        is_nested = self.stratum is not None and self.copies is None and np.ptp(self.stratum) > 0
+        return self.stratum if is_nested else None
+
+    def weighted(self, values: Array) -> Array:
+        """Values by line, times the sampling weights."""
+        return values if self.sampling_weight is None else (values.T * self.sampling_weight).T
+
+    def with_mean_weight_one(self) -> Self:
+        """With the sampling weights scaled, and made part of a `weight` that as yet lacks them."""
+        if self.sampling_weight is None:
+            return self
+        mean = np.average(self.sampling_weight, weights=self.count)
+        scaled = self.sampling_weight / rounded(np.asarray(mean), WEIGHT_BITS)
+        weight = scaled if self.weight is None else scaled * self.weight
+        return replace(self, weight=weight, sampling_weight=scaled)
+
     def take(self, lines: Ints | Bools) -> Self:
         """The given lines."""
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -72,7 +124,7 @@ class Cases:
 
     def alike(self, *rows: pd.Series | Array) -> Distinct:
         """The sets of lines that agree in `rows`, which stand in for `row`, and in all else."""
-        parts = (self.y, self.weight, self.group, *self.fold)
+        parts = (self.y, self.weight, self.sampling_weight, self.stratum, self.group, *self.fold)
         return distinct_rows([*rows, *(part for part in parts if part is not None)], len(self))
 
     def merge(self, sets: Distinct) -> "Cases":
@@ -86,7 +138,9 @@ class Cases:
         is_new = np.arange(len(self)) == 0
         for part in (self.row, self.y, *([] if self.weight is None else [self.weight])):
             is_new[1:] |= part[1:] != part[:-1]
-        loose = replace(self, group=None, copies=None, fold=self.fold[:0])
+        loose = replace(
+            self, group=None, copies=None, stratum=None, stratum_size=None, fold=self.fold[:0]
+        )
         return loose.merge(Distinct(np.cumsum(is_new) - 1, np.flatnonzero(is_new)))
 
     def compact(self) -> tuple[Ints, Self]:
@@ -95,12 +149,14 @@ class Cases:
         return np.flatnonzero(is_used), replace(self, row=(np.cumsum(is_used) - 1)[self.row])
 
     def as_trials(self) -> "Cases":
-        """A case for each trial, from lines whose `y` is a share of their `weight` in trials."""
-        assert self.weight is not None
-        events = np.rint(self.y * self.weight)
-        counts = np.column_stack([self.weight - events, events]).astype(np.int64)
+        """A case for each trial, from lines whose `y` is a share of their `precision` in trials."""
+        events = np.rint(self.y * self.precision)
+        counts = np.column_stack([self.precision - events, events]).astype(np.int64)
         line, y = np.nonzero(counts)
-        cases = replace(self.take(line), y=y, count=self.count[line] * counts[line, y], weight=None)
+        cases = self.take(line)
+        cases = replace(
+            cases, y=y, count=cases.count * counts[line, y], weight=cases.sampling_weight
+        )
         return cases.merge(cases.alike(cases.row))
 
     def tally(self, n_rows: int, n_classes: int) -> Ints:
@@ -157,6 +213,12 @@ class CaseTable:
     def sizes(self) -> Ints:
         """The cases in each distinct row."""
         return np.bincount(self.cases.row, self.cases.count, self.features.n_rows).astype(np.int64)
+
+    @cached_property
+    def represented(self) -> Floats:
+        """`Cases.represented` by distinct row: what weights an average over the cases."""
+        cases = self.cases
+        return np.bincount(cases.row, cases.represented, self.features.n_rows).astype(float)
 
     @property
     def n_cases(self) -> int:

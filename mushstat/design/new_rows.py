@@ -31,6 +31,7 @@ from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features
 from mushstat.design.notes import count_cases
 from mushstat.design.response import as_trials, evaluate_response
+from mushstat.design.survey import SurveyColumns, read_survey
 from mushstat.design.tabulating import merge_rows
 from mushstat.errors import MushstatError, check_choice, listing, warn
 from mushstat.formula.bases import BSpline
@@ -101,12 +102,17 @@ def read_labelled(blueprint: Blueprint, new: Any, unseen: str = "error") -> Case
         trials = get_column(frame, blueprint.trials, "Weights column")
         counted = read_weights(trials, ~where_missing(response.values)).astype(float)
         response = as_trials(outcome.name, response.values, counted)
-    groups, weights = (
-        c if c in frame.columns else None for c in (blueprint.groups, blueprint.weights)
+    weights, *named = (
+        c if c in frame.columns else None for c in (blueprint.weights, *blueprint.survey_columns)
     )
+    sampling, survey = SurveyColumns(*named), None
+    if sampling.sampling_weights or sampling.strata:
+        labelled = ~where_missing(response.values)
+        counts = read_weights(frame[weights], labelled) if weights else labelled.astype(np.int64)
+        survey = read_survey(frame, sampling, counts)
     columns = _conform(blueprint, frame, blueprint.inputs)
-    rows = merge_rows(frame, columns, response, groups, weights)
-    rows = rows.keep(~where_missing(rows.response))
+    rows = merge_rows(frame, columns, response, sampling.groups, weights, survey=survey)
+    rows = rows.keep(~where_missing(rows.response) & rows.has_weight)
     heed(screen_inputs(blueprint, rows.columns, rows.cases.count))
     features, scorable = _encode(blueprint, rows.columns, len(rows.cases), unseen)
     if not scorable.any():

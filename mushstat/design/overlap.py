@@ -13,6 +13,7 @@ from mushstat.data.columns import codes_of, is_factor, levels_of
 from mushstat.data.distinct import Distinct, distinct_rows
 from mushstat.design.cases import Cases, CaseTable
 from mushstat.design.copies import EXCESS, MARGIN, Repeats
+from mushstat.stats.weighted import rounded
 
 # An honest test set is blamed only for a coincidence with less than this log probability. The
 # test of counts gets the lower one, since designed experiments vary less than it assumes.
@@ -20,6 +21,7 @@ UNLIKELY, VERY_UNLIKELY = np.log(1e-6), np.log(1e-9)
 # An index that runs no further than this multiple of its length only numbers the rows.
 NUMBERED = 1.1
 # Numbers are compared to about ten digits.
+# A number that has been through a CSV or Excel file may differ in its last digits.
 _COMPARED_BITS = 33
 
 
@@ -69,7 +71,7 @@ class Overlap:
             return y
         known = _observations(self.train).y
         blurred = np.log2(np.abs(known).max() / np.ptp(known)) - 10 if np.ptp(known) else 0
-        return _round(y, _COMPARED_BITS + int(max(blurred, 0)))
+        return rounded(y, _COMPARED_BITS + int(max(blurred, 0)))
 
     @cached_property
     def _stacked(self) -> pd.DataFrame:
@@ -245,13 +247,7 @@ def _counts_up(index: pd.Index) -> bool:
 def _stack(first: pd.Series, second: pd.Series) -> Any:
     """One column of both tables. A factor's new levels, if it has any, follow those of training."""
     if not is_factor(first):
-        return _round(np.append(first, second.to_numpy(float)), _COMPARED_BITS)
+        return rounded(np.append(first, second.to_numpy(float)), _COMPARED_BITS)
     n_levels = max(len(levels_of(first)), len(levels_of(second)))
     codes = np.append(codes_of(first), codes_of(second))
     return pd.Categorical.from_codes(codes, pd.RangeIndex(n_levels))
-
-
-def _round(values: Floats, bits: int) -> Floats:
-    """A number that has been through a CSV or Excel file may differ in its last digits."""
-    fraction, exponent = np.frexp(values)
-    return np.asarray(np.ldexp(np.rint(np.ldexp(fraction, bits)), exponent - bits))

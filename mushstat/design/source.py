@@ -16,7 +16,9 @@ from mushstat.data.columns import (
 from mushstat.data.frames import as_cases, get_column
 from mushstat.data.remote import collect_counts, is_remote, read_header
 from mushstat.data.screening import heed, screen_column, screen_groups
+from mushstat.data.weights import read_weights
 from mushstat.design.notes import Exclusion
+from mushstat.design.survey import Survey, SurveyColumns, read_survey
 from mushstat.errors import MushstatError, listing
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import Formula, parse_condition, parse_formula
@@ -27,9 +29,11 @@ from mushstat.formula.variables import Variable
 class Roles(NamedTuple):
     """The columns that describe the cases, as `Blueprint` names them."""
 
-    groups: Any
-    weights: Any
-    precision_weights: Any
+    groups: Any = None
+    weights: Any = None
+    precision_weights: Any = None
+    sampling_weights: Any = None
+    strata: Any = None
     trials: Any = None
 
 
@@ -54,10 +58,7 @@ class Source(NamedTuple):
 def open_source(formula: str, data: Any, given: Roles, subset: str | None) -> Source:
     """Read the formula against the table, collect a Dask frame, and apply the subset."""
     whole = read_header(data) if is_remote(data) else read_training_frame(data)
-    roles = Roles(
-        _name(whole, given.groups, "Groups column"),
-        *(_name(whole, name, "Weights column") for name in given[1:]),
-    )
+    roles = name_roles(whole, given)
     parsed = parse_formula(formula, list(whole.columns), list(filter(None, roles)))
     if parsed.response is None:
         raise MushstatError(f"The formula {parsed.text!r} needs a response before its '~'.")
@@ -65,12 +66,17 @@ def open_source(formula: str, data: Any, given: Roles, subset: str | None) -> So
         raise MushstatError(
             "A row of cbind is weighted by its trials, so leave out precision_weights."
         )
+    if roles.precision_weights and roles.sampling_weights:
+        raise MushstatError(
+            "Design-based errors hold whatever each case's variance, so beside sampling_weights "
+            "leave out precision_weights."
+        )
     conditions = [] if subset is None else [parse_condition(subset, list(whole.columns))]
     counts = roles.weights
     if is_remote(data):
         variables = [*parsed.variables, *parsed.offsets, parsed.response, *conditions]
         read = [name for v in (*variables, *parsed.grouping_variables) for name in v.columns]
-        read += filter(None, [roles.groups, roles.precision_weights])
+        read += filter(None, roles._replace(weights=None))
         whole, counts = collect_counts(data, read, roles.weights)
     source = Source(
         parsed, parsed.response, roles, whole, slice(None), whole, counts, [], is_remote(data)
@@ -78,9 +84,27 @@ def open_source(formula: str, data: Any, given: Roles, subset: str | None) -> So
     return _choose_rows(source, conditions[0]) if conditions else source
 
 
-def _choose_rows(source: Source, condition: Variable) -> Source:
-    """Only the rows that meet a condition. The others are neither checked nor learnt from."""
-    frame, ones = source.whole, np.broadcast_to(np.int64(1), len(source.whole))
+def name_roles(frame: pd.DataFrame, given: Roles) -> Roles:
+    """The columns' own names, each of which the frame must have."""
+    titles = (f"{role.replace('_', ' ').capitalize()} column" for role in Roles._fields)
+    pairs = zip(given, titles, strict=True)
+    return Roles(*(None if n is None else str(get_column(frame, n, t).name) for n, t in pairs))
+
+
+def open_survey(source: Source, roles: Roles) -> Survey:
+    """The design of the chosen rows, as a domain of all the table's."""
+    whole = source.whole
+    is_filled = filled_rows(whole.drop(columns=source.counts) if source.is_remote else whole)
+    counts: Ints = is_filled.astype(np.int64)
+    if source.counts is not None and not roles.trials:
+        counts = read_weights(whole[source.counts], is_filled)
+    columns = SurveyColumns(roles.sampling_weights, roles.strata, roles.groups)
+    return read_survey(whole, columns, counts).domain(source.chosen)
+
+
+def meeting(condition: Variable, frame: pd.DataFrame) -> Bools:
+    """The rows that meet a subset's condition, of which there must be some."""
+    ones = np.broadcast_to(np.int64(1), len(frame))
     columns = without_index(read_columns([condition], frame))
     screen_variables([condition], frame, columns, ones)
     values = Interpreter(columns, {}, ones).evaluate(condition).values
@@ -89,9 +113,15 @@ def _choose_rows(source: Source, condition: Variable) -> Source:
             f"subset must be true or false in each row, as 'age >= 18' is, and {condition.name} "
             f"gives {listing(values.dropna().unique(), 3)}."
         )
-    chosen = (values.astype(float) == 1).to_numpy()
+    chosen: Bools = (values.astype(float) == 1).to_numpy()
     if not chosen.any():
         raise MushstatError(f"No row meets subset={condition.name!r}. Check the condition.")
+    return chosen
+
+
+def _choose_rows(source: Source, condition: Variable) -> Source:
+    """Only the rows that meet a condition. The others are neither checked nor learnt from."""
+    frame, chosen = source.whole, meeting(condition, source.whole)
     others = ~chosen & filled_rows(frame)
     if source.counts is not None:
         others = pd.to_numeric(frame[source.counts][others], errors="coerce").fillna(0).to_numpy()
@@ -105,10 +135,6 @@ def read_training_frame(data: Any) -> pd.DataFrame:
     if not len(frame):
         raise MushstatError("The data have no rows. Check the filter or the file that gave them.")
     return frame
-
-
-def _name(frame: pd.DataFrame, name: object, role: str) -> str | None:
-    return None if name is None else str(get_column(frame, name, role).name)
 
 
 def _declared(variables: Iterable[Variable]) -> dict[str, bool]:

@@ -12,18 +12,17 @@ from mushstat.data.columns import (
     Columns,
     codes_of,
     is_factor,
-    read_labels,
     take_frame,
     take_rows,
     where_missing,
 )
 from mushstat.data.distinct import distinct_rows
 from mushstat.data.frames import get_column
-from mushstat.data.screening import heed, screen_groups
 from mushstat.data.weights import check_total, read_real_weights, read_weights
 from mushstat.design.cases import Cases, CaseTable, Origins
 from mushstat.design.features import Features
 from mushstat.design.response import Response
+from mushstat.design.survey import Survey, read_groups
 from mushstat.errors import MushstatError
 from mushstat.outcomes.classes import Trials
 from mushstat.outcomes.outcome import Outcome
@@ -58,6 +57,12 @@ class MergedRows:
             position=place[self.position],
         )
 
+    @property
+    def has_weight(self) -> Bools:
+        """Which lines have no weight of 0."""
+        weights = (w for w in (self.cases.weight, self.cases.sampling_weight) if w is not None)
+        return np.asarray(np.all([self.cases.count > 0, *(w > 0 for w in weights)], axis=0))
+
     def tabulate(self, features: Features, inputs: Iterable[str], outcome: Outcome) -> CaseTable:
         """The case table over the `inputs`, given the `features` of each line."""
         columns = {name: self.columns[name] for name in inputs}
@@ -67,12 +72,13 @@ class MergedRows:
             present, group = np.unique(group, return_inverse=True)
             labels = labels[present]
         lines = replace(self.cases, row=rows.position, y=outcome.encode(self.response), group=group)
+        lines = lines.with_mean_weight_one()
         cases, frame = lines.merge(lines.alike(lines.row)), take_frame(columns, rows.example)
         table = CaseTable(
             outcome, frame, features.take(rows.example), cases, self._trace(lines), labels
         )
         if isinstance(outcome, Trials):
-            check_total(outcome.name, float(cases.total_weight.sum()))
+            check_total(outcome.name, float(cases.count @ cases.precision))
             return replace(table, cases=cases.as_trials(), binomial_rows=cases)
         return table
 
@@ -103,6 +109,8 @@ def merge_rows(
     weights: str | None,
     precision_weights: str | None = None,
     folds: Ints | None = None,
+    *,
+    survey: Survey | None = None,
 ) -> MergedRows:
     """Merge the rows of `data`, given its predictors' columns and its response as read."""
     values, weight = response
@@ -110,7 +118,9 @@ def merge_rows(
     if precision_weights is not None:
         weight = read_real_weights(get_column(data, precision_weights, "Weights column"), labelled)
     counts = None if weights is None else _read_counts(data, weights, labelled)
-    group, group_labels = (None, None) if groups is None else read_groups(data, groups, labelled)
+    group, group_labels = (survey.design.group, survey.group_labels) if survey else (None, None)
+    if groups is not None and not survey:
+        group, group_labels = read_groups(data, groups, labelled)
     rows = Cases(
         row=_ones(len(data)),
         y=codes_of(values) if is_factor(values) else values.to_numpy(),
@@ -119,6 +129,13 @@ def merge_rows(
         fold=np.empty((0, len(data)), dtype=np.int32) if folds is None else folds,
         weight=weight,
     )
+    if design := survey and survey.design:
+        rows = replace(
+            rows,
+            sampling_weight=design.weight,
+            stratum=design.stratum,
+            stratum_size=design.stratum_size,
+        )
     sets = rows.alike(*columns.values())
     cases, position = rows.merge(sets), sets.position.astype(np.int32)
     lines = take_rows(columns, sets.example), values.iloc[sets.example]
@@ -135,17 +152,3 @@ def _read_counts(data: pd.DataFrame, name: str, used: Bools) -> Ints:
     if used.any() and not counts.any():
         raise MushstatError(f"Every weight in {name!r} is zero. Give some row a count.")
     return counts
-
-
-def read_groups(data: pd.DataFrame, name: str, used: Bools) -> tuple[Ints, pd.Index]:
-    """The code of each row's group, and the codes' labels. Rows not `used` may have none."""
-    given = get_column(data, name, "Groups column")
-    heed(screen_groups(given))
-    factor = read_labels(given)
-    codes = codes_of(factor)
-    if n_missing := int((used & (codes < 0)).sum()):
-        raise MushstatError(
-            f"Groups column {name!r} is missing in {n_missing:,} of the rows. "
-            "Give every row a group, or drop those rows."
-        )
-    return codes, factor.cat.categories

@@ -28,6 +28,7 @@ from mushstat.design.source import (
     Roles,
     Source,
     open_source,
+    open_survey,
     read_columns,
     read_inputs,
     read_training_frame,
@@ -52,16 +53,18 @@ def learn_design(
     data: Any,
     request: Request = Request(),  # noqa: B008 (it is frozen)
     *,
-    groups: str | None = None,
-    weights: str | None = None,
-    precision_weights: str | None = None,
     subset: str | None = None,
     na_action: str = "keep",
     folds: FoldMaker | None = None,
+    is_survey: bool = False,
+    **roles_given: str | None,
 ) -> tuple[Blueprint, CaseTable]:
-    """Learn the blueprint from the rows that have a response, and reduce those that it keeps."""
+    """Learn the blueprint from the rows that have a response, and reduce those that it keeps.
+
+    The further keywords are `Roles`. Sampling weights or strata imply `is_survey`.
+    """
     formula, policy = check_text(formula), check_choice("na_action", na_action, NA_ACTIONS)
-    source = open_source(formula, data, Roles(groups, weights, precision_weights), subset)
+    source = open_source(formula, data, Roles(**roles_given), subset)
     frame, parsed, roles = source.frame, source.formula, source.roles
     response, learnt = _read_response(source)
     if _are_shares_of_weights(source, response, request):
@@ -70,7 +73,12 @@ def learn_design(
     counts = None if roles.trials else source.counts
     columns = read_inputs(parsed, frame)
     fold = _given_folds(folds, source, response.values) if folds else None
-    rows = merge_rows(frame, columns, response, roles.groups, counts, roles.precision_weights, fold)
+    survey = (
+        open_survey(source, roles) if is_survey or roles.sampling_weights or roles.strata else None
+    )
+    rows = merge_rows(
+        frame, columns, response, roles.groups, counts, roles.precision_weights, fold, survey=survey
+    )
     rows, notes = _drop_unusable(rows, source.response.name)
     notes = [*source.notes, *notes, *learnt.doubts]
     notes += screen_variables(parsed.variables, frame, rows.columns, rows.cases.count)
@@ -179,10 +187,14 @@ def _as_shares_of_weights(source: Source, shares: pd.Series) -> Response:
 
 
 def _drop_unusable(rows: MergedRows, name: str) -> tuple[MergedRows, list[str]]:
-    labelled, count, weight = ~where_missing(rows.response), rows.cases.count, rows.cases.weight
+    labelled, count = ~where_missing(rows.response), rows.cases.count
     if not labelled.any():
         raise MushstatError(f"No case has a value of the response {name!r}. Give labelled rows.")
-    used = labelled if weight is None else labelled & (weight > 0)
+    if not (used := labelled & rows.has_weight).any():
+        raise MushstatError(
+            f"Every case that has a value of {name!r} has a weight of 0. Check the weights and "
+            "any subset."
+        )
     reasons: dict[Reason, Bools] = {"response": ~labelled, "weight": labelled & ~used}
     return rows.keep(used), [
         Exclusion.because(reason, count[dropped].sum())

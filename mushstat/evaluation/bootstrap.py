@@ -3,6 +3,7 @@
 A replicate takes each case, or each group, twice or not at all, on the toss of a coin. Weights
 then have the classical bootstrap's mean and variance, a case costs one random bit, and the cases
 left out are a second replicate. Metrics ignore the scale of the weights, so nothing is doubled.
+Where a survey has strata, a replicate takes half of the units in each.
 
 A bootstrap cannot draw an error that the sample lacks. Clopper and Pearson's exact bound on a
 proportion allows for that: it is a quantile of the beta distribution of the sample plus one more
@@ -25,6 +26,7 @@ from mushstat.evaluation.predictions import Predictions
 from mushstat.stats.agreement import mean_defined, ratio
 from mushstat.stats.intervals import clump_size, mean_reach, widened_level
 from mushstat.stats.metrics import Addition, Scorer, classify
+from mushstat.stats.weighted import effective_sizes
 
 FEW_ERRORS = 5
 WORD_BITS = 64
@@ -40,22 +42,26 @@ class Bootstrap:
     level: float
     seed: int
 
-    def draws(self, count: Ints, group: Ints | None) -> Iterator[Floats]:
-        """Batches of replicates: the cases drawn, by case and replicate."""
-        rng = np.random.default_rng(self.seed)
-        group = None if group is None else np.unique(group, return_inverse=True)[1]
+    def draws(self, cases: Cases) -> Iterator[Floats]:
+        """Batches of replicates: the cases drawn, weighted, by case and replicate."""
+        rng, count = np.random.default_rng(self.seed), cases.count
+        group = None if cases.unit is None else np.unique(cases.unit, return_inverse=True)[1]
+        design = None if cases.unit_strata is None else cases.design
         width = max(CACHED_WEIGHTS // len(count), VECTOR_WIDTH)
         width = max(min(width, MOST_WEIGHTS // len(count)), 1)
         for start in range(0, self.n_boot, width):
             size = min(width, self.n_boot - start)
-            if group is None:
-                yield _count_heads(rng, count, size)
+            if design:
+                drawn = design.half_samples(size, rng)
+            elif group is None:
+                drawn = _count_heads(rng, count, size)
             else:
-                yield _toss(rng, group.max() + 1, size)[group] * count[:, None].astype(float)
+                drawn = _toss(rng, group.max() + 1, size)[group] * count[:, None].astype(float)
+            yield cases.weighted(drawn)
 
     def replicate(self, scorers: Sequence[Scorer], cases: Cases) -> Floats:
         """Each scorer's values under the same draws: a row for each metric and candidate."""
-        batches = self.draws(cases.count, cases.unit)
+        batches = self.draws(cases)
         return np.hstack([np.vstack([row for s in scorers for row in s(w)]) for w in batches])
 
 
@@ -123,10 +129,8 @@ def _log_bounds(
     cases, gap = predictions.cases, estimate - limits[1]
     if cases.count.sum() < 3:  # Halves of two cases show no spread in R².
         return np.full((2, len(gap)), np.nan)
-    reach = [
-        mean_reach(-metric.sign * metric.influence(scorer), cases.count, cases.unit, level)
-        for metric in scorer.definitions
-    ]
+    influences = (cases.weighted(-m.sign * m.influence(scorer)) for m in scorer.definitions)
+    reach = [mean_reach(i, cases.count, cases.unit, level, cases.unit_strata) for i in influences]
     error = np.where(gap == 0, 0, ratio(np.sqrt(variance), np.abs(gap)))
     with np.errstate(over="ignore"):  # A few cases may leave no upper bound.
         return np.asarray(limits[1] + gap * np.exp(np.transpose(reach) * [[-1], [1]] * error))
@@ -143,7 +147,8 @@ def _beta_bounds(
     span = limits[1] - limits[0]
     merit, spread = (estimate - limits[0]) / span, np.nan_to_num(variance) / span**2
     loss, gain = np.minimum(np.abs(one_case_steps(predictions, scorer) / span), [merit, 1 - merit])
-    tail = (1 - widened_level(level, predictions.cases.count, predictions.cases.unit)) / 2
+    cases = predictions.cases
+    tail = (1 - widened_level(level, cases.represented, cases.unit, cases.unit_strata)) / 2
     down, up = _reach(merit, spread, loss, gain, tail), _reach(1 - merit, spread, gain, loss, tail)
     return np.asarray(estimate + span * np.array([-down, up]))
 
@@ -175,13 +180,19 @@ def one_case_steps(predictions: Predictions, scorer: Scorer) -> Floats:
 
 
 def _clump_sizes(predictions: Predictions, scorer: Scorer) -> Floats:
-    """For each class, how many errors come together: one, unless there are groups."""
+    """For each class, the weight of errors that come together: one case's, without groups."""
     cases, n_classes = predictions.cases, predictions.outcome.width
+    weight, sizes = cases.represented, predictions.class_sizes
+    single = np.nan_to_num(
+        ratio(np.bincount(cases.y, cases.weighted(weight), n_classes), sizes), nan=1
+    )
     if cases.unit is None:
-        return np.ones(n_classes)
+        return single
     wrong = classify(scorer.predicted[0], scorer.positive, scorer.threshold)[scorer.row] != scorer.y
-    errors = np.bincount(scorer.owner, wrong) / np.bincount(scorer.owner) * cases.count
+    errors = np.bincount(scorer.owner, wrong) / np.bincount(scorer.owner)
     kind = np.unique(cases.unit.astype(np.int64) * n_classes + cases.y, return_inverse=True)[1]
-    squares = np.bincount(cases.y, np.bincount(kind, cases.count)[kind] * cases.count, n_classes)
-    whole = np.fmax(ratio(squares, predictions.class_sizes), 1)
-    return clump_size(np.bincount(cases.unit, errors), np.bincount(cases.unit, cases.count), whole)
+    squares = np.bincount(cases.y, np.bincount(kind, weight)[kind] * weight, n_classes)
+    whole = np.fmax(ratio(squares, sizes * single), 1)
+    effective = effective_sizes(cases.count, cases.sampling_weight)
+    events, totals = (np.bincount(cases.unit, each) for each in (errors * effective, effective))
+    return np.asarray(single * clump_size(events, totals, whole))

@@ -16,8 +16,8 @@ from mushstat.methods.linear.likelihood import Likelihood, likelihood_of
 from mushstat.methods.linear.newton import maximise
 from mushstat.stats.agreement import ratio
 from mushstat.stats.intervals import by_unit, clopper_pearson, clump_size, mean_reach, widened_level
-from mushstat.stats.metrics import SMALLEST_PROBABILITY
-from mushstat.stats.weighted import weighted_quantile, whole_cases
+from mushstat.stats.losses import SMALLEST_PROBABILITY
+from mushstat.stats.weighted import effective_sizes, weighted_quantile, whole_cases
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +30,15 @@ class _Means:
     share: Floats
     case: Ints
     group: Ints | None
+    weight: Floats
 
     @cached_property
     def cases(self) -> Floats:
-        return self.count * self.share
+        return self.count * self.share * self.weight
+
+    def effective(self, inside: Bools) -> Floats:
+        """The `cases` of a bin, as so many cases of equal weight."""
+        return effective_sizes((self.count * self.share)[inside], self.weight[inside])
 
 
 def calibration_table(held: Predictions, bins: int, level: float) -> pd.DataFrame:
@@ -41,14 +46,19 @@ def calibration_table(held: Predictions, bins: int, level: float) -> pd.DataFram
     drawn, made = held.resampled().cases, held.pooled
     share = 1 / np.bincount(made.case)[made.case]
     group = None if drawn.unit is None else drawn.unit[made.case]
+    weight = made.represented / made.count
     bounds, line = _BY_KIND[held.outcome.kind]
 
     def tabulate(output: int) -> pd.DataFrame:
         y = made.y == output if held.outcome.kind == "classes" else made.y
-        means = _Means(made.values[:, output], y, made.count, share, made.case, group)
+        means = _Means(made.values[:, output], y, made.count, share, made.case, group, weight)
         place = _bin(means, bins)
         rows = [
-            (*_averages(means, inside), *bounds(means, inside, level), means.cases[inside].sum())
+            (
+                *_averages(means, inside),
+                *bounds(means, inside, level),
+                made.count[inside] @ share[inside],
+            )
             for inside in (place == each for each in np.unique(place))
         ]
         table = pd.DataFrame(rows, columns=["predicted", "observed", "conf_low", "conf_high", "n"])
@@ -80,7 +90,7 @@ def _averages(means: _Means, inside: Bools) -> Floats:
 
 
 def _risk_bounds(means: _Means, inside: Bools, level: float) -> Floats:
-    cases = means.cases[inside]
+    cases = means.effective(inside)
     events, n_cases, clump = cases * means.y[inside], cases.sum(), 1.0
     if means.group is not None:
         group = means.group[inside]
@@ -95,7 +105,7 @@ def _mean_bounds(means: _Means, inside: Bools, level: float) -> Floats:
     residual, cases = (means.y - means.mean)[inside], means.cases[inside]
     _, first, place = np.unique(means.case[inside], return_index=True, return_inverse=True)
     centred = residual - np.average(residual, weights=cases)
-    influence = np.bincount(place, centred * means.share[inside]) / cases.sum()
+    influence = np.bincount(place, centred * (means.share * means.weight)[inside]) / cases.sum()
     units = means.count[inside][first], None if means.group is None else means.group[inside][first]
     totals, alike = by_unit(influence, *units)
     error = np.sqrt(ratio(totals**2 @ alike * alike.sum(), alike.sum() - 1))
@@ -105,8 +115,9 @@ def _mean_bounds(means: _Means, inside: Bools, level: float) -> Floats:
 
 def _count_bounds(means: _Means, inside: Bools, level: float) -> Floats:
     """Garwood's exact interval for a Poisson mean, or `_mean_bounds` where that is wider."""
-    events, tail = means.cases[inside] @ means.y[inside], (1 - level) / 2
-    exact = special.gammaincinv([events, events + 1], [tail, 1 - tail]) / means.cases[inside].sum()
+    cases, tail = means.effective(inside), (1 - level) / 2
+    events = cases @ means.y[inside]
+    exact = special.gammaincinv([events, events + 1], [tail, 1 - tail]) / cases.sum()
     low, high = _mean_bounds(means, inside, level)
     return np.array([np.fmax(np.fmin(low, exact[0]), 0), np.fmax(high, exact[1])])
 

@@ -95,17 +95,21 @@ def _choose_test(rivals: Sequence[Predictions], question: Question) -> tuple[str
     whole = scorer.estimates[0]
     scale = METRICS[question.metric].scale(float(whole.min()))
     if scorer.fold is not None:
-        scores, share = _by_fold(scorer, scorer.fold), _test_to_train(cases.fold, cases.count)
+        scores, share = (
+            _by_fold(scorer, scorer.fold, first.pooled.count.sum()),
+            _test_to_train(cases.fold, cases.count),
+        )
         name = "corrected resampled t-test"
         return name, lambda a, b: corrected_t(scores[a] - scores[b], share, level, scale)
-    if cases.unit is None and question.metric == "auc" and scorer.positive is not None:
+    is_simple = cases.unit is None and cases.design is None
+    if is_simple and question.metric == "auc" and scorer.positive is not None:
         risk, is_event = scorer.predicted[..., scorer.positive], cases.y == scorer.positive
         return "DeLong's test", lambda a, b: delong(risk[a], risk[b], is_event, cases.count, level)
-    if cases.unit is None and question.metric == "accuracy":
+    if is_simple and question.metric == "accuracy":
         right = classify(scorer.predicted, scorer.positive, scorer.threshold) == cases.y
         return "McNemar's exact test", lambda a, b: mcnemar(right[a], right[b], cases.count, level)
     replicates = question.bootstrap.replicate([scorer], cases)
-    freedom = degrees_of_freedom(cases.count, cases.unit)
+    freedom = degrees_of_freedom(cases.represented, cases.unit, cases.unit_strata)
     if first.outcome.kind != "classes":
         freedom = min(freedom, cases.count.sum() - 1)
     return f"paired bootstrap of {first.units}", lambda a, b: paired_bootstrap(
@@ -113,7 +117,7 @@ def _choose_test(rivals: Sequence[Predictions], question: Question) -> tuple[str
     )
 
 
-def _by_fold(scorer: Scorer, fold: Ints) -> Floats:
+def _by_fold(scorer: Scorer, fold: Ints, n_predictions: int) -> Floats:
     """The scorer's metric by candidate and fold."""
     count = scorer.count[scorer.owner]
     parts = (
@@ -121,7 +125,7 @@ def _by_fold(scorer: Scorer, fold: Ints) -> Floats:
         for m in (fold == each for each in np.unique(fold))
     )
     scores = np.transpose([part.estimates[0] for part in parts])
-    are_single = len(np.unique(fold)) == count.sum()
+    are_single = len(np.unique(fold)) == n_predictions
     return pool_roots(scores) if are_single and "rmse" in scorer.metrics else scores
 
 

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Bools, Floats, Ints
+from mushstat.arrays import Array, Bools, Floats
 from mushstat.errors import MushstatError, show
 from mushstat.evaluation.predictions import Predictions, held_out
 from mushstat.formula.tokens import quote_name
 from mushstat.outcomes.classes import Classes
 from mushstat.resampling.study import Study
 from mushstat.stats.agreement import Agreement, balanced_accuracy, precision, ratio, recall
-from mushstat.stats.metrics import OF_CALLS, check_metric
+from mushstat.stats.metric_names import check_metric
+from mushstat.stats.metrics import OF_CALLS
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +31,14 @@ class _Sweep:
         return Agreement.of(np.array([[rejected, self.others], [missed, self.events]]), positive=1)
 
 
-def _sweep(score: Floats, is_event: Bools, count: Ints) -> _Sweep:
+def _sweep(score: Floats, is_event: Bools, count: Array) -> _Sweep:
     distinct, place = np.unique(score, return_inverse=True)
     above = (np.bincount(place, count * side)[::-1].cumsum() for side in (is_event, ~is_event))
     return _Sweep(distinct[::-1], *above)
 
 
 def _sweep_class(held: Predictions, event: int) -> _Sweep:
-    return _sweep(held.pooled.values[:, event], held.pooled.y == event, held.pooled.count)
+    return _sweep(held.pooled.values[:, event], held.pooled.y == event, held.pooled.represented)
 
 
 def by_class(held: Predictions, tabulate: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
@@ -123,5 +124,5 @@ def _highest_for_final_model(study: Study, positive: int, min_recall: float) -> 
     level out of fold. The final model gives it one risk, and could miss all of it.
     """
     cases, risk = study.table.cases, study.selected.predict(study.table.features)[:, positive]
-    sweep = _sweep(risk[cases.row], cases.y == positive, cases.count)
+    sweep = _sweep(risk[cases.row], cases.y == positive, cases.represented)
     return float(sweep.threshold[np.argmax(recall(sweep.tables()) >= min_recall)])

@@ -15,7 +15,7 @@ from mushstat.data.labels import find_levels
 from mushstat.data.screening import heed, screen_spellings
 from mushstat.data.weights import read_weights
 from mushstat.design.cases import Cases
-from mushstat.design.tabulating import read_groups
+from mushstat.design.survey import read_groups
 from mushstat.errors import MushstatError, listing, show, warn
 from mushstat.evaluation.predictions import Predictions
 from mushstat.outcomes.choosing import Request, is_zero_or_one, numeric_outcome

@@ -54,7 +54,9 @@ def read_new(
         return new
     frame = as_cases(new, "new")
     counts = _counts_column(study, frame, weights)
-    blueprint = replace(study.blueprint, weights=counts)
+    blueprint = replace(
+        study.blueprint, weights=counts, sampling_weights=_sampling_column(study, frame, weights)
+    )
     table = with_copies(_read_determined(study, blueprint, frame, unseen))
     assert table.origins is not None
     rows = table.origins.index.to_numpy()
@@ -123,6 +125,16 @@ def _counts_column(study: Study, frame: pd.DataFrame, weights: Any) -> str | Non
         raise MushstatError(
             f"The fit counted its cases by {show(name)}, and the new rows have no such column. "
             "Name their counts with weights=, or pass weights=False if each row is one case."
+        )
+    return name
+
+
+def _sampling_column(study: Study, frame: pd.DataFrame, weights: Any) -> str | None:
+    name = None if weights is False else study.blueprint.sampling_weights
+    if name is not None and name not in frame.columns:
+        raise MushstatError(
+            f"The fit has the sampling weights {show(name)}, and the new rows have no such column. "
+            "Add it, or pass weights=False to score each row as one unweighted case."
         )
     return name
 

@@ -45,7 +45,7 @@ def selection_bias(
         return 0
     whole, leads = scorer.estimates[..., None], []
     draws = replace(bootstrap, n_boot=min(bootstrap.n_boot, MOST_DRAWS))
-    for drawn in draws.draws(first.cases.count, first.cases.unit):
+    for drawn in draws.draws(first.cases):
         deviation = (scorer(drawn) - scorer(scorer.weights - drawn)) / 2
         for side in (deviation, -deviation):
             choosing, scoring = whole + side * SHRINKAGE, whole[0] - side[0] / SHRINKAGE

@@ -105,9 +105,9 @@ def _tabulate(
     facts: dict[Any, float] = {}
     method = "on the log scale, lengthened for skewness"
     if drawn.outcome.kind == "classes":
-        facts = {"no_information_rate": float(drawn.class_sizes.max() / drawn.cases.count.sum())}
+        facts = {"no_information_rate": float(drawn.class_sizes.max() / drawn.class_sizes.sum())}
         method = "widened to Clopper and Pearson's bound where errors are few"
-    units = "whole groups" if drawn.units == "groups" else f"the {drawn.units}"
+    units = f"{'the' if drawn.cases.group is None else 'whole'} {drawn.units}"
     table.attrs = {
         "threshold": None if scorer.positive is None else scorer.threshold,
         **facts,
@@ -139,14 +139,27 @@ def _against_the_rest(held: Predictions, event: int) -> Predictions:
     return Predictions(np.stack([1 - risk, risk], axis=-1), cases, outcome, held.basis)
 
 
-def confusion_matrix(held: Predictions, threshold: float) -> pd.DataFrame:
-    """The cases by true and predicted class; over several repeats, their rounded mean."""
+def confusion_matrix(
+    held: Predictions, threshold: float, *, weighted: bool = False
+) -> pd.DataFrame:
+    """The cases by true and predicted class; over several repeats, their rounded mean.
+
+    They are real cases, unless they are to be `weighted` by any sampling weights.
+    """
     outcome = held.classes
     made, positive = held.pooled, outcome.positive
     total = np.zeros((held.outcome.width,) * 2)
-    np.add.at(total, (made.y, classify(made.values, positive, threshold)), made.count)
-    mean = total * (held.class_sizes / np.maximum(total.sum(axis=1), 1))[:, None]
+    np.add.at(
+        total,
+        (made.y, classify(made.values, positive, threshold)),
+        made.represented if weighted else made.count,
+    )
+    sizes = (
+        held.class_sizes if weighted else np.bincount(held.cases.y, held.cases.count, outcome.width)
+    )
+    mean = total * (sizes / np.maximum(total.sum(axis=1), 1e-300))[:, None]
     classes = pd.Index(outcome.classes, tupleize_cols=False)
-    table = pd.DataFrame(whole_cases(mean), classes.rename("truth"), classes.rename("predicted"))
+    cells = mean if weighted and held.cases.sampling_weight is not None else whole_cases(mean)
+    table = pd.DataFrame(cells, classes.rename("truth"), classes.rename("predicted"))
     table.attrs = held.facts() | {"threshold": None if positive is None else threshold}
     return table

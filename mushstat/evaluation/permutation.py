@@ -1,7 +1,7 @@
 """Permutation importance: how much each predictor matters to predictions of held-out cases."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -23,7 +23,8 @@ from mushstat.resampling.folds import Fold
 from mushstat.resampling.study import Study, Tuned
 from mushstat.resampling.workload import refit_folds
 from mushstat.stats.intervals import by_unit, degrees_of_freedom, skewed_reach
-from mushstat.stats.metrics import METRICS, Loss, brier_losses, poisson_deviances, squared_errors
+from mushstat.stats.losses import Loss, brier_losses, poisson_deviances, squared_errors
+from mushstat.stats.metrics import METRICS
 
 # The mean loss whose rise is measured, for each kind of outcome.
 LOSSES: Mapping[str, tuple[str, Loss]] = {
@@ -131,7 +132,7 @@ class Swaps:
         return taken, given, self.skipped * float(excess @ excess)
 
 
-def shuffle(count: Ints, values: Ints, value_count: Ints, random: np.random.Generator) -> Swaps:
+def shuffle(count: Ints, values: Ints, value_count: Array, random: np.random.Generator) -> Swaps:
     """Deal `values`, each held by `value_count` cases, at random to lines of `count` cases.
 
     Where it is no more work, the result is the exact average over every possible shuffle.
@@ -229,7 +230,9 @@ class _Task:
         columns = (self.features.values[i] for i in np.flatnonzero(self.block_of == block))
         values = distinct_rows(columns, self.features.n_rows)
         own = values.position[cases.row]
-        swaps = shuffle(cases.count, values.position[donors.row], donors.count, random)
+        swaps = shuffle(cases.count, values.position[donors.row], donors.represented, random)
+        if cases.sampling_weight is not None:
+            swaps = replace(swaps, cases=swaps.cases * cases.sampling_weight[swaps.line])
         changed = np.flatnonzero(swaps.value != own[swaps.line])
         return _Moves(swaps, own, changed, values.example[swaps.value[changed]])
 
@@ -273,18 +276,20 @@ def _pool(parts: Sequence[_Rises], cases: Cases, level: float) -> tuple[float, f
     times, cases = np.bincount(place), cases.take(used)
     taken = np.bincount(place, np.concatenate([part.taken for part in parts])) / times
     given = np.bincount(place, np.concatenate([part.given for part in parts])) / times
-    n_cases, n_units = cases.count.sum(), count_units(cases)
-    estimate = taken @ cases.count / n_cases
+    n_cases, n_units = cases.represented.sum(), count_units(cases)
+    estimate = taken @ cases.represented / n_cases
     if n_units < 2:
         return estimate, np.nan, np.nan
-    influence, alike = by_unit(taken + given - estimate, cases.count, cases.unit)
+    influence, alike = by_unit(cases.weighted(taken + given - estimate), cases.count, cases.unit)
     noise = sum(part.noise for part in parts) / times.mean() ** 2
     variance = fold_inflation(len(parts)) * (influence**2 @ alike) * n_units / (n_units - 1)
-    freedom = min(degrees_of_freedom(cases.count, cases.unit), n_units - 1)
+    freedom = min(degrees_of_freedom(cases.represented, cases.unit), n_units - 1)
     quantile = special.stdtrit(freedom, (1 + level) / 2)
     reach = (quantile + skewed_reach(influence, alike, quantile)) * np.sqrt(variance + noise)
     # The rule of three: a kind of case that n draws missed may yet have a share of 3 / n.
-    rises, sizes = (by_unit(each, cases.count, cases.unit)[0] for each in (taken, 0 * taken + 1))
+    rises, sizes = (
+        by_unit(each, cases.represented, cases.unit)[0] for each in (taken, 0 * taken + 1)
+    )
     unseen = -np.log1p(-level) / n_units * abs(rises / sizes).max()
     below, above = np.maximum(reach / n_cases, unseen)
     return estimate, estimate - below, estimate + above

@@ -26,7 +26,10 @@ NO_PAIRS = (
 
 @dataclass(frozen=True, eq=False)
 class Pooled:
-    """An entry for each prediction that was made. `fold` numbers the models of all repeats."""
+    """An entry for each prediction that was made. `fold` numbers the models of all repeats.
+
+    `count` is of real cases, and `represented` is that times their sampling weight.
+    """
 
     repeat: Ints
     case: Ints
@@ -34,6 +37,7 @@ class Pooled:
     values: Floats
     y: Array
     count: Ints
+    represented: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +68,9 @@ class Predictions:
         if len(cases.fold):
             fold = repeat * (int(cases.fold.max()) + 1) + cases.fold[repeat, case]
         values = self.values[repeat, case].astype(float, copy=False)
-        return Pooled(repeat, case, fold, values, cases.y[case], cases.count[case])
+        return Pooled(
+            repeat, case, fold, values, cases.y[case], cases.count[case], cases.represented[case]
+        )
 
     @property
     def n_folds(self) -> int:
@@ -74,9 +80,10 @@ class Predictions:
     @property
     def units(self) -> str:
         """What a bootstrap draws, in words."""
+        within = " within strata" * (self.cases.unit_strata is not None)
         if self.cases.group is not None:
-            return "groups"
-        return "cases" if self.cases.copies is None else "distinct rows"
+            return f"groups{within}"
+        return f"cases{within}" if self.cases.copies is None else "distinct rows"
 
     @property
     def classes(self) -> Classes:
@@ -86,8 +93,8 @@ class Predictions:
 
     @property
     def class_sizes(self) -> Floats:
-        """The cases of each class."""
-        return np.bincount(self.cases.y, self.cases.count, self.outcome.width).astype(float)
+        """The cases of each class, weighted."""
+        return np.bincount(self.cases.y, self.cases.represented, self.outcome.width).astype(float)
 
     @property
     def lack_pairs(self) -> bool:
@@ -106,6 +113,8 @@ class Predictions:
             "n_cases": int(cases.count.sum()),
             "n_groups": None if cases.group is None else len(np.unique(np.asarray(cases.unit))),
         }
+        if cases.sampling_weight is not None:
+            facts["weighted"] = True
         if self.outcome.kind != "classes":
             facts["scale"] = self.outcome.name
         return facts | {"note": NO_PAIRS} if len(cases.fold) and self.lack_pairs else facts
@@ -121,7 +130,7 @@ class Predictions:
             stack.reshape(len(stack), -1, stack.shape[-1]),
             made.repeat * n_cases + made.case,
             made.y,
-            self.cases.count,
+            self.cases.represented,
             positive,
             threshold,
             None if len(self.values) == 1 and len(made.case) == n_cases else made.case,
@@ -145,7 +154,7 @@ class Predictions:
         keys = [
             *(column for repeat in made.values for column in repeat.T[outputs]),
             cases.y if positive is None else cases.y == positive,
-            *([] if cases.unit is None else [cases.unit]),
+            *(key for key in (cases.unit, cases.sampling_weight, cases.stratum) if key is not None),
             *cases.fold,
         ]
         sets = distinct_rows(keys, len(cases))
@@ -159,7 +168,7 @@ class Predictions:
             "These rows are all of one group, so their intervals hold for that group alone. "
             "Give rows of several groups to learn how the model does on others."
         )
-        return replace(self, cases=replace(self.cases, group=None, copies=None))
+        return replace(self, cases=replace(self.cases, group=None, copies=None, stratum=None))
 
 
 def held_out(study: Study, new: NewCases | None) -> Predictions:
@@ -184,14 +193,15 @@ def out_of_fold(study: Study, values: Floats, basis: str) -> Predictions:
 def baseline(table: CaseTable, metrics: Sequence[str]) -> dict[str, float]:
     """The scores of a model of these cases that has only an intercept, and their offset."""
     cases, outcome, offset = table.cases, table.outcome, table.features.offset
-    mean = outcome.totals(np.zeros_like(cases.row), cases.y, cases.count, 1) / table.n_cases
+    weight = cases.represented
+    mean = outcome.totals(np.zeros_like(cases.row), cases.y, weight, 1) / weight.sum()
     values, link = mean.repeat(table.features.n_rows, axis=0), outcome.family.link.name
     if offset is not None and outcome.kind != "classes" and link == "identity":
-        values[:, 0] += offset - np.average(offset, weights=table.sizes)
+        values[:, 0] += offset - np.average(offset, weights=table.represented)
     elif offset is not None and outcome.kind != "classes" and link == "log":
         exposure = np.exp(offset - offset.max())
-        values[:, 0] *= exposure / np.average(exposure, weights=table.sizes)
-    scorer = Scorer(metrics, values[None], cases.row, cases.y, cases.count, outcome.event_output)
+        values[:, 0] *= exposure / np.average(exposure, weights=table.represented)
+    scorer = Scorer(metrics, values[None], cases.row, cases.y, weight, outcome.event_output)
     return dict(zip(metrics, scorer.estimates[:, 0].tolist(), strict=True))
 
 

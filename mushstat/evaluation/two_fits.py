@@ -15,6 +15,7 @@ import pandas as pd
 from mushstat.arrays import Floats, Ints
 from mushstat.design.cases import Cases, CaseTable, Origins
 from mushstat.design.copies import join_units
+from mushstat.design.survey import SurveyColumns
 from mushstat.errors import MushstatError, listing
 from mushstat.evaluation.comparison import Question, comparison_table
 from mushstat.evaluation.new_cases import NewCases
@@ -66,11 +67,13 @@ def _check_alike(a: Study, b: Study) -> None:
             f"(positive: {first.event}) against {listing(second.classes)} (positive: "
             f"{second.event}). Give both the same response and positive=."
         )
-    if a.blueprint.groups != b.blueprint.groups:
-        raise MushstatError(
-            f"The fits have different groups, {listing([a.blueprint.groups, b.blueprint.groups])}. "
-            "Give both the same groups=."
-        )
+    for role, *names in zip(
+        SurveyColumns._fields, a.blueprint.survey_columns, b.blueprint.survey_columns, strict=True
+    ):
+        if names[0] != names[1]:
+            raise MushstatError(
+                f"The fits have different {role}, {listing(names)}. Give both the same {role}=."
+            )
 
 
 def _same_values(a: Study, b: Study) -> bool:
@@ -91,7 +94,7 @@ def _trace_same_cases(a: Study, b: Study) -> tuple[Origins, Origins] | None:
             second = second.take(second.index.get_indexer(first.index))
         if first.index.equals(second.index) and all(
             np.array_equal(getattr(first, part), getattr(second, part))
-            for part in ("y", "count", "group")
+            for part in ("y", "count", "group", "sampling_weight")
         ):
             return first, second
     raise MushstatError(
@@ -132,7 +135,7 @@ class _Joint:
     def table(self, side: int) -> CaseTable:
         """One of the two tables, with these cases on its own rows, and with its own weights."""
         table, own = self.tables[side], self.origins[side].take(self.cases.row)
-        weight = None if table.cases.weight is None else own.weight
+        weight = own.weight if table.binomial_rows is None else own.sampling_weight
         cases = replace(self.cases, row=own.row.astype(np.int64), weight=weight)
         return replace(table, cases=cases)
 

@@ -46,6 +46,8 @@ def _tabulate(tests: list[Test], index: pd.Index, study: Study) -> pd.DataFrame:
     if study.covariance == "model":
         name = "F" if is_f else "penalised " * fit.firth + "likelihood ratio"
         name = "Satterthwaite's F" if fit.is_restricted else name
+    elif study.covariance == "design":
+        name, is_f = "design-based Wald", True
     else:
         name = "cluster-" * is_grouped + "robust Wald"
     if not (is_f or (is_grouped and study.covariance == "robust")):
@@ -235,6 +237,8 @@ def _check_alike(first: Study, second: Study) -> None:
         "links": [study.table.outcome.family.link.name for study in both],
         "responses": [study.table.outcome.name for study in both],
         "groups": [study.blueprint.groups for study in both],
+        "sampling weights": [study.blueprint.sampling_weights for study in both],
+        "strata": [study.blueprint.strata for study in both],
         "covariances": [study.covariance for study in both],
     }
     for what, (one, other) in settings.items():

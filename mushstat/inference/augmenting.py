@@ -15,7 +15,6 @@ from mushstat.inference.diagnostics import case_diagnostics
 from mushstat.inference.prediction_intervals import model_intervals, out_of_fold_intervals
 from mushstat.inference.sampling import find_estimates, likelihood_model
 from mushstat.methods.linear.covariance import Errors
-from mushstat.methods.linear.regression import prior_weights
 from mushstat.outcomes.classes import Classes, Trials
 from mushstat.resampling.study import Study
 from mushstat.stats.metrics import classify
@@ -37,7 +36,7 @@ def augment_training(study: Study, threshold: float, level: float) -> pd.DataFra
             "the rows that you want as new=."
         )
     rows = NewRows(table.features, origins.row, origins.index)
-    added = _predictions(study, rows, prior_weights(origins), threshold, level)
+    added = _predictions(study, rows, origins.precision, threshold, level)
     if study.selected.method.likelihood and table.outcome.width <= 2:
         added = added.assign(**case_diagnostics(likelihood_model(study.selected), origins))
     return _beside(_training_rows(study, origins), added)
@@ -120,9 +119,9 @@ def _training_rows(study: Study, origins: Origins) -> pd.DataFrame:
     is_share = isinstance(outcome, Trials)
     columns = {outcome.name: origins.y if is_share else outcome.decode(origins.y)}
     columns |= {name: study.table.frame[name].array[origins.row] for name in blueprint.inputs}
-    if origins.weight is not None:
+    if is_share or blueprint.precision_weights:
         name = blueprint.precision_weights or blueprint.trials or "trials"
-        columns.setdefault(name, origins.weight)
+        columns.setdefault(name, origins.precision)
     if origins.is_counted and blueprint.weights:
         columns[blueprint.weights] = origins.count
     return pd.DataFrame(columns, origins.index)

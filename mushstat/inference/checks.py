@@ -25,7 +25,7 @@ from mushstat.inference.diagnostics import case_diagnostics
 from mushstat.inference.grid import ReferenceGrid, argument_of
 from mushstat.inference.random_effects import mixed_fit
 from mushstat.inference.refitting import refit, with_more
-from mushstat.inference.sandwich import Contributions, sandwich
+from mushstat.inference.sampling import design_df, robust_covariance
 from mushstat.methods.linear.aliasing import reduce_columns
 from mushstat.methods.linear.covariance import Covariance, Test, chi_squared
 from mushstat.methods.linear.glm import LikelihoodModel
@@ -90,6 +90,11 @@ class Subject:
     def is_robust(self) -> bool:
         """Whether its standard errors hold whatever the variance."""
         return self.study.covariance != "model"
+
+    @property
+    def is_survey(self) -> bool:
+        """Whether its cases have a survey design, under which no variance is assumed or tested."""
+        return self.study.table.cases.design is not None
 
     def has_time(self, check: str, n_refits: float) -> bool:
         """Whether to run a check that takes as long as this many fits."""
@@ -189,20 +194,16 @@ def _nominal_test(fit: Regression, own: ModelMatrix, covariance: str) -> Test:
         return chi_squared(fit.deviance + 2 * limit.rest.value(theta), df)
     if limit.reduction:
         return NO_TEST
-    root, each = (
-        inverse_root(whole.derivatives(theta)[1]),
-        replace(whole, weight=prior_weights(cases)),
-    )
-    parts = Contributions(
-        each.scores(theta), each.information_rows(theta), cases.count, cases.group
-    )
-    robust = sandwich(parts, root, Covariance(root), jackknife=covariance == "robust")
+    root = inverse_root(whole.derivatives(theta)[1])
+    model = Covariance(root, max(design_df(fit) - df, 0) if covariance == "design" else np.inf)
+    each = replace(whole, weight=prior_weights(cases))
+    robust = robust_covariance(each, theta, cases, root, model, covariance)
     return robust.wald_test(np.eye(len(theta))[-df:], theta[-df:])
 
 
 def _dispersion(subject: Subject) -> Iterator[Check]:
     """Pearson's statistic, for counts and for events out of trials."""
-    if not (model := subject.model) or not _lacks_dispersion(model.fit):
+    if not (model := subject.model) or not _lacks_dispersion(model.fit) or subject.is_survey:
         return
     fit, family = model.fit, model.outcome.family
     if (df := int(fit.cases.count[~fit.separated].sum()) - fit.limit.rest.matrix.width) <= 0:
@@ -294,7 +295,7 @@ def _bend_tests(subject: Subject, bends: list[Predictor]) -> list[Test]:
 
 def _equal_variance(subject: Subject) -> Iterator[Check]:
     """Koenker's studentised Breusch-Pagan test, on the model's own columns: ``lmtest::bptest``."""
-    if not (model := subject.model) or model.outcome.family.name != "gaussian":
+    if not (model := subject.model) or model.outcome.family.name != "gaussian" or subject.is_survey:
         return
     fit, gaussian = model.fit, FAMILIES["gaussian"]
     if not fit.dispersion > 0 or not subject.has_time("equal_variance", 0.1):
@@ -370,7 +371,7 @@ def _lacks_dispersion(fit: Regression) -> bool:
     family = fit.family
     if not isinstance(family, Family) or family.has_dispersion or fit.has_theta:
         return False
-    return family.name == "poisson" or bool(prior_weights(fit.cases).max() > 1)
+    return family.name == "poisson" or bool(fit.cases.precision.max() > 1)
 
 
 CHECKS: tuple[Callable[[Subject], Iterator[Check]], ...] = (

@@ -50,6 +50,11 @@ def coefficient_table(
     table = _labelled_estimates(study, tuned)
     if not tuned.method.likelihood:
         return table.assign(**dict.fromkeys(TESTS, np.nan))
+    if interval == "profile" and study.table.cases.design:
+        raise MushstatError(
+            "Profile intervals rest on likelihood ratios, which have no meaning under a survey "
+            "design. Use interval='wald'."
+        )
     if interval == "profile" and study.covariance != "model":
         raise MushstatError(
             "Profile intervals take the cases as independent and the model as right, and this "

@@ -9,6 +9,7 @@ from mushstat.arrays import Floats
 from mushstat.design.cases import Cases
 from mushstat.families.family import Family, NegativeBinomial
 from mushstat.inference.random_effects import mixed_statistics
+from mushstat.inference.sampling import design_df
 from mushstat.methods.linear.covariance import Test, chi_squared
 from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.linear.glm import LikelihoodModel
@@ -16,6 +17,9 @@ from mushstat.methods.linear.likelihood import n_blocks
 from mushstat.methods.linear.negative_binomial import ThetaLikelihood
 from mushstat.methods.linear.regression import Regression, prior_weights, regress
 from mushstat.methods.mixed.regression import MixedRegression
+
+# A weighted likelihood is no likelihood of the sample, and a survey has no count of free cases.
+NOT_DESIGN_BASED = ("aic", "bic", "log_likelihood", "adj_r_squared", "theta_std_error")
 
 
 def fit_statistics(model: LikelihoodModel) -> pd.DataFrame:
@@ -47,6 +51,9 @@ def fit_statistics(model: LikelihoodModel) -> pd.DataFrame:
         theta = fit.family.theta if isinstance(fit.family, NegativeBinomial) else np.inf
         error = ThetaLikelihood.of(fit).std_error(theta) if theta < np.inf else np.nan
         row |= {"theta": theta, "theta_std_error": error}
+    if design := fit.cases.design:
+        row |= {name: np.nan for name in NOT_DESIGN_BASED if name in row}
+        row |= {"df_residual": design_df(fit), "df_null": design.df + 1 - fit.x.intercept}
     table = pd.DataFrame([row])
     if family.is_linear:
         table.attrs["r_squared"] = "centred" if fit.x.intercept else "uncentred"
@@ -54,7 +61,7 @@ def fit_statistics(model: LikelihoodModel) -> pd.DataFrame:
 
 
 def _events(fit: Regression, n_slopes: int) -> dict[str, float]:
-    y, weight = fit.cases.y, fit.cases.total_weight
+    y, weight = fit.cases.y, fit.cases.count * fit.cases.precision
     totals = weight @ np.c_[y, 1 - y] if isinstance(fit.family, Family) else np.bincount(y, weight)
     return {"events_per_parameter": totals.min() / n_slopes if n_slopes else np.nan}
 
@@ -71,7 +78,7 @@ def _null_deviance(fit: Regression) -> float:
 def model_test(estimates: Estimates) -> Test:
     """The Wald test of every coefficient but the intercept: a linear model's F test."""
     is_slope = np.array([bool(column.sources) for column in estimates.columns], dtype=bool)
-    tested = is_slope & ~estimates.aliased
+    tested = estimates.from_columns(is_slope) & ~estimates.aliased
     return estimates.wald_test(np.eye(len(tested))[tested]) if tested.any() else chi_squared(0, 0)
 
 

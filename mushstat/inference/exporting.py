@@ -63,20 +63,20 @@ def statsmodels_results(study: Study, tuned: Tuned) -> Any:
             "aliased. Wrap very large or very small numbers in scale()."
         )
     y = pd.Series(1.0 - cases.y if model.order[0] else 1.0 * cases.y, x.index, name=outcome.name)
-    results = _refit(model, y, x, prior_weights(cases), matrix.offset)
+    results = _refit(model, y, x, cases, matrix.offset)
     if study.covariance != "model":
         _give_covariance(results._results, study, tuned)
     return results
 
 
 def _refit(
-    model: LikelihoodModel, y: pd.Series, x: pd.DataFrame, weights: Floats, offset: Floats | None
+    model: LikelihoodModel, y: pd.Series, x: pd.DataFrame, cases: Cases, offset: Floats | None
 ) -> Any:
     from statsmodels.genmod import families
     from statsmodels.genmod.generalized_linear_model import GLM
     from statsmodels.regression.linear_model import OLS, WLS
 
-    fit, family = model.fit, model.fit.family
+    fit, family, weights = model.fit, model.fit.family, prior_weights(cases)
     assert isinstance(family, Family)
     if family.is_linear and offset is None:
         return (OLS(y, x) if fit.cases.weight is None else WLS(y, x, weights)).fit()
@@ -86,8 +86,9 @@ def _refit(
     theirs = getattr(families, name)(link, **options)
     theirs.safe_links = [type(link)]  # Or it warns of a range that the estimates are within.
     if isinstance(model.outcome, Trials):
-        events = np.rint(y * weights)
-        glm = GLM(pd.DataFrame({"events": events, "others": weights - events}), x, theirs, offset)
+        events = np.rint(y * cases.precision)
+        counts = pd.DataFrame({"events": events, "others": cases.precision - events})
+        glm = GLM(counts, x, theirs, offset, var_weights=cases.sampling_weight)
     else:
         glm = GLM(y, x, theirs, offset, var_weights=None if fit.cases.weight is None else weights)
     start, scale = fit.estimates.values[~fit.estimates.aliased], fit.dispersion

@@ -283,7 +283,7 @@ class ReferenceGrid:
 
 def population_weights(study: Study) -> Floats:
     """The weight of each distinct row in an average over cases. Precisions do not count."""
-    return study.table.sizes.astype(float)
+    return study.table.represented
 
 
 def is_grouping(predictor: Predictor) -> bool:

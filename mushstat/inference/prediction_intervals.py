@@ -6,7 +6,6 @@ from scipy import special
 from mushstat.arrays import Floats
 from mushstat.families.family import Binomial, Family, Gamma, Gaussian
 from mushstat.methods.linear.estimates import Estimates
-from mushstat.methods.linear.regression import prior_weights
 from mushstat.resampling.study import Study, Tuned
 from mushstat.stats.weighted import weighted_quantile
 
@@ -79,16 +78,16 @@ def out_of_fold_intervals(
     cases, family = study.table.cases, study.table.outcome.family
     if tuned.best not in tuned.out_of_fold:
         return np.full((2, len(means)), np.nan)
-    least = LEAST_MEAN * np.average(cases.y, weights=cases.count)
+    least = LEAST_MEAN * np.average(cases.y, weights=cases.represented)
 
     def spread(mean: Floats, weight: Floats) -> Floats:
         return np.sqrt(family.variance(np.clip(mean, least, family.support[1] - least)) / weight)
 
     held = tuned.out_of_fold[tuned.best][..., 0]
     is_held = ~np.isnan(held)
-    residuals = ((cases.y - held) / spread(held, prior_weights(cases)))[is_held]
+    residuals = ((cases.y - held) / spread(held, cases.precision))[is_held]
     n_cases = cases.count[is_held.any(axis=0)].sum()
     tail = max(((1 - level) / 2 * (n_cases + 1) - 1) / max(n_cases - 1, 1), 0)
-    counts = np.broadcast_to(cases.count, held.shape)[is_held]
+    counts = np.broadcast_to(cases.represented, held.shape)[is_held]
     quantiles = weighted_quantile(residuals, counts, [tail, 1 - tail])
     return np.clip(means + quantiles[:, None] * spread(means, weights), *family.support)

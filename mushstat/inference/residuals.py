@@ -21,8 +21,9 @@ def pearson_residuals(study: Study, tuned: Tuned) -> pd.DataFrame:
 
     cases, family = study.table.cases, study.table.outcome.family
     fitted = tuned.predict(study.table.features)[cases.row, 0]
-    weight = 1 if study.blueprint.precision_weights is None else cases.total_weight / cases.count
-    residual = (cases.y - fitted) * np.sqrt(weight / np.maximum(family.variance(fitted), 1e-300))
+    residual = (cases.y - fitted) * np.sqrt(
+        cases.precision / np.maximum(family.variance(fitted), 1e-300)
+    )
     order, n_cases = np.argsort(fitted, kind="stable"), study.table.n_cases
     ranks = np.linspace(0, n_cases - 1, min(n_cases, MOST_POINTS)).round()
     shown = order[np.searchsorted(np.cumsum(cases.count[order]), ranks, side="right")]
@@ -44,12 +45,14 @@ def binned_residuals(study: Study, tuned: Tuned) -> pd.DataFrame:
     table, outcome = study.table, study.table.outcome
     assert isinstance(outcome, Classes)
     risks, n_bins = tuned.predict(table.features), min(int(table.n_cases**0.5), MOST_BINS)
-    parts = {}
+    parts, cases, weight = {}, table.cases, table.cases.represented
     for output in shown_outputs(outcome):
         # Cases with one risk share a bin.
         risk, place = np.unique(risks[:, output], return_inverse=True)
-        n, events = (np.bincount(place, each) for each in (table.sizes, table.counts[:, output]))
-        sums = {"n": n, "events": events, "expected": n * risk, "variance": n * risk * (1 - risk)}
+        by_line = weight, weight * (cases.y == output), cases.weighted(weight)
+        n, events, squares = (np.bincount(place[cases.row], each) for each in by_line)
+        variance = squares * risk * (1 - risk)
+        sums = {"n": n, "events": events, "expected": n * risk, "variance": variance}
         bins = pd.DataFrame(sums).groupby((np.cumsum(n) - n / 2) * n_bins // n.sum()).sum()
         parts[outcome.classes[output]] = pd.DataFrame(
             {

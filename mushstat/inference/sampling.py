@@ -5,15 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from mushstat.arrays import Ints
+from mushstat.arrays import Floats, Ints
 from mushstat.design.blueprint import Blueprint
+from mushstat.design.cases import Cases
 from mushstat.design.features import Features
 from mushstat.errors import MushstatError, check_choice, listing
 from mushstat.families.family import Family
 from mushstat.inference.sandwich import Contributions, sandwich
+from mushstat.methods.linear.covariance import Covariance
 from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.linear.firth import Penalised
 from mushstat.methods.linear.glm import LikelihoodModel
+from mushstat.methods.linear.likelihood import Likelihood
 from mushstat.methods.linear.regression import Regression
 from mushstat.resampling.study import Study, Tuned
 
@@ -23,9 +26,21 @@ MOST_NAMED = 6
 
 def choose_covariance(covariance: object, blueprint: Blueprint, *, has_likelihood: bool) -> str:
     """`fit`'s ``covariance``, checked, or its default."""
+    is_survey = blueprint.sampling_weights or blueprint.strata
+    is_clustered = blueprint.groups and not blueprint.formula.random
+    if is_survey and blueprint.formula.random:
+        raise MushstatError(
+            "A formula with random terms takes no sampling_weights or strata. For design-based "
+            "estimates, drop those terms, and name the sampling units with groups=."
+        )
     if covariance is None:
-        return "robust" if blueprint.groups and not blueprint.formula.random else "model"
-    kind = check_choice("covariance", covariance, ("model", "robust", "sandwich"))
+        return "design" if is_survey else "robust" if is_clustered else "model"
+    kind = check_choice("covariance", covariance, ("model", "robust", "sandwich", "design"))
+    if is_survey and kind == "model":
+        raise MushstatError(
+            "covariance='model' takes the cases for a simple random sample, so with "
+            "sampling_weights or strata its errors would be wrong. Leave it out for 'design'."
+        )
     if not has_likelihood:
         raise MushstatError(
             "covariance sets the standard errors of 'glm', 'lm', 'firth' and 'ordinal', and this "
@@ -59,9 +74,9 @@ def with_covariance(fit: Regression, kind: str) -> Estimates:
         each, theta, cases = fit.by_case(dispersion), fit.limit.maximum.theta, fit.cases
         # Where a level has no events, only the cases that Firth's penalty adds show any doubt.
         unseen = Penalised(fit.limit.rest).pseudo_scores(theta) if fit.firth else None
-        scores, information = each.scores(theta), each.information_rows(theta)
-        parts = Contributions(scores, information, cases.count, cases.group, unseen)
-        covariance = sandwich(parts, root, covariance, jackknife=kind == "robust")
+        if kind == "design":
+            covariance = replace(covariance, df=design_df(fit))
+        covariance = robust_covariance(each, theta, cases, root, covariance, kind, unseen)
         is_linear = isinstance(fit.family, Family) and fit.family.is_linear
         if is_linear and kind == "sandwich" and cases.group is not None:
             # As vcovCL, which corrects a linear model for its coefficients too.
@@ -69,10 +84,37 @@ def with_covariance(fit: Regression, kind: str) -> Estimates:
     return replace(fit.estimates, covariance=covariance, dispersion=dispersion, dispersion_df=df)
 
 
+def robust_covariance(
+    each: Likelihood,
+    theta: Floats,
+    cases: Cases,
+    root: Floats,
+    model: Covariance,
+    kind: str,
+    unseen: Floats | None = None,
+) -> Covariance:
+    """The `sandwich` of that kind, for a likelihood that has one case of each line of `cases`."""
+    design = cases.design if kind == "design" else None
+    scores, information = each.scores(theta), each.information_rows(theta)
+    parts = Contributions(scores, information, cases.count, cases.group, unseen, design)
+    return sandwich(parts, root, model, jackknife=kind == "robust")
+
+
+def design_df(fit: Regression) -> int:
+    """The design's degrees of freedom, less one for each slope, as in ``svyglm`` and ``svyolr``."""
+    assert fit.cases.design is not None
+    return max(fit.cases.design.df + 1 - int(fit.reduction.kept.sum()), 0)
+
+
 def describe_covariance(study: Study) -> str:
     """A sentence on the standard errors; empty for the model's own, of independent cases."""
     kind, group = study.covariance, study.table.cases.group
     name = study.blueprint.label(study.blueprint.groups)
+    if kind == "design":
+        return (
+            "Standard errors are design-based, by Taylor linearisation over the whole sample, with "
+            "tests and intervals on Student's t."
+        )
     if group is None or study.blueprint.formula.random:
         form = "HC3" if kind == "robust" else "HC0"
         return "" if kind == "model" else f"Standard errors are robust ({form})."
@@ -104,7 +146,23 @@ def thin_levels(study: Study) -> dict[str, list[str]]:
 
 
 def few_groups_caution(study: Study) -> str:
-    """Sentences that name the `thin_levels`; empty if there are none."""
+    """Sentences on what the groups are too few to test; empty if they are enough."""
+    return " ".join(filter(None, [_no_df_caution(study), _thin_levels_caution(study)]))
+
+
+def _no_df_caution(study: Study) -> str:
+    fits = [t.model.fit for t in study.tuned if isinstance(t.model, LikelihoodModel)]
+    short = [fit for fit in fits if study.covariance == "design" and not design_df(fit)]
+    if not short or not (design := short[0].cases.design):
+        return ""
+    return (
+        f"The design has {design.df:,} degrees of freedom (sampling units less strata), and the "
+        "model's terms use them all, so there are no tests or intervals. Drop terms, or use "
+        "covariance='robust', which ignores the strata."
+    )
+
+
+def _thin_levels_caution(study: Study) -> str:
     label, levels = study.blueprint.label, thin_levels(study).items()
     thin = [f"{label(name)} is {listing(few, MOST_NAMED)}" for name, few in levels]
     if not thin:

@@ -17,6 +17,7 @@ from scipy import sparse, special
 from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.matrix import ModelMatrix
 from mushstat.methods.linear.covariance import Covariance, Errors, Test
+from mushstat.stats.survey import SurveyDesign
 
 # A leverage this near to 1 is a direction of which the other groups say nothing.
 ROUNDING = 1e-8
@@ -37,7 +38,8 @@ class Contributions(NamedTuple):
 
     `scores` has a row for each line. `information` has the same number of rows for each line in
     turn, whose outer products add up to its information. `unseen` is added to the sum of the
-    scores' outer products, for cases that belong to no group.
+    scores' outer products, for cases that belong to no group. With a `design`, the groups are its
+    sampling units.
     """
 
     scores: ModelMatrix
@@ -45,6 +47,7 @@ class Contributions(NamedTuple):
     counts: Ints
     group: Ints | None
     unseen: Floats | None = None
+    design: SurveyDesign | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,10 +192,13 @@ def sandwich(cases: Contributions, root: Floats, model: Covariance, *, jackknife
     """HC0, or with `jackknife` HC3; for G groups, times G / (G - 1) or (G - 1) / G.
 
     ``root @ root.T`` is the inverse information in the parameters of `cases`, and `model` is the
-    same in those of the estimates. Without groups, each case is a group.
+    same in those of the estimates. Without groups, each case is a group. Under a survey design,
+    the scores are centred and counted within its strata.
     """
     width, is_grouped = len(root), cases.group is not None
-    if cases.group is None:
+    if cases.design:
+        members, copies = cases.design.members, cases.design.factors
+    elif cases.group is None:
         members, copies = sparse.eye_array(len(cases.counts), format="csr"), cases.counts * 1.0
     else:
         group = np.unique(cases.group, return_inverse=True)[1]
@@ -203,6 +209,9 @@ def sandwich(cases: Contributions, root: Floats, model: Covariance, *, jackknife
     meat, light = np.zeros((2, width, width))
     if cases.unseen is not None:
         meat += root.T @ cases.unseen @ root
+    if cases.design:
+        by_stratum = cases.scores.mix(cases.design.centring).basis @ coded
+        meat -= by_stratum.T @ by_stratum
     decided, heavy = [], []
     for groups, leverage, axes in _spectra(cases, root, members):
         is_decided = leverage > 1 - ROUNDING

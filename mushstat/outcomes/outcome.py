@@ -10,7 +10,7 @@ import pandas as pd
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.errors import MushstatError, check_share
 from mushstat.families.family import FAMILIES, Family
-from mushstat.stats.metrics import check_metric
+from mushstat.stats.metric_names import check_metric
 
 Kind = Literal["classes", "numbers", "counts"]
 

@@ -146,7 +146,7 @@ class EffectFindings:
         if not self.is_rate:
             return 1
         table = self.study.table
-        rate = table.cases.count @ table.cases.y / (table.sizes @ self._exposure)
+        rate = table.cases.represented @ table.cases.y / (table.represented @ self._exposure)
         return float(10 ** max(0, -np.floor(np.log10(rate)))) if rate > 0 else 1
 
     @property

@@ -76,6 +76,11 @@ class Performance:
         return confusion_matrix(self.held, self.threshold)
 
     @cached_property
+    def weighted_confusion(self) -> pd.DataFrame:
+        """`confusion` with any sampling weights: what shares are taken of."""
+        return confusion_matrix(self.held, self.threshold, weighted=True)
+
+    @cached_property
     def calibration(self) -> pd.DataFrame:
         """Observed against predicted risks or means, by bin."""
         return calibration_table(self.held, N_BINS, self.bootstrap.level)

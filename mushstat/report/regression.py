@@ -84,12 +84,25 @@ def linear_fit_text(glance: pd.DataFrame, test: Test) -> str:
         f"Residual standard error: {sigma} on {df:.0f} degrees of freedom",
         f"{name}: {plain},  Adjusted R-squared: {adjusted}",
     ]
-    if not math.isnan(test.statistic):
-        lines.append(
+    return "\n".join([*lines, *_f_test(test)])
+
+
+def survey_fit_text(glance: pd.DataFrame, test: Test) -> str:
+    """The closing lines of a summary under a survey design, given the Wald test of all terms."""
+    row = glance.iloc[0]
+    lines = [f"Weighted R-squared: {_number(row['r_squared'])}"] if "r_squared" in row else []
+    if "theta" in row:
+        lines.append(f"Theta: {_number(row['theta'])}")
+    closing = "AIC and likelihood ratios have no meaning under a survey design; see anova()."
+    return "\n".join([*lines, *_f_test(test), closing])
+
+
+def _f_test(test: Test) -> Iterator[str]:
+    if not math.isnan(test.p_value) and math.isfinite(test.df_denominator):
+        yield (
             f"F-statistic: {test.statistic:.4g} on {test.df} and "
             f"{round(test.df_denominator, 1):.12g} DF,  p-value: {_p_value(test.p_value)}"
         )
-    return "\n".join(lines)
 
 
 def deviance_text(glance: pd.DataFrame, family: str) -> str:

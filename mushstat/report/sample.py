@@ -22,7 +22,7 @@ from mushstat.formula.variables import Variable
 from mushstat.inference.scales import Scale, scale_of
 from mushstat.outcomes.classes import Classes, Trials
 from mushstat.outcomes.outcome import Outcome
-from mushstat.report.wording import quoted, series, subject
+from mushstat.report.wording import counted, quoted, series, subject
 from mushstat.stats.weighted import weighted_mean, weighted_quantile, weighted_sd
 
 # A rise of 1 is lost in a greater standard deviation.
@@ -54,6 +54,37 @@ class Sample:
             return pd.Series(dtype=int)
         classes = pd.Index(self.outcome.classes, tupleize_cols=False)
         return pd.Series(self.table.counts.sum(axis=0), classes)
+
+    @property
+    def class_shares(self) -> pd.Series:
+        """Each class's share of the cases, weighted."""
+        cases = self.table.cases
+        totals = np.bincount(cases.y, cases.represented, self.outcome.width)
+        return pd.Series(totals / totals.sum(), self.class_sizes.index)
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether there are sampling weights."""
+        return self.table.cases.sampling_weight is not None
+
+    def design_notes(self) -> list[str]:
+        """Sentences on the survey design, if there is one."""
+        if not (design := (self.table.binomial_rows or self.table.cases).design):
+            return []
+        weights, strata, groups = (n and self.label(n) for n in self.blueprint.survey_columns)
+        noun = "strata" if design.n_strata > 1 else "stratum"
+        sources = [
+            groups and f"{counted(design.n_units, 'sampling unit')} ({groups})",
+            strata and f"{design.n_strata:,} {noun} ({strata})",
+        ]
+        source = " in ".join(filter(None, sources))
+        notes = [f"The cases come from {source}."] if source else []
+        if weights:
+            notes.append(
+                f"Estimates, scores, shares and means are weighted by {weights}; counts are of "
+                "real cases."
+            )
+        return notes
 
     def label(self, name: object) -> str:
         """What a reader is to call a variable or a term. All that is shown passes through here."""
@@ -155,7 +186,7 @@ class Sample:
 
     def spread(self) -> dict[str, str]:
         """A numeric response's ``mean``, ``sd``, ``median``, ``least`` and ``greatest``."""
-        y, counts = self.table.cases.y, self.table.cases.count
+        y, counts = self.table.cases.y, self.table.cases.represented
         sd, (q1, median, q3) = (
             weighted_sd(y, counts),
             weighted_quantile(y, counts, [0.25, 0.5, 0.75]),
@@ -168,16 +199,23 @@ class Sample:
     def balance(self) -> str:
         """A sentence on the response's distribution."""
         if self.outcome.kind != "classes":
-            text = "The outcome has a mean of {mean} (SD {sd}) and a median of {median}, and runs "
-            return (text + "from {least} to {greatest}.").format(**self.spread())
+            lead = "Weighted, the" if self.is_weighted else "The"
+            text = " outcome has a mean of {mean} (SD {sd}) and a median of {median}, and runs "
+            return (lead + text + "from {least} to {greatest}.").format(**self.spread())
         sizes = self.class_sizes
         if len(sizes) > MOST_CLASSES_NAMED:
             spread = f"{min(sizes):,}" + f" to {max(sizes):,}" * bool(min(sizes) < max(sizes))
             return f"The {len(sizes):,} classes have {spread} cases each."
+        cells, weighted = self.class_cells(), "; shares are weighted" * self.is_weighted
         if self.has_trials:
-            return f"Among them were {self.count(sizes.iloc[self.outcome.event_output])} events."
-        classes = (f"{quoted(label)} in {self.count(size)}" for label, size in sizes.items())
-        return f"Among them, the outcome is {series(classes)}."
+            return f"Among them were {cells[self.outcome.event_output or 0]} events{weighted}."
+        classes = (f"{quoted(c)} in {cell}" for c, cell in zip(sizes.index, cells, strict=True))
+        return f"Among them, the outcome is {series(classes)}{weighted}."
+
+    def class_cells(self) -> list[str]:
+        """Each class's real cases, with its weighted share."""
+        cells = zip(self.class_sizes, self.class_shares, strict=True)
+        return [f"{n:,} ({percent(share)})" for n, share in cells]
 
     def count(self, part: int) -> str:
         """Some of the cases, with their share."""

@@ -30,7 +30,7 @@ def printout(study: Study) -> list[Block]:
     cautions = [each.message for each in study.cautions(study.selected)]
     blocks = [
         "\n".join(lines),
-        "\n".join([*sample.scale_notes(), *sample.notes]),
+        "\n".join([*sample.design_notes(), *sample.scale_notes(), *sample.notes]),
         *_standings(study),
         *cautions,
     ]
@@ -118,8 +118,9 @@ def performance(evaluation: pd.DataFrame, sample: Sample) -> TextTable:
 def confusion(counts: pd.DataFrame) -> TextTable:
     """Out-of-fold predictions against the truth."""
     rows = [(str(truth), *(f"{n:,.0f}" for n in row)) for truth, row in counts.iterrows()]
+    title = f"Out-of-fold predictions{', unweighted' * ('weighted' in counts.attrs)}:"
     header = ("truth", *map(str, counts.columns))
-    return TextTable("Out-of-fold predictions:", header, rows, "<" + ">" * counts.shape[1])
+    return TextTable(title, header, rows, "<" + ">" * counts.shape[1])
 
 
 def importance(gini: pd.DataFrame, sample: Sample) -> list[Block]:

@@ -89,7 +89,9 @@ def _comparison(first: pd.Series, column: str, marks: Mapping[str, str]) -> str:
 
 def _notes(frame: pd.DataFrame, compared: list[str], marks: Mapping[str, str]) -> Iterator[str]:
     levels = set(frame.index.get_level_values(1))
-    if levels - {"mean (SD)", "median [IQR]"}:
+    if frame.attrs.get("weighted"):
+        yield "Counts are unweighted cases; the column's shares and all other figures are weighted."
+    elif levels - {"mean (SD)", "median [IQR]"}:
         yield "Counts are cases, with their share of the column."
     if MISSING in levels:
         yield "A level's share is among the cases that have a value."

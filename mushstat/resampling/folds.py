@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mushstat.arrays import Bools, Ints
+from mushstat.data.distinct import distinct_rows
 from mushstat.design.cases import Cases
 from mushstat.errors import MushstatError, show
 from mushstat.outcomes.classes import Classes
 from mushstat.outcomes.outcome import Outcome
+from mushstat.stats.survey import positions_by_code
 
 # Values of `Cases.fold` for cases that a user's splitter does not hold out.
 TRAINS_ONLY = -1
@@ -41,17 +43,27 @@ def list_folds(cases: Cases) -> tuple[Fold, ...]:
 
 
 def draw_folds(cases: Cases, outcome: Outcome, n_folds: int, repeats: int, seed: int) -> Cases:
-    """The cases, divided among `n_folds` folds in each repeat. A unit stays whole."""
+    """The cases, divided among `n_folds` folds in each repeat. A unit stays whole.
+
+    The folds share out the response's strata, and within those a survey's.
+    """
     _check_enough(cases, outcome, n_folds)
     random = np.random.default_rng(seed)
     for _ in range(repeats):
         strata = outcome.strata(cases.y, cases.count)
         if cases.unit is None:
+            if cases.unit_strata is not None:
+                strata = distinct_rows([strata, cases.unit_strata], len(cases)).position
             cases = _deal_cases(cases, strata, n_folds, random)
+            continue
+        by_group = count_by_group(cases.unit, strata, cases.count)
+        if cases.unit_strata is None:
+            fold = _deal_groups(by_group, n_folds, random)
         else:
-            by_group = count_by_group(cases.unit, strata, cases.count)
-            fold = _deal_groups(by_group, n_folds, random)[cases.unit]
-            cases = replace(cases, fold=np.vstack([cases.fold, fold]))
+            stratum = np.zeros(len(by_group), dtype=np.int64)
+            stratum[cases.unit] = cases.unit_strata
+            fold = _deal_within_strata(group_strata(by_group), stratum, n_folds, random)
+        cases = replace(cases, fold=np.vstack([cases.fold, fold[cases.unit]]))
     return cases
 
 
@@ -81,8 +93,7 @@ def _deal_cases(cases: Cases, strata: Ints, n_folds: int, random: np.random.Gene
     """Deal each stratum's cases as from a shuffled pack, splitting the cases that span folds."""
     dealt = np.zeros((len(cases.count), n_folds), dtype=np.int64)
     sizes = np.zeros(n_folds, dtype=np.int64)
-    for stratum in np.unique(strata):
-        members = np.flatnonzero(strata == stratum)
+    for members in positions_by_code(strata):
         left = cases.count[members]
         each, spare = divmod(int(left.sum()), n_folds)
         shares = np.full(n_folds, each)
@@ -111,6 +122,15 @@ def _deal_groups(by_group: Ints, n_folds: int, random: np.random.Generator) -> I
         fold[rest] = np.argsort(load, kind="stable")[:spare]
         load[fold[rest]] += sizes[rest]
     return fold
+
+
+def _deal_within_strata(
+    label: Ints, stratum: Ints, n_folds: int, random: np.random.Generator
+) -> Ints:
+    """Deal shuffled groups in turn, label by label and stratum by stratum, to spread both."""
+    shuffled = random.permutation(stratum.max() + 1)[stratum]
+    order = np.lexsort((random.permutation(len(label)), shuffled, label))
+    return np.argsort(order) % n_folds
 
 
 def _check_enough(cases: Cases, outcome: Outcome, n_folds: int) -> None:

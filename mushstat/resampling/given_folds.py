@@ -11,7 +11,7 @@ from mushstat.data.columns import codes_of, read_labels
 from mushstat.data.frames import check_indexes
 from mushstat.design.cases import CaseTable
 from mushstat.design.overlap import moves_counts_whole
-from mushstat.design.tabulating import read_groups
+from mushstat.design.survey import read_groups
 from mushstat.errors import MushstatError, show
 from mushstat.outcomes.classes import Classes
 from mushstat.process import library_warnings

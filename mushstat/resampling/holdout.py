@@ -5,6 +5,7 @@ import numpy as np
 from mushstat.arrays import Bools, Ints
 from mushstat.design.cases import Cases
 from mushstat.resampling.folds import count_by_group, group_strata
+from mushstat.stats.survey import positions_by_code
 
 # The key in ``attrs`` under which `split` notes the test set's length, if it knew of no counts.
 SPLIT_BY_ROW = "split_test_rows"
@@ -43,9 +44,8 @@ def _draw_counts(cases: Cases, share: float, random: np.random.Generator) -> Int
 def _draw(strata: Ints, sizes: Ints, share: float, random: np.random.Generator) -> Bools:
     """Take shuffled units from each stratum in turn, carrying the rounding into the next."""
     shuffled = random.permutation(len(strata))
-    order = shuffled[np.argsort(strata[shuffled], kind="stable")]
     chosen, owed = np.zeros(len(strata), dtype=bool), 0.0
-    for members in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
+    for members in (shuffled[own] for own in positions_by_code(strata[shuffled])):
         owed += share * sizes[members].sum()
         taken = _nearest_total(sizes[members], owed)
         chosen[members[taken]] = True

@@ -57,7 +57,7 @@ class Workload:
         held = whole.only(whole.cases.take(fold.held_out(whole.cases)))
         predicted, cases = self.fit_fold(candidates, fold).predict(held.x), held.cases.pooled()
         metrics, positive = [metric, whole.outcome.tie_loss], whole.outcome.event_output
-        scorer = Scorer(metrics, predicted, cases.row, cases.y, cases.count, positive)
+        scorer = Scorer(metrics, predicted, cases.row, cases.y, cases.represented, positive)
         scores, loss = scorer.estimates
         return Trial(scores, loss, int(cases.count.sum()), held.cases.row, predicted)
 

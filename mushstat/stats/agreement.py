@@ -9,6 +9,8 @@ from scipy import sparse
 
 from mushstat.arrays import Array, Floats, Ints
 
+ROUNDING = 1e-11
+
 
 def ratio(top: Array | float, bottom: Array | float) -> Floats:
     """`top` over `bottom`, and NaN where `bottom` is not above zero."""
@@ -76,7 +78,12 @@ class Agreement:
     @cached_property
     def rejections(self) -> Floats:
         """Cases that neither are of the class nor were predicted as it."""
-        return self.total - self.actual - self.predicted + self.hits
+        return self.outside(self.actual + self.predicted - self.hits)
+
+    def outside(self, cases: Floats) -> Floats:
+        """All the cases but these. Where none is left, real weights may leave rounding."""
+        rest = self.total - cases
+        return np.asarray(rest * (rest > ROUNDING * self.total))
 
     def against_rest(self, top: Floats, bottom: Floats) -> Floats:
         """The positive class's ratio, or the mean over classes that are present and have one."""
@@ -129,12 +136,12 @@ def recall(table: Agreement) -> Floats:
 
 def specificity(table: Agreement) -> Floats:
     """TN / (TN + FP)."""
-    return table.against_rest(table.rejections, table.total - table.actual)
+    return table.against_rest(table.rejections, table.outside(table.actual))
 
 
 def npv(table: Agreement) -> Floats:
     """TN / (TN + FN), the negative predictive value."""
-    return table.against_rest(table.rejections, table.total - table.predicted)
+    return table.against_rest(table.rejections, table.outside(table.predicted))
 
 
 def f1(table: Agreement) -> Floats:
@@ -150,14 +157,14 @@ def f2(table: Agreement) -> Floats:
 def mcc(table: Agreement) -> Floats:
     """Matthews' correlation between truth and prediction; Gorodkin's for more classes."""
     actual, predicted = (
-        (margin * (table.total - margin)).sum(axis=0) for margin in (table.actual, table.predicted)
+        (margin * table.outside(margin)).sum(axis=0) for margin in (table.actual, table.predicted)
     )
     return np.clip(ratio(_beyond_chance(table), np.sqrt(actual * predicted)), -1, 1)
 
 
 def kappa(table: Agreement) -> Floats:
     """Cohen's kappa: (accuracy - chance) / (1 - chance)."""
-    chance_errors = (table.actual * (table.total - table.predicted)).sum(axis=0)
+    chance_errors = (table.actual * table.outside(table.predicted)).sum(axis=0)
     return np.clip(ratio(_beyond_chance(table), chance_errors), -1, 1)
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mushstat.arrays import Floats, Ints
+from mushstat.arrays import Array, Floats
 from mushstat.stats.weighted import weighted_mean, weighted_sd
 
 
-def standardised_difference(table: Ints, values: Floats | None = None) -> float:
+def standardised_difference(table: Array, values: Floats | None = None) -> float:
     """The absolute standardised difference, averaged over all pairs of groups.
 
     `table` has the cases by value and group, and no empty group. Its rows are a factor's levels
@@ -17,7 +17,7 @@ def standardised_difference(table: Ints, values: Floats | None = None) -> float:
     return float(pairs.mean())
 
 
-def _between_means(table: Ints, values: Floats) -> Floats:
+def _between_means(table: Array, values: Floats) -> Floats:
     """The difference in means, over the root of the mean of the two variances."""
     values = values - values[0]
     means = np.array([weighted_mean(values, counts) for counts in table.T])
@@ -27,7 +27,7 @@ def _between_means(table: Ints, values: Floats) -> Floats:
     return np.where(gaps == 0, 0, gaps / np.sqrt((variances[first] + variances[second]) / 2))
 
 
-def _between_shares(table: Ints) -> Floats:
+def _between_shares(table: Array) -> Floats:
     """Yang and Dalton's (2012) Mahalanobis distance between shares p and q.
 
     With m = (p + q) / 2 and d = p - q, their covariance is diag(m) - mm' - dd' / 4. By the

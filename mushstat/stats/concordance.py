@@ -10,13 +10,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mushstat.arrays import Bools, Floats, Ints
+from mushstat.arrays import Array, Bools, Floats, Ints
 from mushstat.kernels.pairs import count_pairs
 from mushstat.stats.agreement import ratio
 
 
 def concordance(
-    score: Floats, is_event: Bools, case: Ints, fold: Ints | None, count: Ints
+    score: Floats, is_event: Bools, case: Ints, fold: Ints | None, count: Array
 ) -> Callable[[Floats], Floats]:
     """The AUC by candidate and weighting, as a function of weights by case and weighting.
 

@@ -27,6 +27,7 @@ class Difference:
     p_value: float = np.nan
     effect: str = ""
     effect_size: float = np.nan
+    df_denominator: float = np.nan
 
 
 def compare_levels(table: Ints) -> Difference:

@@ -17,17 +17,23 @@ def clopper_pearson(events: Array, cases: Array, level: float) -> tuple[Floats, 
     return low, high
 
 
-def degrees_of_freedom(count: Ints, group: Ints | None) -> float:
-    """One less than Kish's effective number of groups, and at least 1; infinite without groups."""
+def degrees_of_freedom(count: Array, group: Ints | None, stratum: Ints | None = None) -> float:
+    """One less than Kish's effective number of groups, and at least 1; infinite without groups.
+
+    Strata take the share of them that they would take from equal groups.
+    """
     if group is None:
         return np.inf
     sizes = np.bincount(group, count)
-    return max(float(sizes.sum() ** 2 / (sizes @ sizes)) - 1, 1)
+    lost = 0 if stratum is None else (len(np.unique(stratum)) - 1) / (np.count_nonzero(sizes) - 1)
+    return max(float((sizes.sum() ** 2 / (sizes @ sizes) - 1) * (1 - lost)), 1)
 
 
-def widened_level(level: float, count: Ints, group: Ints | None) -> float:
+def widened_level(
+    level: float, count: Array, group: Ints | None, stratum: Ints | None = None
+) -> float:
     """The level at which a normal interval is as wide as Student's for this many groups."""
-    quantile = special.stdtrit(degrees_of_freedom(count, group), (1 + level) / 2)
+    quantile = special.stdtrit(degrees_of_freedom(count, group, stratum), (1 + level) / 2)
     return float(min(2 * special.ndtr(quantile) - 1, SUREST))
 
 
@@ -43,7 +49,7 @@ def clump_size(events: Array, cases: Array, whole: Floats | float) -> Floats:
     return np.asarray((whole + binomial) / (1 + binomial / design_effect))
 
 
-def by_unit(values: Floats, count: Ints, group: Ints | None) -> tuple[Array, Array]:
+def by_unit(values: Floats, count: Array, group: Ints | None) -> tuple[Array, Array]:
     """The total of a value of each case in each independent unit, and how many units are alike."""
     if group is None:
         return values, count
@@ -60,14 +66,16 @@ def skewed_reach(influence: Floats, alike: Array, quantile: float) -> Floats:
     return np.maximum([-lean, lean], 0)
 
 
-def mean_reach(influence: Floats, count: Ints, group: Ints | None, level: float) -> Floats:
+def mean_reach(
+    influence: Floats, count: Ints, group: Ints | None, level: float, stratum: Ints | None = None
+) -> Floats:
     """How many standard errors an interval reaches below and above a mean of skewed values.
 
     Student's t has Satterthwaite's degrees of freedom, which are few where the tails are heavy.
     """
     totals, alike = by_unit(influence, count, group)
     n_units, share = alike.sum(), (1 + level) / 2
-    most = min(degrees_of_freedom(count, group), n_units - 1)
+    most = min(degrees_of_freedom(count, group, stratum), n_units - 1)
     freedom = np.fmin(ratio(2, _moment(totals, alike, 4) - 1 / n_units), most)
     lengthening = skewed_reach(totals, alike, special.stdtrit(most, share))
     return np.asarray(special.stdtrit(freedom, share) + lengthening)

@@ -1,7 +1,7 @@
 """The metrics. Each is a function of weighted sums over cases, so any weights can be scored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import MappingProxyType
@@ -11,20 +11,23 @@ import numpy as np
 from scipy import sparse
 
 from mushstat.arrays import Array, Floats, Ints
-from mushstat.errors import MushstatError, did_you_mean, listing, show
-from mushstat.families.family import FAMILIES
 from mushstat.stats import agreement
 from mushstat.stats.agreement import Agreement, mean_defined, ratio
 from mushstat.stats.concordance import concordance
+from mushstat.stats.losses import (
+    Loss,
+    absolute_errors,
+    brier_losses,
+    log_losses,
+    poisson_deviances,
+    squared_errors,
+)
 
-SMALLEST_PROBABILITY = float(np.finfo(float).eps)
 # Candidates are scored together in blocks of about this many predictions, which stay in cache.
 BLOCK_SIZE = 2**15
 # The share of the weight that a case is given, to find a derivative by a difference.
 _NUDGE = 1e-7
 
-# From predictions by row and output, and each case's row and response, to each case's loss.
-Loss: TypeAlias = Callable[[Floats, Ints, Array], Floats]
 # From weights by case and weighting, to what a metric needs, by candidate and weighting.
 Summary: TypeAlias = Callable[[Floats], Any]
 
@@ -40,6 +43,8 @@ class Scorer:
     row, y, case
         For each time that a case was predicted: its row of `predicted`, its response, and its
         place in `count`. The last is None if each case was predicted once, in order.
+    count
+        What each case counts for, with any sampling weight.
     fold
         For each of those times, the model that made the prediction; None if there was one model.
     positive, threshold
@@ -50,7 +55,7 @@ class Scorer:
     predicted: Floats
     row: Ints
     y: Array
-    count: Ints
+    count: Array
     positive: int | None
     threshold: float = 0.5
     case: Ints | None = None
@@ -271,41 +276,6 @@ class _RSquared(_MeanLoss):
         return -np.inf, 1
 
 
-def squared_errors(mean: Floats, row: Ints, y: Array) -> Floats:
-    """The loss of least squares."""
-    return np.asarray((y - mean[..., 0].take(row, axis=-1)) ** 2)
-
-
-def absolute_errors(mean: Floats, row: Ints, y: Array) -> Floats:
-    """The loss that a median minimises."""
-    return np.asarray(np.abs(y - mean[..., 0].take(row, axis=-1)))
-
-
-def poisson_deviances(mean: Floats, row: Ints, y: Array) -> Floats:
-    """The unit deviance. Where a mean of 0 is predicted, an event costs 70 and not infinity."""
-    positive = np.maximum(mean[..., 0].take(row, axis=-1), SMALLEST_PROBABILITY)
-    return np.maximum(FAMILIES["poisson"].deviance(y, positive), 0)
-
-
-def log_losses(probability: Floats, row: Ints, y: Array) -> Floats:
-    """Minus the log probability. As in scikit-learn, a sure miss costs 36 and not infinity."""
-    given = np.clip(_of_class(probability, row, y), SMALLEST_PROBABILITY, 1)
-    return np.asarray(0 - np.log(given, dtype=float))
-
-
-def brier_losses(probability: Floats, row: Ints, y: Array) -> Floats:
-    """Brier's loss: (1 - p)^2 for two classes, and the sum over classes for more."""
-    given = _of_class(probability, row, y)
-    if probability.shape[-1] == 2:
-        return (1 - given) ** 2
-    return np.asarray((1 - given) ** 2 + ((probability**2).sum(axis=-1)[..., row] - given**2))
-
-
-def _of_class(probability: Floats, row: Ints, y: Array) -> Floats:
-    flat = probability.reshape(*probability.shape[:-2], -1)
-    return np.asarray(flat.take(row.astype(np.intp) * probability.shape[-1] + y, axis=-1))
-
-
 METRICS: Mapping[str, Metric] = MappingProxyType(
     {
         "auc": _Auc("AUC", "Chance that a positive case is ranked above a negative one"),
@@ -359,42 +329,6 @@ METRICS: Mapping[str, Metric] = MappingProxyType(
 )
 # Those that depend on a cut-off, by name.
 OF_CALLS = {name: m for name, m in METRICS.items() if isinstance(m, _ClassMetric)}
-_SYNONYMS = {
-    "auc": ("roc_auc", "auroc", "roc", "c_statistic", "c_index", "concordance"),
-    "accuracy": ("acc",),
-    "balanced_accuracy": ("bal_accuracy",),
-    "precision": ("ppv", "positive_predictive_value", "pos_pred_value"),
-    "recall": ("sensitivity", "sens", "tpr", "true_positive_rate"),
-    "specificity": ("spec", "tnr", "true_negative_rate"),
-    "npv": ("negative_predictive_value", "neg_pred_value"),
-    "f1": ("f1_score", "f_score", "f_measure", "f_meas"),
-    "f2": ("f2_score",),
-    "mcc": ("matthews", "matthews_correlation", "matthews_corrcoef"),
-    "kappa": ("kap", "cohen_kappa", "cohens_kappa"),
-    "log_loss": ("mn_log_loss", "cross_entropy"),
-    "brier": ("brier_score", "brier_class", "brier_score_loss"),
-    "youden": ("youdens_j", "youden_j", "youden_index", "j", "j_index", "informedness"),
-    "rmse": ("root_mean_squared_error", "root_mean_square_error", "rmsd"),
-    "mae": ("mean_absolute_error",),
-    "r_squared": ("r2", "r²", "r2_score", "rsq", "rsq_trad"),
-    "deviance": ("poisson_deviance", "mean_poisson_deviance"),
-}
-
-
-def check_metric(value: object, options: Collection[str] = _SYNONYMS, purpose: str = "") -> str:
-    """The name of the metric that `value` stands for, whatever its case and punctuation."""
-
-    def letters(name: str) -> str:
-        return "".join(filter(str.isalnum, name.casefold()))
-
-    names = {each: name for name in options for each in (name, *_SYNONYMS.get(name, ()))}
-    for spelling, name in names.items():
-        if isinstance(value, str) and letters(value) == letters(spelling):
-            return name
-    raise MushstatError(
-        f"metric must be one of {listing(options, most=30)}{purpose}; got {show(value)}."
-        + did_you_mean(value, names)
-    )
 
 
 def classify(probability: Floats, positive: int | None, threshold: float = 0.5) -> Ints:

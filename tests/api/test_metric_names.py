@@ -4,7 +4,7 @@ from pandas.testing import assert_frame_equal
 import mushstat as ms
 from mushstat.outcomes.classes import Classes
 from mushstat.outcomes.numbers import Counts
-from mushstat.stats.metrics import check_metric
+from mushstat.stats.metric_names import check_metric
 from tests.methods.fitting import births
 
 

@@ -24,8 +24,13 @@ def estimate(predictions, metric):
     return predictions.scorer([metric]).estimates.item()
 
 
+def counted(count, group=None):
+    lines = np.arange(len(count))
+    return Cases(lines, 0 * lines, np.array(count), group, np.empty((0, len(count)), dtype=int))
+
+
 def drawn(count, group=None, n_boot=4000):
-    return np.hstack(list(Bootstrap(n_boot, 0.95, seed=0).draws(np.array(count), group)))
+    return np.hstack(list(Bootstrap(n_boot, 0.95, seed=0).draws(counted(count, group))))
 
 
 def tied_predictions(rng, n_classes, repeats=1, n_lines=60, fold=None):
@@ -52,7 +57,7 @@ def test_a_group_is_drawn_whole():
 
 
 def test_batches_are_bounded_and_hold_every_replicate():
-    draws = Bootstrap(21, 0.95, seed=0).draws(np.ones(10**6, dtype=int), None)
+    draws = Bootstrap(21, 0.95, seed=0).draws(counted(np.ones(10**6, dtype=int)))
     widths = [weights.shape[1] for weights in draws]
     assert sum(widths) == 21
     assert max(widths) <= 8

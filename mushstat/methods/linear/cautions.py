@@ -112,7 +112,9 @@ def _is_overdispersed(fit: Regression, family: Poisson | Binomial) -> bool:
 def _separation(
     fit: Regression, features: Features, outcome: Outcome, names: list[str], classes: list[Hashable]
 ) -> Caution:
-    counts = fit.cases.total_weight if isinstance(outcome, Trials) else fit.cases.count
+    counts = (
+        fit.cases.count * fit.cases.precision if isinstance(outcome, Trials) else fit.cases.count
+    )
     infinite = _flagged(names, ~np.isfinite(fit.estimates.values) & ~fit.estimates.aliased)
     if isinstance(outcome, Classes):
         noun, does = "class", "give the class" if len(classes) == 2 else "rule out a class"

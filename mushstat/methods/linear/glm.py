@@ -280,5 +280,5 @@ ORDINAL = Method(
     fit=partial(_fit, ordinal=True),
     likelihood=True,
     title="the proportional odds model",
-    extras=("offset", "class_offset"),
+    extras=tuple(EXTRAS),
 )

@@ -44,10 +44,11 @@ def associations(matrix: pd.DataFrame, ax: Target = None) -> Axes:
 
 
 @styled
-def confusion(counts: pd.DataFrame, ax: Target = None) -> Axes:
-    """Counts with the truth in rows, shaded by their share of the row."""
+def confusion(counts: pd.DataFrame, ax: Target = None, weights: pd.DataFrame | None = None) -> Axes:
+    """Counts with the truth in rows, shaded by their share of the row, or that of `weights`."""
     values = counts.to_numpy()
-    shares = values / np.maximum(values.sum(axis=1, keepdims=True), 1)
+    totals = values if weights is None else weights.to_numpy()
+    shares = totals / np.maximum(totals.sum(axis=1, keepdims=True), 1e-300)
     needed = 0.1 + 0.068 * len(f"{values.max():,}")
     roomy = 2.4 / len(values)
     axes = _labelled_grid(ax, counts.index, counts.columns, max(roomy, needed), max(roomy, 0.27))

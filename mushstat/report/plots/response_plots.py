@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
-from mushstat.arrays import Floats, Ints
+from mushstat.arrays import Array, Floats
 from mushstat.report.plots import style
 from mushstat.report.plots.style import Target, canvas, styled
 
@@ -16,8 +16,11 @@ GRID_STEPS = 120
 
 
 @styled
-def histogram(y: Floats, counts: Ints, name: str, ax: Target = None) -> Axes:
-    """The cases by their value. Each bar of whole numbers holds equally many of them."""
+def histogram(y: Floats, counts: Array, name: str, ax: Target = None) -> Axes:
+    """The cases by their value, weighted if `counts` are real.
+
+    Each bar of whole numbers holds equally many of them.
+    """
     axes, span = canvas(ax, 4.6, 2.9), float(np.ptp(y))
     n_bars = int(np.clip(2 * counts.sum() ** (1 / 3), 5, MOST_BARS))
     edges = np.histogram_bin_edges(y, n_bars)
@@ -28,7 +31,9 @@ def histogram(y: Floats, counts: Ints, name: str, ax: Target = None) -> Axes:
     axes.hist(y, list(edges), weights=counts, color="#7db8dc", edgecolor="white", linewidth=0.5)
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     axes.grid(axis="y", color=style.RULE, linewidth=0.6)
-    axes.set(xlabel=style.label(name, 48), ylabel="Cases")
+    axes.set(
+        xlabel=style.label(name, 48), ylabel="Cases" + ", weighted" * (counts.dtype.kind == "f")
+    )
     return axes
 
 

@@ -60,9 +60,9 @@ def importance(table: pd.DataFrame, impurity: str, ax: Target = None) -> Axes:
 
 @styled
 def class_sizes(sizes: pd.Series, ax: Target = None) -> Axes:
-    """A bar for the cases of each class."""
+    """A bar for the cases of each class, or for its weighted share."""
     axes = _bars(ax, sizes)[0]
-    axes.set_xlabel("Cases")
+    axes.set_xlabel("Weighted share" if sizes.dtype.kind == "f" else "Cases")
     return axes
 
 
@@ -172,7 +172,7 @@ def _class_shares(counts: pd.DataFrame, rows: _Rows, target: Target) -> Axes:
         write_cells(ax, mesh, shares, lambda s: f"{100 * s:.0f}" if s >= 0.005 else "", 8)
     ax.grid(False)
     ax.set_xticks(range(len(across)), across, rotation=90 if upright else 0)
-    _margin(ax, rows.positions, (f"n = {n:,}" for n in counts.sum(axis=1)))
+    _margin(ax, rows.positions, (f"n = {n:,.0f}" for n in counts.sum(axis=1)))
     ax.set_xlabel("Per cent of the level's cases in each class")
     return ax
 

@@ -122,7 +122,7 @@ def _few_scored(scored: Performance) -> Iterator[Caveat]:
 
 def _one_sided_calls(scored: Performance) -> Iterator[Caveat]:
     """A model that ranks cases well can still put nearly all on one side of the cut-off."""
-    threshold, counts = scored.metrics.attrs["threshold"], scored.confusion
+    threshold, counts = scored.metrics.attrs["threshold"], scored.weighted_confusion
     if threshold is None or scored.may_be_guessing or not counts.sum(axis=1).all():
         return
     found = np.diag(counts) / counts.sum(axis=1)

@@ -74,6 +74,8 @@ def associations(findings: Findings) -> list[Block]:
         scope += " For this, a number is cut into bands of equal size."
     if sample.offset and sample.outcome.kind != "classes":
         scope += " The ranking allows for the offset, and the figure does not."
+    if sample.is_weighted:
+        scope += " The ranking and the figure describe the sample, without its weights."
     if sample.missing.any():
         scope += " A predictor ranks lower for the cases that lack it."
     return [Paragraph(f"{text} {scope}"), Gallery([_matrix(sample, strengths, text)])]
@@ -121,7 +123,7 @@ def _closest(strengths: pd.Series, sample: Sample) -> str:
 
 def _distribution(sample: Sample) -> Picture:
     cases, name = sample.table.cases, sample.shown.name
-    draw = partial(response_plots.histogram, cases.y, cases.count, name)
+    draw = partial(response_plots.histogram, cases.y, cases.represented, name)
     alt = f"Histogram of {name}. {sample.balance()}"
     return Picture(f"The distribution of {name} in the training cases.", alt, draw)
 
@@ -148,6 +150,8 @@ def _accounting(findings: Findings, sample: Sample) -> str:
         )
     if sample.blueprint.formula.random:
         sentences.append(random_effects.groups(findings.study))
+    elif notes := sample.design_notes():
+        sentences += notes
     elif (group := sample.table.cases.group) is not None:
         n_groups, name = len(np.unique(group)), sample.label(sample.blueprint.groups)
         sentences.append(f"The cases come from {n_groups:,} groups, by {name}.")
@@ -160,11 +164,13 @@ def _accounting(findings: Findings, sample: Sample) -> str:
 def _table_one(sample: Sample) -> Table:
     frame, counts, name = sample.measured, sample.table.cases.count, sample.outcome.name
     labels = {column: sample.label(column) for column in frame.columns}
+    design = sample.table.cases.design
     if sample.outcome.kind != "classes":
-        table = table_one(frame[[name, *frame.columns.drop(name)]], counts, None)
+        table = table_one(frame[[name, *frame.columns.drop(name)]], counts, None, design=design)
         return lay_out_table_one(table, labels, MOST_LEVEL_ROWS)
-    table = table_one(frame, counts, name, smd=True)
-    if sample.blueprint.groups is not None or sample.has_trials or sample.blueprint.formula.random:
+    table = table_one(frame, counts, name, smd=True, design=design)
+    is_clustered = sample.blueprint.formula.random or (sample.blueprint.groups and not design)
+    if is_clustered or sample.has_trials:
         # Tests that take the cases as independent would overstate the evidence from groups.
         table = table.drop(columns=["p_value", "p_adjusted"])
     if sample.outcome.width <= MOST_CLASS_COLUMNS:
@@ -177,7 +183,7 @@ def _table_one(sample: Sample) -> Table:
 def _class_rows(sample: Sample) -> list[Row]:
     name = sample.shown.name
     index = pd.MultiIndex.from_tuples([(name, str(label)) for label in sample.class_sizes.index])
-    counts = pd.DataFrame([sample.count(size) for size in sample.class_sizes], index)
+    counts = pd.DataFrame(sample.class_cells(), index)
     return [Row([name], "group"), *level_rows(counts, MOST_LEVEL_ROWS)]
 
 

@@ -94,6 +94,13 @@ def _cases(effects: EffectFindings) -> Iterator[str]:
     yield methods.missing_values(sample)
 
 
+def _survey(effects: EffectFindings) -> Iterator[str]:
+    yield from effects.sample.design_notes()
+    if effects.study.covariance == "design":
+        freedom = counted(int(effects.glance["df_residual"]), "degree")
+        yield f"The design left the model {freedom} of freedom."
+
+
 def _estimates(effects: EffectFindings) -> Iterator[str]:
     if not effects.variables:
         return
@@ -131,6 +138,7 @@ SENTENCES: tuple[Callable[[EffectFindings], Iterator[str]], ...] = (
     _forms,
     _random,
     _cases,
+    _survey,
     _estimates,
     _errors,
     _standardisation,

@@ -77,6 +77,7 @@ def _data(sample: Sample) -> list[str]:
     return [
         f"We modelled {wording.quoted(outcome.name)} ({kind}) on {predictors}{interactions} "
         f"in {counted(sample.n_cases, 'case')}.",
+        *sample.design_notes(),
         *sample.scale_notes(),
         missing_values(sample),
     ]

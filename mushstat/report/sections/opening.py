@@ -39,7 +39,8 @@ def _task(findings: Findings) -> str:
         return task + ", among which its mean is {mean} (SD {sd}).".format(**sample.spread())
     if outcome.event is None:
         return f"{task}, which fall into {outcome.width:,} classes."
-    share = percent(dict(sample.class_sizes.items())[outcome.event] / sample.n_cases)
+    share = percent(dict(sample.class_shares.items())[outcome.event])
+    share += " (weighted)" * sample.is_weighted
     return f"{task}, of which {share} are in the positive class, {quoted(outcome.event)}."
 
 

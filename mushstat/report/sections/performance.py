@@ -95,7 +95,7 @@ def _observed(findings: Findings, scored: Performance) -> Picture:
 
 
 def _by_class(scored: Performance, areas: pd.DataFrame, level: float) -> Table:
-    counts = scored.confusion
+    counts = scored.weighted_confusion
     hits = pd.Series(np.diag(counts), counts.index)
     sizes, calls = counts.sum(axis=1), counts.sum(axis=0).to_numpy()
     table = areas.reindex(counts.index).assign(recall=hits / sizes, precision=hits / calls)
@@ -108,7 +108,7 @@ def _by_class(scored: Performance, areas: pd.DataFrame, level: float) -> Table:
                 *map(score, row[["recall", "precision"]]),
             ]
         )
-        for n, (label, row) in zip(sizes, table.iterrows(), strict=True)
+        for n, (label, row) in zip(scored.confusion.sum(axis=1), table.iterrows(), strict=True)
     ]
     header = ["Class", "Cases", f"AUC ({wording.interval(level)})", "Recall", "Precision"]
     return Table("Performance for each class against the rest.", header, rows, _optimism(scored))
@@ -124,9 +124,14 @@ def _confusion(scored: Performance) -> Picture:
     counts = scored.confusion.to_numpy()
     right = f"{np.trace(counts):,} of {counted(counts.sum(), 'case')} were classified correctly"
     caption = f"Confusion table, shaded by the share of each true class: {right}."
-    caption = wording.prose(caption, _optimism(scored))
+    weighted = "Shares are weighted, and counts are not." * ("weighted" in scored.confusion.attrs)
+    caption = wording.prose(caption, weighted, _optimism(scored))
     alt = f"Table of true against predicted classes. {right}."
-    return Picture(caption, alt, partial(heat_maps.confusion, scored.confusion))
+    return Picture(
+        caption,
+        alt,
+        partial(heat_maps.confusion, scored.confusion, weights=scored.weighted_confusion),
+    )
 
 
 def _roc(findings: Findings, scored: Performance, areas: pd.DataFrame) -> Picture:
