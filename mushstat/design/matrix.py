@@ -327,7 +327,7 @@ def _term_block(
 ) -> tuple[_Block, _Entries]:
     """A term's basis columns, and the coding from ``[1, those columns]`` to its own."""
     columns = [features.layout.columns[source] for source in term]
-    values = [
+    values: list[Array] = [
         features.values[source] - column.origin if source == far else features.values[source]
         for source, column in zip(term, columns, strict=True)
     ]
