@@ -15,7 +15,7 @@ from mushstat.resampling.grids import read_grid
 
 
 def read_methods(method: Any, grid: object) -> list[tuple[Method[Any], Grid]]:
-    """The methods, simplest first, each with its checked part of the grid."""
+    """The methods, simplest first, then any members; each with its checked part of the grid."""
     methods = _find_all(DEFAULT_METHODS if method is None else method)
     grids = _divide_grid({} if grid is None else grid, methods)
     return [(each, read_grid(each, grids.get(each.name, {}))) for each in methods]
@@ -75,7 +75,8 @@ def _find_all(method: Any) -> list[Method[Any]]:
         methods.append(
             replace(own, name=f"{own.name}_{seen[own.name]}") if seen[own.name] > 1 else own
         )
-    return methods
+    members = {one.name: one for each in found for one in each.members if one.name not in named}
+    return [*methods, *(replace(one, competes=False) for one in members.values())]
 
 
 def _divide_grid(grid: object, methods: list[Method[Any]]) -> Mapping[str, object]:
@@ -85,6 +86,11 @@ def _divide_grid(grid: object, methods: list[Method[Any]]) -> Mapping[str, objec
     by_method = {ALIASES.get(str(key), str(key)): part for key, part in grid.items()}
     if len(by_method) < len(grid):
         raise MushstatError(f"grid names a method twice, among {listing(grid)}. Give it one entry.")
+    for blend in (method for method in methods if method.members and method.name in by_method):
+        members = [each for each in methods if each.name in {m.name for m in blend.members}]
+        for name, part in _divide_grid(by_method.pop(blend.name), members).items():
+            if by_method.setdefault(name, part) is not part:
+                raise MushstatError(f"grid names {name!r} twice. Give it one entry.")
     if len(names) == 1 and not by_method.keys() & {*names, *MODULES}:
         return {names[0]: grid}
     for key in by_method:

@@ -67,7 +67,8 @@ class Fit(DescriptiveVerbs, EffectVerbs, PresentationVerbs):
     def leaderboard(self) -> pd.DataFrame:
         """Each method's chosen candidate, best first: ``mean``, ``std_error``, ``params``.
 
-        These means chose the winner, so they flatter it. Quote `evaluate` instead.
+        These means chose the winner, so they flatter it. Quote `evaluate` instead. An ensemble's
+        ``params`` are its members' weights, and members that were not themselves named come last.
         """
         return self._signed(leaderboard(self._study))
 

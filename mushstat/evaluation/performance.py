@@ -51,7 +51,7 @@ def _cross_validated(study: Study, threshold: float, bootstrap: Bootstrap) -> pd
         warn(NO_PAIRS)
     candidates = [
         out_of_fold(study, tuned.out_of_fold[position], held.basis)
-        for tuned in study.tuned
+        for tuned in study.contenders
         for position in dict.fromkeys([tuned.best, *sorted(tuned.out_of_fold)])
     ]
     # On the same cases, R² chooses as the RMSE does.
@@ -73,8 +73,8 @@ def _cross_validated(study: Study, threshold: float, bootstrap: Bootstrap) -> pd
     table = _tabulate(drawn, scorer, biases.to_numpy(), np.asarray(variance), bootstrap)
     optimism = abs(bias if metric == study.metric else float(biases[study.metric]))
     table.attrs = held.facts() | table.attrs | {"optimism": optimism}
-    if (n_candidates := sum(len(tuned.candidates) for tuned in study.tuned)) > 1:
-        table.attrs["basis"] += f", corrected for the choice among {n_candidates:,} candidates"
+    if study.n_choices > 1:
+        table.attrs["basis"] += f", corrected for the choice among {study.n_choices:,} candidates"
     return table
 
 

@@ -278,6 +278,10 @@ class Method(Generic[X]):
         The family that it implies, if the user names none.
     mixed
         If it takes random terms: its form that fits them, given itself and the quadrature.
+    members
+        The methods that it blends, if any. The search tunes those, and then weighs them.
+    competes
+        Whether it can be selected. A method that is in a fit only as another's member cannot.
     """
 
     name: str
@@ -300,6 +304,8 @@ class Method(Generic[X]):
     extras: tuple[str, ...] = ()
     family: str | None = None
     mixed: "Callable[[Method[X], int | None], Method[X]] | None" = None
+    members: tuple["Method[Any]", ...] = ()
+    competes: bool = True
 
 
 def as_features(features: Features) -> Features:

@@ -28,7 +28,9 @@ MODULES = {
     "knn": "neighbours.knn",
     "kernel_ridge": "scikit_learn.linear",
     "forest": "trees.forest",
+    "boost": "trees.boost",
     "mlp": "neural.mlp",
+    "ensemble": "ensemble",
 }
 ALIASES = {"glmnet": "elastic_net", "rpart": "tree", "rf": "forest", "polr": "ordinal"}
 DEFAULT_METHODS = ("elastic_net", "tree", "forest", "knn")

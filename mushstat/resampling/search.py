@@ -11,10 +11,11 @@ from mushstat.arrays import Floats
 from mushstat.design.cases import CaseTable
 from mushstat.errors import MushstatError
 from mushstat.methods.method import Grid, Method, Model
+from mushstat.resampling.blending import Blender, check_can_blend
 from mushstat.resampling.folds import Fold
 from mushstat.resampling.grids import Plan, make_plan
 from mushstat.resampling.parallel import fitting_conditions, run_tasks, share
-from mushstat.resampling.selection import Scores, pool_roots
+from mushstat.resampling.selection import Scores
 from mushstat.resampling.study import Tuned
 from mushstat.resampling.workload import Trial, Workload
 from mushstat.stats.metrics import METRICS
@@ -50,7 +51,36 @@ def search(
     folds: tuple[Fold, ...],
     rules: Rules,
 ) -> tuple[Tuned, ...]:
-    """Tune each method over its grid, and rank them. `methods` come simplest first."""
+    """Tune the methods and rank them, with those that do not compete last.
+
+    `methods` include the members of each blend, and those that compete come simplest first.
+    """
+    blends = [method for method, _ in methods if method.members]
+    for blend in blends:
+        check_can_blend(blend, table.cases, folds)
+    plain = [(method, grid) for method, grid in methods if not method.members]
+    found = {each.method.name: each for each in _tune(plain, table, folds, rules)}
+    for blend in blends:
+        members = [found[member.name] for member in blend.members]
+        with fitting_conditions():
+            blender = Blender(members, table, folds, rules.metric, rules.select)
+            found[blend.name] = blender.blend(blend)
+    contenders = [found[method.name] for method, _ in methods if method.competes]
+    others = [found[method.name] for method, _ in methods if not method.competes]
+    return *_ranked(contenders, rules.metric), *_ranked(others, rules.metric)
+
+
+def _ranked(tuned: Sequence[Tuned], metric: str) -> list[Tuned]:
+    winners = Scores.gather([(each.scores, each.best) for each in tuned])
+    return [tuned[place] for place in winners.rank(METRICS[metric].sign)]
+
+
+def _tune(
+    methods: Sequence[tuple[Method[Any], Grid]],
+    table: CaseTable,
+    folds: tuple[Fold, ...],
+    rules: Rules,
+) -> list[Tuned]:
     with fitting_conditions():
         workloads = [Workload.of(method, table, rules.seed) for method, _ in methods]
         plans = [
@@ -69,12 +99,10 @@ def search(
         threads = effective_n_jobs(rules.n_jobs)
         finals = [(shared, m, plans[m].candidates[v.best], threads) for m, v in enumerate(verdicts)]
         models = run_tasks(_fit_all, finals, rules.n_jobs, rules.progress, "Final fits")
-    tuned = [
+    return [
         Tuned(method, plan.candidates, *verdict, model, table.outcome.width)
         for (method, _), plan, verdict, model in zip(methods, plans, verdicts, models, strict=True)
     ]
-    winners = Scores.gather([(each.scores, each.best) for each in tuned])
-    return tuple(tuned[place] for place in winners.rank(METRICS[rules.metric].sign))
 
 
 def _untried(plans: Sequence[Plan]) -> list[_Verdict]:
@@ -124,9 +152,9 @@ def _judge(
         by_fold[list(members)] = np.transpose([trials[path, fold].scores for fold in folds])
         loss[list(members)] = np.transpose([trials[path, fold].loss for fold in folds])
     cases, outcome = workload.training.cases, workload.training.outcome
-    if rules.metric == "rmse" and all(trial.n_cases == 1 for trial in trials.values()):
-        by_fold[:] = loss[:] = pool_roots(by_fold)
-    scores, sign = Scores(by_fold, loss.mean(axis=1)), METRICS[rules.metric].sign
+    are_single = all(trial.n_cases == 1 for trial in trials.values())
+    scores = Scores.of_folds(rules.metric, by_fold, loss, are_single=are_single)
+    sign = METRICS[rules.metric].sign
     if np.isnan(scores.mean).all():
         cause = "a fold's cases all have one value. Use fewer folds"
         if outcome.kind == "classes":

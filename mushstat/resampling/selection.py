@@ -40,6 +40,13 @@ class Scores:
     loss: Floats
 
     @classmethod
+    def of_folds(cls, metric: str, by_fold: Floats, loss: Floats, *, are_single: bool) -> Self:
+        """From the metric and the loss by candidate and fold. Folds may be of single cases."""
+        if metric == "rmse" and are_single:
+            by_fold = loss = pool_roots(by_fold)
+        return cls(by_fold, loss.mean(axis=1))
+
+    @classmethod
     def gather(cls, picks: Sequence[tuple[Self, int]]) -> Self:
         """One candidate from each of several sets of scores on the same folds."""
         return cls(

@@ -87,6 +87,16 @@ class Study:
         merged = {**self.blueprint.labels, **variable_labels(None, labels)}
         return replace(self, blueprint=replace(self.blueprint, labels=merged))
 
+    @property
+    def contenders(self) -> tuple[Tuned, ...]:
+        """The selected method and those that it was chosen over: all but mere members of blends."""
+        return self.selected, *(each for each in self.tuned[1:] if each.method.competes)
+
+    @property
+    def n_choices(self) -> int:
+        """The candidates among which the selected one was chosen."""
+        return sum(len(each.candidates) for each in self.contenders)
+
     def cautions(self, tuned: Tuned) -> list[Caution]:
         """Those of its final model, less the overdispersion that robust errors allow for."""
         found = tuned.model.cautions if isinstance(tuned.model, HasCautions) else ()

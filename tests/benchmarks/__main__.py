@@ -2,7 +2,7 @@
 
 import argparse
 
-from tests.benchmarks import accuracy, mixed, peers, scale, verbs
+from tests.benchmarks import accuracy, ensemble, mixed, peers, scale, verbs
 
 PARTS = {
     "peers": peers.on_real_data,
@@ -13,6 +13,7 @@ PARTS = {
     "dask": scale.on_a_cluster,
     "verbs": verbs.on_every_shape,
     "accuracy": accuracy.on_public_data,
+    "ensemble": ensemble.on_public_data,
 }
 
 parser = argparse.ArgumentParser(prog="tox -e bench --", description=__doc__)

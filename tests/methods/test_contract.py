@@ -13,14 +13,14 @@ from sklearn.linear_model import LogisticRegression
 import mushstat as ms
 from mushstat.design.training import learn_design
 from mushstat.methods.registry import MODULES, find_method
-from mushstat.resampling.grids import make_plan
+from mushstat.resampling.grids import Plan, make_plan
 from mushstat.resampling.workload import Workload
 
 FORMULA = "y ~ colour + size + x"
 CLASSIFIERS = [name for name in MODULES if "classes" in find_method(name).outcomes]
 METHODS = [*CLASSIFIERS, pytest.param(LogisticRegression(), id="own_classifier")]
 # Small models, since no promise here depends on their size.
-QUICK = {"forest": {"trees": 30}, "mlp": {"epochs": 3}}
+QUICK = {"forest": {"trees": 30}, "mlp": {"epochs": 3}, "ensemble": {"forest": {"trees": 30}}}
 # Coordinate descent stops at a tolerance, so its answer depends a little on where it started.
 ITERATIVE = {"elastic_net": 1e-3}
 
@@ -68,6 +68,10 @@ def takes(method, n_classes):
 
 def workload(method, n_classes):
     found = find_method(method)
+    if found.members:  # A blend is fitted with the settings and weights that a search gave it.
+        study = fit(method, counted_rows(n_classes), weights="n")._study
+        plan = Plan(study.selected.candidates, ((0,),))
+        return Workload.of(study.selected.method, study.table, seed=1), plan
     _, table = learn_design(FORMULA, counted_rows(n_classes), weights="n")
     work = Workload.of(found, table, seed=1)
     chosen = {name: [value] for name, value in quick_grid(method).items()}

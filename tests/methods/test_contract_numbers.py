@@ -42,7 +42,7 @@ def counted_rows():
 
 
 def fit(method, family, data, **options):
-    grid = {"trees": 30} if method == "forest" else {}
+    grid = {"forest": {"trees": 30}} if method in ("forest", "ensemble") else {}
     return ms.fit(FORMULA, data, method, family=family, grid=grid, cv=2, **options)
 
 

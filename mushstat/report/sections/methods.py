@@ -9,10 +9,20 @@ from mushstat.report.document import Block, Facts, Paragraph
 from mushstat.report.findings import Findings
 from mushstat.report.sample import Sample
 from mushstat.report.sections import random_effects
-from mushstat.report.sections.models import selection
+from mushstat.report.sections.models import blending, selection
 from mushstat.report.wording import counted, metric_name, series
 
-LIBRARIES = ("numpy", "pandas", "scipy", "numba", "patsy", "scikit-learn", "pingouin", "matplotlib")
+LIBRARIES = (
+    "numpy",
+    "pandas",
+    "scipy",
+    "numba",
+    "patsy",
+    "scikit-learn",
+    "lightgbm",
+    "pingouin",
+    "matplotlib",
+)
 MISSING_VALUES = {
     "keep": "Missing values formed a level of their own in unordered categorical predictors; in "
     "any others they were replaced by the median and marked by an indicator.",
@@ -90,11 +100,12 @@ def _fitting(findings: Findings) -> list[str]:
     if findings.n_candidates == 1:
         return [f"We used {model}."]
     metric = wording.mean_of(study.metric).replace("AUC", "area under the ROC curve (AUC)")
-    methods = series(findings.the(tuned.method.name) for tuned in study.tuned)
+    methods = series(findings.the(t.method.name) for t in study.tuned if not t.method.members)
     return [
         f"We fitted {methods}, and compared {findings.n_candidates:,} "
         f"candidate models by their {metric} in {_resampling(findings)}.",
         selection(study),
+        *blending(findings),
         f"The selected model, {model}, was refitted to all of these cases.",
     ]
 
@@ -114,7 +125,7 @@ def _assessment(findings: Findings) -> list[str]:
     facts = scored.metrics.attrs
     test_set = "test set" if scored.overlap else "separate test set"
     basis = f"on a {test_set} of {counted(facts['n_cases'], 'case')}{scored.overlap}"
-    if not scored.on_test and findings.n_candidates > 1:
+    if not scored.on_test and findings.study.n_choices > 1:
         basis = (
             "from the out-of-fold predictions, with a bootstrap correction for the optimism of "
             "having chosen the model on them"

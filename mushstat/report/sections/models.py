@@ -30,6 +30,7 @@ def tuning(findings: Findings) -> list[Block]:
         f"{selection(study)} These scores chose the model, so they flatter it a little: "
         "the ones to quote are under Performance."
     )
+    text = wording.prose(text, *blending(findings))
     table = Table(
         "Each method's chosen settings, with the selected method first.",
         ["Method", capital(wording.mean_of(study.metric)), "SE", "Settings tried"],
@@ -50,6 +51,18 @@ def selection(study: Study) -> str:
         f"Candidates within {TIE_FRACTION:g} standard errors of the best score counted as tied, "
         f"and ties went to the lower {metric_name(loss)}."
     )
+
+
+def blending(findings: Findings) -> list[str]:
+    """For each blend, how it was made and scored."""
+    return [
+        f"{capital(findings.the(method.name))} is a weighted mean of "
+        f"{series(findings.the(member.name) for member in method.members)}, with weights fitted to "
+        "their out-of-fold predictions. To score it on a fold, the weights and the members' "
+        "settings were chosen again without that fold."
+        for method in (tuned.method for tuned in findings.study.tuned)
+        if method.members
+    ]
 
 
 def comparison(findings: Findings) -> list[Block]:

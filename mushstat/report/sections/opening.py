@@ -46,10 +46,12 @@ def _task(findings: Findings) -> str:
 
 def _choice(findings: Findings) -> str:
     name = findings.the(findings.method)
-    if len(findings.study.tuned) == 1:
+    if members := findings.study.selected.method.members:
+        name += f" (a blend of {series(findings.the(member.name) for member in members)})"
+    if len(findings.study.contenders) == 1:
         return f"We used {name}."
     folds = describe_folds(findings.study)
-    return f"Of {len(findings.study.tuned)} methods, {name} was selected by {folds}."
+    return f"Of {len(findings.study.contenders)} methods, {name} was selected by {folds}."
 
 
 def _scores(findings: Findings, scored: Performance) -> list[str]:
