@@ -26,6 +26,7 @@ _HOMES = {
     "glm": "api.fitting",
     "lm": "api.fitting",
     "list_methods": "methods.registry",
+    "multiple": "api.imputing",
     "ordered": "data.factors",
     "plot_associations": "api.presentation",
     "quality": "api.descriptives",
@@ -54,6 +55,7 @@ __all__ = [
     "glm",
     "list_methods",
     "lm",
+    "multiple",
     "ordered",
     "plot_associations",
     "quality",
@@ -72,6 +74,7 @@ if TYPE_CHECKING:
     from mushstat.api.evaluation import compare, evaluate
     from mushstat.api.exporting import export
     from mushstat.api.fitting import fit, glm, lm
+    from mushstat.api.imputing import multiple
     from mushstat.api.presentation import plot_associations
     from mushstat.api.result import Fit
     from mushstat.api.splitting import split

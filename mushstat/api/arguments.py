@@ -7,6 +7,7 @@ from typing import Any
 
 from pandas.api import types
 
+from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import CaseTable
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 from mushstat.methods.method import EXTRAS, Grid, Method
@@ -21,9 +22,11 @@ def read_methods(method: Any, grid: object) -> list[tuple[Method[Any], Grid]]:
     return [(each, read_grid(each, grids.get(each.name, {}))) for each in methods]
 
 
-def with_random_terms(method: Method[Any], table: CaseTable, quadrature: int | None) -> Method[Any]:
+def with_random_terms(
+    method: Method[Any], blueprint: Blueprint, quadrature: int | None
+) -> Method[Any]:
     """The method as it fits the formula's random terms, if there are any."""
-    random = table.features.layout.random
+    random = blueprint.layout.random
     if not random and quadrature is not None:
         raise MushstatError(
             "quadrature is for a formula with a random term, such as (1 | site). Leave it out."

@@ -11,6 +11,7 @@ from mushstat.errors import MushstatError, check_choice, check_flag, check_share
 from mushstat.inference import augmenting, coefficients, diagnostics, random_effects
 from mushstat.inference.anova import compare_formulas, term_tests
 from mushstat.inference.exporting import is_glm, statsmodels_results
+from mushstat.inference.imputed import NO_LIKELIHOOD, study_statistics
 from mushstat.inference.sampling import find_estimates, likelihood_model
 from mushstat.methods.method import HasCoefficients, HasDummyCoefficients
 from mushstat.methods.mixed.regression import MixedRegression
@@ -110,6 +111,7 @@ class CoefficientVerbs(Verbs):
             By term: ``gvif``, ``df``, and ``gvif_adjusted``, which is ``gvif ** (1 / (2 * df))``
             and comparable between terms.
         """
+        self._study.refuse_pooled("variance inflation")
         model = likelihood_model(self._likelihood("variance inflation"))
         return self._signed(diagnostics.variance_inflation(model))
 
@@ -142,8 +144,7 @@ class CoefficientVerbs(Verbs):
             Under a survey design the degrees of freedom are the design's, and what rests on a
             likelihood, such as ``aic``, is NaN.
         """
-        model = likelihood_model(self._likelihood("deviance"))
-        return self._signed(diagnostics.fit_statistics(model))
+        return self._signed(study_statistics(self._study, self._likelihood("deviance")))
 
     def augment(
         self, new: Any = None, *, threshold: float = 0.5, level: float = 0.95, unseen: str = "error"
@@ -202,6 +203,24 @@ class CoefficientVerbs(Verbs):
         """
         return self._signed(random_effects.random_effects(self._mixed("random effects")))
 
+    def imputations(self) -> list[pd.DataFrame]:
+        """The completed tables of a multiple imputation, as mice's ``complete(, "all")``.
+
+        Returns
+        -------
+        list of pandas.DataFrame
+            Each has the rows that were used, with their index, and the columns that the fit read.
+            A row with missing values that `weights` counts is repeated, once for each case.
+        """
+        if (imputations := self._study.imputations) is None:
+            raise MushstatError("This fit has no imputations. Fit with na_action='multiple'.")
+        if imputations.rows.is_remote:
+            raise MushstatError(
+                "A Dask frame's rows stay on the cluster, so there are no completed tables. "
+                "Fit to data.compute()."
+            )
+        return list(imputations.frames())
+
     def to_statsmodels(self) -> Any:
         """A ``glm`` as statsmodels' results, without its aliased columns: OLS, WLS or GLM.
 
@@ -214,6 +233,7 @@ class CoefficientVerbs(Verbs):
                 f"to_statsmodels needs two classes, and the response has {n_classes}. Use tidy() "
                 "and vcov(), or set one class against the rest."
             )
+        self._study.refuse_pooled("statsmodels equivalent")
         tuned = self._answering("statsmodels equivalent", is_glm, "'glm'")
         return statsmodels_results(self._study, tuned)
 
@@ -226,7 +246,7 @@ class CoefficientVerbs(Verbs):
         scale = coefficients.describe_scale(study, tuned)
         if not tuned.method.likelihood:
             return penalised_text(table, scale)
-        aliased = table.index[likelihood_model(tuned).fit.estimates.aliased].tolist()
+        aliased = table.index[likelihood_model(tuned).estimates.aliased].tolist()
         notes, family = coefficients.describe_errors(study, tuned), study.table.outcome.family
         if fit := random_effects.mixed_fit(tuned):
             fixed = likelihood_text(table, scale, aliased, notes, shows_df=True)
@@ -236,6 +256,8 @@ class CoefficientVerbs(Verbs):
         if (is_survey := study.table.cases.design is not None) or family.is_linear:
             test = diagnostics.model_test(find_estimates(study, tuned))
             closing = (survey_fit_text if is_survey else linear_fit_text)(self.glance(), test)
+        elif study.imputations:
+            closing = NO_LIKELIHOOD
         else:
             closing = deviance_text(self.glance(), family.name)
         return f"{likelihood_text(table, scale, aliased, notes, shows_df)}\n\n{closing}"

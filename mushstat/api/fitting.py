@@ -9,12 +9,13 @@ from typing import Any
 from joblib import cpu_count
 
 from mushstat.api.arguments import check_methods, read_methods, with_random_terms
+from mushstat.api.imputing import read_multiple, start_imputing
 from mushstat.api.result import Fit
 from mushstat.data.remote import is_remote
 from mushstat.data.variable_labels import variable_labels
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.copies import describe_copies, with_copies
-from mushstat.design.training import learn_design
+from mushstat.design.training import learn_rows, tabulate_rows
 from mushstat.errors import (
     MushstatError,
     check_choice,
@@ -24,6 +25,8 @@ from mushstat.errors import (
     show,
     warn,
 )
+from mushstat.imputation.imputations import Multiple
+from mushstat.inference.imputed import pool_study
 from mushstat.inference.sampling import choose_covariance, few_groups_caution
 from mushstat.methods.method import Method
 from mushstat.outcomes.choosing import Request
@@ -55,7 +58,7 @@ def fit(
     metric: str | None = None,
     select: str = "best",
     positive: Hashable | None = None,
-    na_action: str | None = None,
+    na_action: str | Multiple | None = None,
     covariance: str | None = None,
     labels: Mapping[str, str] | None = None,
     quadrature: int | None = None,
@@ -114,7 +117,9 @@ def fit(
         Which of two classes is the event. By default the second level, as in R's ``glm``.
     na_action
         ``"keep"``, ``"omit"``, ``"impute"`` or ``"fail"``, for missing predictors. By default
-        ``"omit"`` if any method is glm, firth or ordinal, and otherwise ``"keep"``.
+        ``"omit"`` if any method is glm, firth or ordinal, and otherwise ``"keep"``. For one of
+        those, ``"multiple"`` or a call of `multiple` imputes the predictors and the response many
+        times and pools the fits, without cross-validation.
     covariance
         The standard errors of glm, firth and ordinal. ``"model"``: the inverse information.
         ``"robust"``: HC3, or with `groups` the cluster jackknife on Student's t. ``"sandwich"``:
@@ -148,6 +153,8 @@ def fit(
         _check_n_jobs(n_jobs),
         None if progress is None else check_flag("progress", progress),
     )
+    if multiple := read_multiple(na_action, [each for each, _ in methods], cv, repeats):
+        cv, na_action = None, "multiple"
     n_folds = _check_resampling(cv, repeats)
     is_given = cv is not None and n_folds is None
     if is_given and is_remote(data):
@@ -155,7 +162,7 @@ def fit(
     has_likelihood = any(each.likelihood for each, _ in methods)
     if na_action is None:
         na_action = "omit" if has_likelihood else "keep"
-    blueprint, table = learn_design(
+    blueprint, rows = learn_rows(
         formula,
         data,
         request,
@@ -167,10 +174,15 @@ def fit(
         is_survey=isinstance(covariance, str) and covariance == "design",
         subset=subset,
         na_action=na_action,
+        auxiliary=multiple.auxiliary if multiple else (),
         folds=partial(read_folds, cv, groups) if is_given else None,
     )
     covariance = choose_covariance(covariance, blueprint, has_likelihood=has_likelihood)
-    methods = [(with_random_terms(each, table, quadrature), grid) for each, grid in methods]
+    methods = [(with_random_terms(each, blueprint, quadrature), grid) for each, grid in methods]
+    imputer = multiple and start_imputing(
+        multiple, blueprint, rows, methods[0][0], covariance, rules.seed
+    )
+    table = imputer.first_table() if imputer else tabulate_rows(blueprint, rows)
     check_methods((each for each, _ in methods), table)
     rules = replace(rules, metric=table.outcome.check_metric(metric))
     _check_predictors(blueprint, [each for each, _ in methods])
@@ -188,7 +200,9 @@ def fit(
     study = Study(
         blueprint, table, folds, tuned, rules.metric, select, rules.seed, rules.n_jobs, covariance
     )
-    messages = [caution.message for each in tuned for caution in study.cautions(each)]
+    if imputer:
+        study = pool_study(study, imputer, rules.progress)
+    messages = [caution.message for each in study.tuned for caution in study.cautions(each)]
     for message in filter(None, [*messages, few_groups_caution(study)]):
         warn(message)
     return Fit(study)

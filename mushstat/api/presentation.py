@@ -43,7 +43,7 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             Text to print. A notebook shows it as HTML.
         """
         study = self._study
-        sample = Sample(study.blueprint, study.table)
+        sample = Sample.of(study)
         blocks = [*parts.printout(study), *parts.predictors(study)]
         if regression := self._regression_summary():
             blocks.append(Verbatim(regression))
@@ -140,8 +140,8 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             ``"estimates"``, ``"curves"``, ``"means"``, ``"checks"``, ``"cautions"``, ``"methods"``
             and ``"appendix"``. A prediction model has ``"associations"``, ``"tuning"``,
             ``"comparison"``, ``"performance"``, ``"importance"`` and ``"coefficients"`` in place of
-            the third to sixth, and no appendix. A mixed model adds ``"random_effects"`` to either.
-            One that does not apply is left out.
+            the third to sixth, and no appendix. A mixed model adds ``"random_effects"`` to either,
+            and multiple imputation ``"missing"``. One that does not apply is left out.
         title
             The heading. The default names the response.
         labels

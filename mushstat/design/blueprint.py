@@ -202,7 +202,11 @@ def learn_blueprint(
     missing = {variable.name: where_missing(e.values) for variable, e in evaluated.items()}
     essential = (*formula.offsets, *formula.grouping_variables)
     unfilled = {v.name: where_missing(interpreter.evaluate(v).values) for v in essential}
-    if na_action in ("omit", "fail"):
+    if na_action == "multiple":
+        ruling = apply_policy(
+            _beyond_imputing(formula, columns, missing | unfilled), counts, "omit"
+        )
+    elif na_action in ("omit", "fail"):
         ruling = apply_policy(missing | unfilled, counts, na_action)
     else:
         # Nothing can stand in for an exposure or a group.
@@ -234,6 +238,17 @@ def learn_blueprint(
         for t in formula.random
     )
     return replace(blueprint, groupings=groupings), ruling.rows
+
+
+def _beyond_imputing(
+    formula: Formula, columns: Columns, missing: Mapping[str, Bools]
+) -> dict[str, Bools]:
+    """Where a group is missing, or a value that no missing column explains, as ``cut`` gives."""
+    return dict(missing) | {
+        v.name: missing[v.name] & ~np.any([where_missing(columns[c]) for c in v.columns], axis=0)
+        for v in (*formula.variables, *formula.offsets)
+        if v not in formula.grouping_variables
+    }
 
 
 def _evaluate(

@@ -27,7 +27,7 @@ from mushstat.formula.functions import Evaluated, Scheme
 from mushstat.formula.variables import Variable
 from mushstat.stats.weighted import weighted_quantile
 
-NaAction = Literal["keep", "omit", "impute", "fail"]
+NaAction = Literal["keep", "omit", "impute", "fail", "multiple"]
 NA_ACTIONS: tuple[NaAction, ...] = ("keep", "omit", "impute", "fail")
 MISSING_LEVEL = "(missing)"
 MAX_LEVELS = 10_000

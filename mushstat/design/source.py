@@ -55,11 +55,14 @@ class Source(NamedTuple):
     is_remote: bool
 
 
-def open_source(formula: str, data: Any, given: Roles, subset: str | None) -> Source:
+def open_source(
+    formula: str, data: Any, given: Roles, subset: str | None, auxiliary: tuple[str, ...] = ()
+) -> Source:
     """Read the formula against the table, collect a Dask frame, and apply the subset."""
     whole = read_header(data) if is_remote(data) else read_training_frame(data)
     roles = name_roles(whole, given)
-    parsed = parse_formula(formula, list(whole.columns), list(filter(None, roles)))
+    auxiliary = tuple(str(get_column(whole, c, "Auxiliary column").name) for c in auxiliary)
+    parsed = parse_formula(formula, list(whole.columns), [*filter(None, roles), *auxiliary])
     if parsed.response is None:
         raise MushstatError(f"The formula {parsed.text!r} needs a response before its '~'.")
     if parsed.cbind and roles.precision_weights:
@@ -76,7 +79,7 @@ def open_source(formula: str, data: Any, given: Roles, subset: str | None) -> So
     if is_remote(data):
         variables = [*parsed.variables, *parsed.offsets, parsed.response, *conditions]
         read = [name for v in (*variables, *parsed.grouping_variables) for name in v.columns]
-        read += filter(None, roles._replace(weights=None))
+        read += filter(None, [*roles._replace(weights=None), *auxiliary])
         whole, counts = collect_counts(data, read, roles.weights)
     source = Source(
         parsed, parsed.response, roles, whole, slice(None), whole, counts, [], is_remote(data)

@@ -43,6 +43,8 @@ class MergedRows:
     index: pd.Index
     weights: Ints | None
     group_labels: pd.Index | None
+    is_remote: bool = False
+    dealt_from: int | None = None
 
     def keep(self, kept: Bools) -> Self:
         """Only these lines."""
@@ -63,6 +65,32 @@ class MergedRows:
         weights = (w for w in (self.cases.weight, self.cases.sampling_weight) if w is not None)
         return np.asarray(np.all([self.cases.count > 0, *(w > 0 for w in weights)], axis=0))
 
+    def single_cases(self, split: Bools) -> Self:
+        """With a line for each case of these lines. Their counted rows are repeated likewise."""
+        copies = np.where(split, self.cases.count, 1)
+        lines = np.repeat(np.arange(len(copies)), copies)
+        cases = replace(self.cases.take(lines), count=np.where(split, 1, self.cases.count)[lines])
+        weights = _ones(len(self.position)) if self.weights is None else self.weights
+        is_split = np.append(split, False)[self.position]
+        rows = np.repeat(np.arange(len(weights)), np.where(is_split, weights, 1))
+        position, is_split = self.position[rows], is_split[rows]
+        turn = pd.Series(position).groupby(position).cumcount().to_numpy() * is_split
+        return replace(
+            self,
+            columns=take_rows(self.columns, lines),
+            response=self.response.iloc[lines],
+            cases=cases,
+            position=np.append(np.cumsum(copies) - copies, -1)[position] + turn,
+            index=self.index[rows],
+            weights=None if self.weights is None else np.where(is_split, 1, weights[rows]),
+        )
+
+    def as_given(self, weights: str | None) -> pd.DataFrame:
+        """The `columns` of the user's rows that are used, and their counts under that name."""
+        origins = self._trace(replace(self.cases, row=np.arange(len(self.cases))))
+        frame = take_frame(self.columns, origins.row).set_axis(origins.index)
+        return frame.assign(**{weights: origins.count}) if weights else frame
+
     def tabulate(self, features: Features, inputs: Iterable[str], outcome: Outcome) -> CaseTable:
         """The case table over the `inputs`, given the `features` of each line."""
         columns = {name: self.columns[name] for name in inputs}
@@ -74,9 +102,8 @@ class MergedRows:
         lines = replace(self.cases, row=rows.position, y=outcome.encode(self.response), group=group)
         lines = lines.with_mean_weight_one()
         cases, frame = lines.merge(lines.alike(lines.row)), take_frame(columns, rows.example)
-        table = CaseTable(
-            outcome, frame, features.take(rows.example), cases, self._trace(lines), labels
-        )
+        origins = None if self.is_remote else self._trace(lines)
+        table = CaseTable(outcome, frame, features.take(rows.example), cases, origins, labels)
         if isinstance(outcome, Trials):
             check_total(outcome.name, float(cases.count @ cases.precision))
             return replace(table, cases=cases.as_trials(), binomial_rows=cases)
@@ -98,6 +125,7 @@ class MergedRows:
             count=_ones(len(position)) if self.weights is None else self.weights[used],
             index=self.index.copy(deep=True) if used.all() else self.index[used],
             is_counted=self.weights is not None,
+            dealt_from=self.dealt_from,
         )
 
 
@@ -111,10 +139,14 @@ def merge_rows(
     folds: Ints | None = None,
     *,
     survey: Survey | None = None,
+    imputes: bool = False,
 ) -> MergedRows:
-    """Merge the rows of `data`, given its predictors' columns and its response as read."""
+    """Merge the rows of `data`, given its predictors' columns and its response as read.
+
+    A row with no response needs no weight or group, unless the fit `imputes` its response.
+    """
     values, weight = response
-    labelled = ~where_missing(values)
+    labelled = ~where_missing(values) | imputes
     if precision_weights is not None:
         weight = read_real_weights(get_column(data, precision_weights, "Weights column"), labelled)
     counts = None if weights is None else _read_counts(data, weights, labelled)

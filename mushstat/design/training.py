@@ -9,13 +9,17 @@ import pandas as pd
 
 from mushstat.arrays import Bools, Ints
 from mushstat.data.columns import (
+    Columns,
     codes_of,
     is_factor,
+    read_column,
+    read_labels,
     take_rows,
     to_factor,
     where_missing,
 )
 from mushstat.data.distinct import distinct_rows
+from mushstat.data.frames import get_column
 from mushstat.data.weights import read_weights
 from mushstat.design.blueprint import Blueprint, learn_blueprint
 from mushstat.design.cases import DEALT_FROM, CaseTable
@@ -40,6 +44,7 @@ from mushstat.errors import MushstatError, check_choice
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import check_text, parse_formula
 from mushstat.formula.functions import Learnt, Order
+from mushstat.formula.variables import column_variable
 from mushstat.outcomes.choosing import Request, is_zero_or_one, learn_outcome, learn_trials
 from mushstat.outcomes.numbers import quartiles_of
 from mushstat.outcomes.outcome import Outcome
@@ -48,23 +53,38 @@ from mushstat.outcomes.outcome import Outcome
 FoldMaker: TypeAlias = Callable[[pd.DataFrame, Ints], Ints]
 
 
-def learn_design(
+def learn_design(*arguments: Any, **options: Any) -> tuple[Blueprint, CaseTable]:
+    """`learn_rows`, with the rows reduced to their case table."""
+    blueprint, rows = learn_rows(*arguments, **options)
+    return blueprint, tabulate_rows(blueprint, rows)
+
+
+def tabulate_rows(blueprint: Blueprint, rows: MergedRows) -> CaseTable:
+    """The case table of training rows, all of which the blueprint can encode."""
+    assert blueprint.outcome is not None
+    features, _ = blueprint.encode(rows.columns, len(rows.cases))
+    return rows.tabulate(features, blueprint.inputs, blueprint.outcome)
+
+
+def learn_rows(
     formula: str,
     data: Any,
     request: Request = Request(),  # noqa: B008 (it is frozen)
     *,
     subset: str | None = None,
-    na_action: str = "keep",
+    na_action: object = "keep",
+    auxiliary: tuple[str, ...] = (),
     folds: FoldMaker | None = None,
     is_survey: bool = False,
     **roles_given: str | None,
-) -> tuple[Blueprint, CaseTable]:
-    """Learn the blueprint from the rows that have a response, and reduce those that it keeps.
+) -> tuple[Blueprint, MergedRows]:
+    """Learn the blueprint from the rows that have a response, and merge those that it keeps.
 
-    The further keywords are `Roles`. Sampling weights or strata imply `is_survey`.
+    The further keywords are `Roles`. Sampling weights or strata imply `is_survey`. For multiple
+    imputation the rows keep their gaps, and have every column that the fit reads.
     """
-    formula, policy = check_text(formula), check_choice("na_action", na_action, NA_ACTIONS)
-    source = open_source(formula, data, Roles(**roles_given), subset)
+    policy = check_choice("na_action", na_action, (*NA_ACTIONS, "multiple"))
+    source = open_source(check_text(formula), data, Roles(**roles_given), subset, auxiliary)
     frame, parsed, roles = source.frame, source.formula, source.roles
     response, learnt = _read_response(source)
     if _are_shares_of_weights(source, response, request):
@@ -72,19 +92,23 @@ def learn_design(
         roles = roles._replace(weights=None, trials=roles.weights)
     counts = None if roles.trials else source.counts
     columns = read_inputs(parsed, frame)
+    helpers = [column_variable(name) for name in auxiliary if name not in columns]
+    imputes = policy == "multiple" and _can_impute_response(source, response, columns)
+    if policy == "multiple":
+        columns = _for_imputing(source, roles, {**columns, **read_columns(helpers, frame)})
     fold = _given_folds(folds, source, response.values) if folds else None
-    survey = (
-        open_survey(source, roles) if is_survey or roles.sampling_weights or roles.strata else None
-    )
-    rows = merge_rows(
-        frame, columns, response, roles.groups, counts, roles.precision_weights, fold, survey=survey
-    )
-    rows, notes = _drop_unusable(rows, source.response.name)
+    is_survey |= bool(roles.sampling_weights or roles.strata)
+    survey = open_survey(source, roles) if is_survey else None
+    parts = roles.groups, counts, roles.precision_weights, fold
+    rows = merge_rows(frame, columns, response, *parts, survey=survey, imputes=imputes)
+    rows, notes = _drop_unusable(rows, source.response.name, imputes)
     notes = [*source.notes, *notes, *learnt.doubts]
-    notes += screen_variables(parsed.variables, frame, rows.columns, rows.cases.count)
+    notes += screen_variables([*parsed.variables, *helpers], frame, rows.columns, rows.cases.count)
     blueprint, kept = learn_blueprint(parsed, rows.columns, rows.cases.count, policy)
     rows, notes = rows.keep(kept), [*notes, *blueprint.notes]
-    outcome = _learn_outcome(source, rows.response, request, response.trials is not None, notes)
+    outcome = _learn_outcome(
+        source, rows.response.dropna(), request, response.trials is not None, notes
+    )
     blueprint = replace(
         blueprint,
         dtypes={**blueprint.dtypes, **learnt.dtypes},
@@ -93,11 +117,8 @@ def learn_design(
         outcome=outcome,
         **roles._asdict(),
     )
-    features, _ = blueprint.encode(rows.columns, len(rows.cases))
-    table = rows.tabulate(features, blueprint.inputs, outcome)
-    if table.origins and isinstance(data, pd.DataFrame) and DEALT_FROM in data.attrs:
-        table = replace(table, origins=replace(table.origins, dealt_from=data.attrs[DEALT_FROM]))
-    return blueprint, replace(table, origins=None) if source.is_remote else table
+    dealt_from = data.attrs.get(DEALT_FROM) if isinstance(data, pd.DataFrame) else None
+    return blueprint, replace(rows, is_remote=source.is_remote, dealt_from=dealt_from)
 
 
 def learn_unlabelled(
@@ -186,15 +207,38 @@ def _as_shares_of_weights(source: Source, shares: pd.Series) -> Response:
     return as_trials(source.response.name, shares, trials.astype(float))
 
 
-def _drop_unusable(rows: MergedRows, name: str) -> tuple[MergedRows, list[str]]:
+def _for_imputing(source: Source, roles: Roles, columns: Columns) -> Columns:
+    """With the rest of what a completed table holds: the response's columns, and the design's."""
+    frame, weights = source.frame, (roles.precision_weights, roles.sampling_weights, roles.trials)
+    design = {c: read_labels(get_column(frame, c)) for c in (roles.groups, roles.strata) if c}
+    design |= {c: read_column(get_column(frame, c)) for c in weights if c}
+    read = {**read_columns([source.response], frame), **columns}
+    return read | {name: values for name, values in design.items() if name not in read}
+
+
+def _can_impute_response(source: Source, response: Response, inputs: Columns) -> bool:
+    """Whether it is one column. If it is made of several, a row that lacks one is left out."""
+    read = source.response.columns
+    if shared := [name for name in read if name in inputs and where_missing(inputs[name]).any()]:
+        raise MushstatError(
+            f"{shared[0]!r} has missing values and is on both sides of the formula, so it cannot "
+            f"be imputed. Model the other part of {source.response.name} alone, as in "
+            "'after ~ before + x'."
+        )
+    return len(read) == 1 and response.trials is None
+
+
+def _drop_unusable(rows: MergedRows, name: str, imputes: bool) -> tuple[MergedRows, list[str]]:
     labelled, count = ~where_missing(rows.response), rows.cases.count
     if not labelled.any():
         raise MushstatError(f"No case has a value of the response {name!r}. Give labelled rows.")
-    if not (used := labelled & rows.has_weight).any():
+    if not (labelled & rows.has_weight).any():
         raise MushstatError(
             f"Every case that has a value of {name!r} has a weight of 0. Check the weights and "
             "any subset."
         )
+    labelled |= imputes
+    used = labelled & rows.has_weight
     reasons: dict[Reason, Bools] = {"response": ~labelled, "weight": labelled & ~used}
     return rows.keep(used), [
         Exclusion.because(reason, count[dropped].sum())

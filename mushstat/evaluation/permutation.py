@@ -45,6 +45,7 @@ MAX_CASES = 20_000
 def permutation_table(study: Study, new: NewCases | None, level: float) -> pd.DataFrame:
     """The selected method's `permutation_importance`, with what it rests on."""
     if new is None and not study.folds:
+        study.refuse_pooled("held-out cases", "Pass new rows")
         raise MushstatError(
             "Permutation importance needs held-out cases, and this fit has cv=None. "
             "Pass new rows, or fit with cv=5."

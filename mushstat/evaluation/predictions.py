@@ -215,6 +215,7 @@ def describe_scale(study: Study) -> str:
 
 def describe_folds(study: Study) -> str:
     """The resampling in words; an error if there was none."""
+    study.refuse_pooled("held-out predictions", "Pass new rows")
     if not study.folds:
         raise MushstatError(
             "This fit has no held-out predictions, since it was made with cv=None, and the "

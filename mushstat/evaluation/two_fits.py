@@ -155,6 +155,8 @@ def _on_new_rows(a: Study, b: Study, new: Sequence[NewCases]) -> list[Prediction
 
 def _on_common_folds(a: Study, b: Study, first: Origins, second: Origins) -> list[Study]:
     """Both studies on the user's folds, or else on folds drawn afresh for the two together."""
+    for study in (a, b):
+        study.refuse_pooled("held-out predictions", "Pass new rows")
     if (b.blueprint.formula.text, b.seed) < (a.blueprint.formula.text, a.seed):
         return _on_common_folds(b, a, second, first)[::-1]  # Their order must not change the folds.
     given = [origins.fold for origins in (first, second) if len(origins.fold)]

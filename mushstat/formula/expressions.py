@@ -66,11 +66,14 @@ class Interpreter:
         What each stateful step (``scale``, ``ns``, a comparison of ranks) learnt, by the step.
     counts
         The rows' cases in training, when `learnt` is filled; None on new rows, when it is used.
+    strict
+        Whether a value that is undefined, such as ``log(0)``, is an error. If not, it is missing.
     """
 
     columns: Columns
     learnt: Learnt
     counts: Ints | None = None
+    strict: bool = True
 
     def evaluate(self, variable: Variable) -> Evaluated:
         """A variable's values: a categorical or finite floats."""
@@ -80,7 +83,7 @@ class Interpreter:
             result = value if isinstance(value, Evaluated) else Evaluated(value)
             if not isinstance(result.values, pd.Series):
                 raise MushstatError("it must give one value for each row.")
-            values = _checked(result.values)
+            values = _checked(result.values, self.strict)
         except MushstatError as error:
             raise MushstatError(f"In {variable.name}: {error}") from None
         return Evaluated(values, result.coding)
@@ -99,9 +102,9 @@ class Interpreter:
             case "%in%", [values, options]:
                 return self._is_among(node, values, options)
             case sign, [operand] if sign in _SIGNS:
-                return _calculate(_SIGNS[sign], operand)
+                return _calculate(_SIGNS[sign], [operand], self.strict)
             case symbol, _ if symbol in _ARITHMETIC:
-                return _calculate(_ARITHMETIC[symbol], *given)
+                return _calculate(_ARITHMETIC[symbol], given, self.strict)
             case symbol, _ if symbol in _LOGIC:
                 return _LOGIC[symbol](*map(_as_truth, given))
             case symbol, [left, right] if symbol in _COMPARISONS:
@@ -165,7 +168,8 @@ class Interpreter:
         if name in PLAIN:
             result = _apply(name, PLAIN[name], given, named)
             is_numeric = isinstance(result, pd.Series) and name != "I"
-            return _defined(result, [*given, *named.values()]) if is_numeric else result
+            operands = [*given, *named.values()]
+            return _defined(result, operands, self.strict) if is_numeric else result
         if not given or not isinstance(given[0], pd.Series):
             raise MushstatError(f"the first argument of {name} must be a column.")
         if name in LEARNERS:
@@ -201,10 +205,10 @@ def _apply(name: str, function: Callable[..., Any], given: list[Any], named: dic
         raise MushstatError(f"check the arguments of {name}({', '.join(takes)}).") from None
 
 
-def _calculate(function: Callable[..., Any], *operands: Any) -> Any:
+def _calculate(function: Callable[..., Any], operands: list[Any], strict: bool) -> Any:
     result = function(*map(as_numbers, operands))
     if isinstance(result, pd.Series):
-        return _defined(result, list(operands))
+        return _defined(result, operands, strict)
     return int(result) if result.is_integer() else float(result)
 
 
@@ -218,18 +222,18 @@ def _count_through(first: Any, last: Any) -> list[int]:
     return list(range(first, last + step, step))
 
 
-def _defined(result: pd.Series, operands: list[Any]) -> pd.Series:
+def _defined(result: pd.Series, operands: list[Any], strict: bool) -> pd.Series:
     """`result`, missing exactly where an operand is: NaN must not pass for a missing value."""
     columns = [operand for operand in operands if isinstance(operand, pd.Series)]
     missing = np.any([column.isna() for column in columns], axis=0)
     undefined = np.flatnonzero(~missing & ~np.isfinite(result.to_numpy()))
-    if len(undefined):
+    if len(undefined) and strict:
         values = " and ".join(show(column.iloc[undefined[0]]) for column in columns)
         raise MushstatError(
             f"the value {values} gives {result.iloc[undefined[0]]}. Correct or drop such rows, "
             "or change the transform (log1p takes zeros)."
         )
-    return result.mask(missing)
+    return result.mask(missing | ~np.isfinite(result.to_numpy()))
 
 
 def _as_truth(value: Any) -> pd.Series:
@@ -239,12 +243,14 @@ def _as_truth(value: Any) -> pd.Series:
     return (numbers != 0).astype("boolean").mask(numbers.isna())
 
 
-def _checked(values: pd.Series) -> pd.Series:
+def _checked(values: pd.Series, strict: bool = True) -> pd.Series:
     if is_factor(values):
         return values
     if isinstance(values.dtype, pd.BooleanDtype):
         return read_labels(values)
     if (extreme := np.abs(values.to_numpy()) > LARGEST).any():
+        if not strict:
+            return values.mask(extreme)
         raise MushstatError(
             f"the value {values[extreme].iloc[0]} is infinite or too large to model. "
             "Correct it, or set it to missing."

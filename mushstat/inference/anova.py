@@ -27,6 +27,7 @@ from mushstat.methods.mixed.regression import MixedRegression
 from mushstat.resampling.study import Study, Tuned
 
 TOLERANCE = 1e-10
+ROUNDING = 1e-9
 # Gives a regression's estimates with the covariance on which its Wald tests rest.
 Robust = Callable[[Regression], Estimates]
 
@@ -43,7 +44,9 @@ def _tabulate(tests: list[Test], index: pd.Index, study: Study) -> pd.DataFrame:
         likelihood_model(study.selected).fit,
     )
     is_grouped, is_f = study.blueprint.groups is not None, fit.dispersion_df < np.inf
-    if study.covariance == "model":
+    if study.imputations:
+        name, is_f = "pooled Wald (D1)", True
+    elif study.covariance == "model":
         name = "F" if is_f else "penalised " * fit.firth + "likelihood ratio"
         name = "Satterthwaite's F" if fit.is_restricted else name
     elif study.covariance == "design":
@@ -59,7 +62,10 @@ def _tabulate(tests: list[Test], index: pd.Index, study: Study) -> pd.DataFrame:
 def term_tests(study: Study, tuned: Tuned) -> pd.DataFrame:
     """Type II tests: each term after all those that do not contain it, as ``car::Anova``."""
     fit, robust = likelihood_model(tuned).fit, _robust(study)
-    if fit.is_restricted:
+    if study.imputations:
+        x, cases = model_matrix(study.population.features), study.population.cases
+        tests = wald_term_tests(find_estimates(study, tuned), x, cases)
+    elif fit.is_restricted:
         tests = wald_term_tests(find_estimates(study, tuned), fit.x, fit.cases)
     else:
         tests = {name: _term_test(fit, own, other, robust) for name, own, other in _terms(fit.x)}
@@ -195,8 +201,11 @@ def compare_formulas(first: Study, second: Study) -> pd.DataFrame:
     """The test of the selected model with fewer parameters against the one with more."""
     _check_alike(first, second)
     small, big = sorted((first, second), key=lambda s: _fit_of(s).n_parameters)
-    on_big_rows = (x for x in _translations(small, big) if _same_cases(small.table, big.table, x))
-    features = next(on_big_rows, None)
+    if big.imputations:
+        features = _on_imputed_rows(small, big)
+    else:
+        found = (x for x in _translations(small, big) if _same_cases(small.table, big.table, x))
+        features = next(found, None)
     table = None if features is None else _nested_test(small, model_matrix(features), big)
     if table is None:
         raise MushstatError(
@@ -217,6 +226,12 @@ def _nested_test(small: Study, x: ModelMatrix, big: Study) -> pd.DataFrame | Non
     less, more = _fit_of(small), _fit_of(big)
     if (joint := _joined(x, more)) is None:
         return None
+    if big.imputations:
+        offsets = {frozenset(study.blueprint.formula.offsets) for study in (small, big)}
+        if len(offsets) > 1 or [t.name for t in x.random] != [t.name for t in more.x.random]:
+            big.refuse_pooled("likelihood to test random terms or offsets by", "Give both the same")
+        test = _wald_nested_test(find_estimates(big, big.selected), joint)
+        return _tabulate([test], pd.RangeIndex(1), big)
     if isinstance(more, MixedRegression):
         return compare_mixed(less, x, more)
     if x.random:
@@ -227,6 +242,23 @@ def _nested_test(small: Study, x: ModelMatrix, big: Study) -> pd.DataFrame | Non
         test = chi_squared(2 * (more.log_likelihood - less.log_likelihood), test.df)
     table = _tabulate([test], pd.RangeIndex(1), big)
     return table.assign(deviance_small=less.deviance, deviance_big=more.deviance)
+
+
+def _wald_nested_test(estimates: Estimates, joint: ModelMatrix) -> Test:
+    """That the coefficients give no more than a smaller model can.
+
+    `joint` has that model's columns and then the larger one's, so its aliasing shows which
+    combinations of the larger one's columns the smaller spans. The test is of all the others.
+    """
+    reduction, width = reduce_model_matrix(joint)[0], len(estimates.columns)
+    sizes = np.where(reduction.sizes > 0, reduction.sizes, 1)[-width:, None]
+    spanned: Floats = reduction.null[-width:] * sizes
+    spanned = spanned[:, spanned.any(axis=0)]
+    others = linalg.null_space((spanned / np.linalg.norm(spanned, axis=0)).T, ROUNDING)
+    if not others.size:
+        return chi_squared(np.nan, 0)
+    combinations = estimates.by_column(np.where(np.abs(others) > ROUNDING, others, 0) * sizes).T
+    return estimates.wald_test(combinations * ~estimates.aliased)
 
 
 def _check_alike(first: Study, second: Study) -> None:
@@ -263,6 +295,18 @@ def _translations(small: Study, big: Study) -> Iterator[Features]:
         row[theirs.row] = ours.row
         if np.array_equal(row[theirs.row], ours.row):
             yield small.table.features.take(row)
+    yield from _by_values(small, big)
+
+
+def _on_imputed_rows(small: Study, big: Study) -> Features | None:
+    """`small`'s features for a completed table of `big`, whose imputations alone are used."""
+    ours, theirs = small.table.origins, big.table.origins
+    if ours and theirs and not ours.index.isin(theirs.index).all():
+        return None
+    return next(_by_values(small, big), None)
+
+
+def _by_values(small: Study, big: Study) -> Iterator[Features]:
     if set(small.blueprint.inputs) <= set(big.table.frame.columns):
         rows = read_rows(small.blueprint, big.table.frame, unseen="na")
         if (rows.position >= 0).all():

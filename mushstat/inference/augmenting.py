@@ -29,6 +29,7 @@ def augment_new(
 
 def augment_training(study: Study, threshold: float, level: float) -> pd.DataFrame:
     """The user's rows that the fit used, with predictions and a likelihood model's diagnostics."""
+    study.refuse_pooled("one set of training rows and residuals", "Pass rows as new=")
     table, origins = study.table, study.table.origins
     if origins is None:
         raise MushstatError(

@@ -23,6 +23,7 @@ from mushstat.formula.variables import Variable
 from mushstat.inference.contrasts import column_test
 from mushstat.inference.diagnostics import case_diagnostics
 from mushstat.inference.grid import ReferenceGrid, argument_of
+from mushstat.inference.imputed import completed_studies
 from mushstat.inference.random_effects import mixed_fit
 from mushstat.inference.refitting import refit, with_more
 from mushstat.inference.sampling import design_df, robust_covariance
@@ -44,6 +45,8 @@ MOST_ROWS_APART = 20_000
 QUICK_WORK = 1_500_000
 # What any refit costs, in those units.
 REFIT_WORK = 25_000
+# Of a multiple imputation.
+CHECKED_TABLES = 5
 NO_TEST = chi_squared(np.nan, 0)
 ROBUST = "The robust standard errors allow for it."
 
@@ -116,6 +119,8 @@ def check_table(study: Study, tuned: Tuned, *, quick: bool = False) -> pd.DataFr
         the ``finding`` and ``remedy`` that make up ``detail``. ``attrs["skipped"]`` names the
         checks that were too slow to be `quick`.
     """
+    if study.imputations:
+        return _median_checks(study, quick)
     subject = Subject(study, tuned, quick, [])
     rows = [
         (c.check, c.variable, *c.test[:3], f"{c.finding} {c.remedy}".strip(), *c[3:])
@@ -126,6 +131,20 @@ def check_table(study: Study, tuned: Tuned, *, quick: bool = False) -> pd.DataFr
     names = ["check", "variable", *figures, "detail", *Check._fields[3:]]
     table = pd.DataFrame(rows, columns=names).astype({**figures, "failed": bool})
     table.attrs["skipped"] = subject.skipped
+    return table
+
+
+def _median_checks(study: Study, quick: bool) -> pd.DataFrame:
+    """Each check, from the completed table where it is the median (Eekhout and others 2017)."""
+    each = [
+        check_table(s, s.selected, quick=quick) for s in completed_studies(study, CHECKED_TABLES)
+    ]
+    alike = pd.concat(each, ignore_index=True).groupby(["check", "variable"], sort=False)
+    medians = [rows.sort_values("statistic").iloc[[len(rows) // 2]] for _, rows in alike]
+    table = pd.concat(medians or each[:1], ignore_index=True)
+    basis = f"The median of {len(each)} imputed tables, whose imputed values follow the model."
+    table = table.assign(detail=[f"{detail} {basis}" for detail in table["detail"]])
+    table.attrs.update(skipped=each[0].attrs["skipped"], basis=basis)
     return table
 
 

@@ -55,6 +55,8 @@ def coefficient_table(
             "Profile intervals rest on likelihood ratios, which have no meaning under a survey "
             "design. Use interval='wald'."
         )
+    if interval == "profile":
+        study.refuse_pooled("likelihood to profile", "Use interval='wald'")
     if interval == "profile" and study.covariance != "model":
         raise MushstatError(
             "Profile intervals take the cases as independent and the model as right, and this "
@@ -86,7 +88,10 @@ def wald_tests(estimates: Estimates, combinations: Floats, level: float) -> pd.D
     table = pd.DataFrame(dict(zip(TESTS, columns, strict=True)))
     if estimates.covariance.is_student:
         table.insert(2, "df", errors.df)
-    return table
+    further = estimates.covariance.diagnostics(combinations @ estimates.to_coefficients)
+    return table.assign(
+        **{c: np.where(errors.std_error > 0, v, np.nan) for c, v in further.items()}
+    )
 
 
 def check_ratios(outcome: Outcome) -> None:
@@ -168,7 +173,8 @@ def describe_errors(study: Study, tuned: Tuned) -> list[str]:
     """Sentences on how far the standard errors and tests can be trusted."""
     notes = []
     if likelihood_model(tuned).fit.firth and study.covariance == "model":
-        notes.append("Wald tests are rough in sparse data: see anova() and interval='profile'.")
+        others = "" if study.imputations else ": see anova() and interval='profile'"
+        notes.append(f"Wald tests are rough in sparse data{others}.")
     if sentence := describe_covariance(study):
         notes.append(sentence)
     return notes

@@ -68,7 +68,7 @@ class ReferenceGrid:
         A predictor that combines columns which no other reads is a variable, unless only other
         variables are `asked` for.
         """
-        blueprint, table = study.blueprint, study.table
+        blueprint, table = study.blueprint, study.population
         columns = {name: table.frame[name] for name in blueprint.covariates}
         names = {each for each in asked or () if isinstance(each, str)}
         n_readers = Counter(name for p in blueprint.predictors for name in p.variable.columns)
@@ -283,7 +283,7 @@ class ReferenceGrid:
 
 def population_weights(study: Study) -> Floats:
     """The weight of each distinct row in an average over cases. Precisions do not count."""
-    return study.table.represented
+    return study.population.represented
 
 
 def is_grouping(predictor: Predictor) -> bool:

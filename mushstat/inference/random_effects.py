@@ -15,6 +15,7 @@ from mushstat.methods.linear.glm import LikelihoodModel
 from mushstat.methods.linear.negative_binomial import regress_negative_binomial
 from mushstat.methods.linear.regression import Regression, prior_weights, regress
 from mushstat.methods.mixed.design import are_same_groups
+from mushstat.methods.mixed.estimates import MixedEstimates
 from mushstat.methods.mixed.regression import MixedRegression, regress_mixed
 from mushstat.resampling.study import Tuned
 
@@ -24,8 +25,13 @@ LATENT_VARIANCES = {"logit": np.pi**2 / 3, "probit": 1.0, "cloglog": np.pi**2 / 
 
 def mixed_fit(tuned: Tuned) -> MixedRegression | None:
     """The final model, if it has random terms."""
-    fit = tuned.model.fit if isinstance(tuned.model, LikelihoodModel) else None
-    return fit if isinstance(fit, MixedRegression) else None
+    model = tuned.model
+    if not (isinstance(model, LikelihoodModel) and isinstance(model.fit, MixedRegression)):
+        return None
+    estimates = model.estimates
+    assert isinstance(estimates, MixedEstimates)
+    is_own = estimates.mixed is model.fit.mixed  # After multiple imputation it is the pooled one.
+    return model.fit if is_own else replace(model.fit, mixed=estimates.mixed)
 
 
 def require_mixed(tuned: Tuned, verb: str) -> MixedRegression:

@@ -8,7 +8,8 @@ from mushstat.design.blueprint import Blueprint
 from mushstat.design.predictors import Predictor
 from mushstat.formula.formula import Formula, RandomFormula
 from mushstat.formula.variables import Variable
-from mushstat.inference.sampling import find_estimates
+from mushstat.imputation.pooling import pool
+from mushstat.inference.sampling import find_estimates, likelihood_model
 from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.method import Training
 from mushstat.resampling.study import Study, Tuned
@@ -20,6 +21,10 @@ def refit(study: Study, tuned: Tuned, blueprint: Blueprint) -> Estimates:
     That is the study's own after `with_only` or `with_more`. The cases, their weights
     and groups, the offset and the kind of covariance all stay.
     """
+    if imputations := study.imputations:
+        tables = (imputations.table(draws, blueprint) for draws in imputations.draws)
+        each = [refit(replace(study, table=t, imputations=None), tuned, blueprint) for t in tables]
+        return pool(each, likelihood_model(tuned).fit.n_cases)
     table, method = study.table, tuned.method
     columns = {name: table.frame[name] for name in blueprint.inputs}
     features, _ = blueprint.encode(columns, table.features.n_rows)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Bools, Floats, Ints
+from mushstat.arrays import Array, Bools, Floats, Ints
 from mushstat.errors import MushstatError, show
 from mushstat.inference.contrasts import (
     FIGURES,
@@ -26,6 +26,7 @@ from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.linear.likelihood import n_blocks
 from mushstat.outcomes.classes import Classes
 from mushstat.resampling.study import Study, Tuned
+from mushstat.stats.weighted import whole_cases
 
 COLUMNS = ["n", "events", *FIGURES, "p_term"]
 CRUDE = [f"crude_{name}" for name in (*FIGURES, "p_term")]
@@ -187,20 +188,24 @@ def list_lines(grid: ReferenceGrid, blocks: list[Block]) -> tuple[pd.DataFrame, 
 
 def _tally(study: Study, grid: ReferenceGrid, block: Block, n_classes: int) -> Floats:
     """By class and line: the cases, their events, and whether a side has too few groups."""
-    cases, outcome = study.table.cases, study.table.outcome
+    cases, outcome = grid.table.cases, grid.table.outcome
     row, line = block.members(grid)
     member, line, size = row[cases.row] + 1, line + 1, int(line.max()) + 2
-    totals = outcome.totals(member, cases.y, cases.count, size)[line].T
+    sizes: Array = np.bincount(member, cases.count, size)
+    totals: Array = outcome.totals(member, cases.y, cases.count, size).T
+    if (n_tables := grid.table.n_cases // study.table.n_cases) > 1:  # The mean over imputations.
+        sizes, totals = whole_cases(sizes / n_tables), whole_cases(totals / n_tables)
+    totals = totals[:, line]
     events = totals if outcome.kind == "counts" else np.full(len(line), np.nan)
     if isinstance(outcome, Classes) and (n_classes > 1 or outcome.positive is not None):
         events = totals[1:] if outcome.positive is None else totals[outcome.positive]
-    parts = np.bincount(member, cases.count, size)[line], events, _is_thin(study, grid, block)
+    parts = sizes[line], events, _is_thin(study, grid, block)
     return np.array([np.broadcast_to(part, (n_classes, len(line))) for part in parts], dtype=float)
 
 
 def _is_thin(study: Study, grid: ReferenceGrid, block: Block) -> Bools | bool:
     """For each line, whether either side occurs in too few groups for a cluster-robust test."""
-    cases = study.table.cases
+    cases = grid.table.cases
     if cases.group is None or study.covariance == "model":
         return False
     # The slope of a number with two values compares those two.

@@ -19,6 +19,7 @@ def pearson_residuals(study: Study, tuned: Tuned) -> pd.DataFrame:
     """
     from statsmodels.nonparametric.smoothers_lowess import lowess
 
+    study.refuse_pooled("residuals")
     cases, family = study.table.cases, study.table.outcome.family
     fitted = tuned.predict(study.table.features)[cases.row, 0]
     residual = (cases.y - fitted) * np.sqrt(
@@ -42,6 +43,7 @@ def binned_residuals(study: Study, tuned: Tuned) -> pd.DataFrame:
     ``residual`` has the standard error ``std_error`` if the model holds. With more than two
     classes each has its bins, and a leading ``class``.
     """
+    study.refuse_pooled("residuals")
     table, outcome = study.table, study.table.outcome
     assert isinstance(outcome, Classes)
     risks, n_bins = tuned.predict(table.features), min(int(table.n_cases**0.5), MOST_BINS)

@@ -11,6 +11,7 @@ from mushstat.design.cases import Cases
 from mushstat.design.features import Features
 from mushstat.errors import MushstatError, check_choice, listing
 from mushstat.families.family import Family
+from mushstat.imputation.model import PooledModel
 from mushstat.inference.sandwich import Contributions, sandwich
 from mushstat.methods.linear.covariance import Covariance
 from mushstat.methods.linear.estimates import Estimates
@@ -62,6 +63,8 @@ def likelihood_model(tuned: Tuned) -> LikelihoodModel:
 
 def find_estimates(study: Study, tuned: Tuned) -> Estimates:
     """The final model's estimates, with the covariance that the study asked for."""
+    if isinstance(tuned.model, PooledModel):
+        return tuned.model.pooled
     return with_covariance(likelihood_model(tuned).fit, study.covariance)
 
 

@@ -137,6 +137,7 @@ class Caution:
         "overdispersion",
         "no overdispersion",
         "singular",
+        "missing",
     ]
     message: str
     coefficients: tuple[str, ...] = ()

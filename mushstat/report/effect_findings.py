@@ -14,11 +14,10 @@ import pandas as pd
 from mushstat.errors import held_warnings
 from mushstat.inference.checks import check_table
 from mushstat.inference.coefficients import coefficient_table
-from mushstat.inference.diagnostics import fit_statistics
 from mushstat.inference.effects import effect_table
 from mushstat.inference.grid import ReferenceGrid
+from mushstat.inference.imputed import study_statistics
 from mushstat.inference.regression_table import read_units, regression_table
-from mushstat.inference.sampling import likelihood_model
 from mushstat.inference.scales import Scale
 from mushstat.inference.values import stratum_values
 from mushstat.report import wording
@@ -74,6 +73,10 @@ class EffectFindings:
     @cached_property
     def table(self) -> pd.DataFrame:
         """The `regression_table`, with crude estimates where they differ from the adjusted."""
+        return self.estimated(self.tuned, crude=bool(self.adjusted))
+
+    def estimated(self, tuned: Tuned, crude: bool = False) -> pd.DataFrame:
+        """The lines of `table`, by any fit of the study's formula."""
         frame = self.sample.frame
         units = {
             name: unit
@@ -81,7 +84,7 @@ class EffectFindings:
             if unit != 1 and len(self.grid.readers.get(name, ())) == 1 and frame[name].nunique() > 2
         }
         units |= read_units(self.grid, self.per)
-        table = regression_table(self.study, self.tuned, bool(self.adjusted), units, self.level)
+        table = regression_table(self.study, tuned, crude, units, self.level)
         if self.sample.logged:
             figures = [name for name in table if str(name).removeprefix("crude_") in SPAN]
             with np.errstate(over="ignore"):
@@ -131,7 +134,7 @@ class EffectFindings:
     @cached_property
     def glance(self) -> pd.Series:
         """The row of ``glance``."""
-        return fit_statistics(likelihood_model(self.tuned)).iloc[0]
+        return study_statistics(self.study, self.tuned).iloc[0]
 
     @property
     def is_rate(self) -> bool:
@@ -145,7 +148,7 @@ class EffectFindings:
         """The exposure that rates are per: a power of ten that makes the overall rate 1 or more."""
         if not self.is_rate:
             return 1
-        table = self.study.table
+        table = self.study.population
         rate = table.cases.represented @ table.cases.y / (table.represented @ self._exposure)
         return float(10 ** max(0, -np.floor(np.log10(rate)))) if rate > 0 else 1
 
@@ -194,11 +197,11 @@ class EffectFindings:
 
     @property
     def _exposure(self) -> Any:
-        return np.exp(self.study.table.features.offset)  # type: ignore[arg-type]
+        return np.exp(self.study.population.features.offset)  # type: ignore[arg-type]
 
     def _per_exposure(self, by: tuple[str, ...]) -> Study:
         """The study with exposures that average `rate_unit` in a subgroup, so means are rates."""
-        table, weights, exposure = self.study.table, self.grid.weights, self._exposure
+        table, weights, exposure = self.study.population, self.grid.weights, self._exposure
         codes = [stratum_values(self.grid, name).codes for name in by]
         keys = [np.zeros(len(weights)), *(each for each in codes if each is not None)]
         sums = (
@@ -206,4 +209,4 @@ class EffectFindings:
         )
         offset = np.log(self.rate_unit * exposure * (sums["n"] / sums["time"]).to_numpy())
         features = replace(table.features, offset=offset)
-        return replace(self.study, table=replace(table, features=features))
+        return replace(self.study, table=replace(table, features=features), imputations=None)

@@ -19,11 +19,11 @@ from mushstat.evaluation.new_cases import NewCases, read_new
 from mushstat.evaluation.performance import class_areas, confusion_matrix, evaluate_study
 from mushstat.evaluation.permutation import permutation_table
 from mushstat.evaluation.predictions import Predictions, held_out
-from mushstat.inference.diagnostics import fit_statistics
 from mushstat.inference.grid import ReferenceGrid
+from mushstat.inference.imputed import study_statistics
 from mushstat.inference.level_contrasts import level_estimates
 from mushstat.inference.regression_table import read_units
-from mushstat.inference.sampling import describe_covariance, few_groups_caution, likelihood_model
+from mushstat.inference.sampling import describe_covariance, few_groups_caution
 from mushstat.methods.method import HasCoefficients
 from mushstat.methods.registry import find_method
 from mushstat.report.effect_findings import EffectFindings
@@ -180,7 +180,7 @@ class Findings:
     @cached_property
     def sample(self) -> Sample:
         """The training cases."""
-        return Sample(self.study.blueprint, self.study.table)
+        return Sample.of(self.study)
 
     @property
     def method(self) -> str:
@@ -300,7 +300,7 @@ class Findings:
         return Regression(
             tuned.method.name,
             self.coefficients(tuned, self.sample.units | given),
-            fit_statistics(likelihood_model(tuned)).iloc[0] if is_tested else None,
+            study_statistics(study, tuned).iloc[0] if is_tested else None,
             describe_covariance(study) if is_tested else "",
             few_groups_caution(study),
         )

@@ -142,7 +142,8 @@ def mixed_text(
     others = {"Intraclass correlation": row["icc"], "Theta": row.get("theta", math.nan)}
     lines = [
         f"Mixed model fitted by {describe_estimation(fit)}.",
-        ",  ".join(f"{name}: {_number(row[column], 2)}" for name, column in figures.items()),
+        glance.attrs.get("note")
+        or ",  ".join(f"{name}: {_number(row[column], 2)}" for name, column in figures.items()),
         "\nRandom effects:",
         *map(str.rstrip, aligned(rows, "<<".ljust(len(rows[0]), ">"))),
         f"Number of obs: {fit.n_cases:,}, groups: {groups}",

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -19,10 +20,12 @@ from mushstat.formatting import percent, summary_formats
 from mushstat.formula.naming import spell
 from mushstat.formula.syntax import Call, Name
 from mushstat.formula.variables import Variable
+from mushstat.imputation.imputations import Imputations
 from mushstat.inference.scales import Scale, scale_of
 from mushstat.outcomes.classes import Classes, Trials
 from mushstat.outcomes.outcome import Outcome
 from mushstat.report.wording import counted, quoted, series, subject
+from mushstat.resampling.study import Study
 from mushstat.stats.weighted import weighted_mean, weighted_quantile, weighted_sd
 
 # A rise of 1 is lost in a greater standard deviation.
@@ -32,10 +35,28 @@ MOST_CLASSES_NAMED = 4
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The cases, and the blueprint that says how they were read and what to call them."""
+    """The cases, and the blueprint that says how they were read and what to call them.
+
+    With `imputations`, `table` has only what was observed, in the cases that have a response.
+    """
 
     blueprint: Blueprint
     table: CaseTable
+    imputations: Imputations | None = None
+
+    @classmethod
+    def of(cls, study: Study) -> Self:
+        """A study's."""
+        imputations = study.imputations
+        table = imputations.observed_cases() if imputations else study.table
+        return cls(study.blueprint, table, imputations)
+
+    @property
+    def n_imputed(self) -> int:
+        """The cases whose response was imputed."""
+        imputations = self.imputations
+        name = imputations and imputations.response_column
+        return int(imputations.gaps[name].sum()) if imputations and name else 0
 
     @property
     def outcome(self) -> Outcome:
@@ -45,7 +66,7 @@ class Sample:
     @property
     def n_cases(self) -> int:
         """The number of cases, weights included."""
-        return self.table.n_cases
+        return self.table.n_cases + self.n_imputed
 
     @property
     def class_sizes(self) -> pd.Series:
@@ -198,6 +219,10 @@ class Sample:
 
     def balance(self) -> str:
         """A sentence on the response's distribution."""
+        known = f"The outcome is known in {self.table.n_cases:,}. " * bool(self.n_imputed)
+        return known + self._balance()
+
+    def _balance(self) -> str:
         if self.outcome.kind != "classes":
             lead = "Weighted, the" if self.is_weighted else "The"
             text = " outcome has a mean of {mean} (SD {sd}) and a median of {median}, and runs "
@@ -219,7 +244,7 @@ class Sample:
 
     def count(self, part: int) -> str:
         """Some of the cases, with their share."""
-        return f"{part:,} ({percent(part / self.n_cases)})" if part else "0"
+        return f"{part:,} ({percent(part / self.table.n_cases)})" if part else "0"
 
     @property
     def predictors(self) -> list[Column]:

@@ -7,6 +7,7 @@ import pandas as pd
 from mushstat.evaluation.predictions import describe_folds
 from mushstat.formatting import score, span
 from mushstat.inference.checks import check_table
+from mushstat.inference.imputed import missing_values_caution
 from mushstat.inference.sampling import few_groups_caution
 from mushstat.report import wording
 from mushstat.report.sample import Sample
@@ -20,14 +21,15 @@ _MOST_FAILURES = 6
 def printout(study: Study) -> list[Block]:
     """The formula and cases, what was left out or filled, the leaderboard, and any cautions."""
     blueprint, table = study.blueprint, study.table
-    sample = Sample(blueprint, table)
+    sample = Sample.of(study)
     lines = [
         f"mushstat fit: {blueprint.formula.text}",
         f"{wording.counted(table.n_cases, 'case')} used, "
         f"{wording.counted(len(blueprint.predictors), 'predictor')}",
         *_response(sample),
     ]
-    cautions = [each.message for each in study.cautions(study.selected)]
+    found = [*study.cautions(study.selected), missing_values_caution(study)]
+    cautions = [each.message for each in found if each]
     blocks = [
         "\n".join(lines),
         "\n".join([*sample.design_notes(), *sample.scale_notes(), *sample.notes]),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from mushstat.data.variable_labels import variable_labels
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features
+from mushstat.errors import MushstatError
+from mushstat.imputation.imputations import Imputations
 from mushstat.methods.method import Caution, HasCautions, HasGaps, Method, Model, Params
 from mushstat.resampling.folds import Fold
 from mushstat.resampling.selection import Scores
@@ -63,7 +66,10 @@ class Tuned:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """All that a call of `fit` learnt. `tuned` is best first; `folds` is empty for ``cv=None``."""
+    """All that a call of `fit` learnt. `tuned` is best first; `folds` is empty for ``cv=None``.
+
+    With `imputations`, `table` is the first completed one, and the model is pooled over them all.
+    """
 
     blueprint: Blueprint
     table: CaseTable
@@ -74,6 +80,7 @@ class Study:
     seed: int
     n_jobs: int
     covariance: str = "model"
+    imputations: Imputations | None = None
 
     @property
     def selected(self) -> Tuned:
@@ -96,6 +103,19 @@ class Study:
     def n_choices(self) -> int:
         """The candidates among which the selected one was chosen."""
         return sum(len(each.candidates) for each in self.contenders)
+
+    @cached_property
+    def population(self) -> CaseTable:
+        """The cases that effects are averaged over: with `imputations`, those of them all."""
+        return self.imputations.stacked() if self.imputations else self.table
+
+    def refuse_pooled(self, what: str, instead: str = "") -> None:
+        """Refuse, after multiple imputation, something that belongs to one table."""
+        if self.imputations:
+            remedy = instead or "Fit the formula to a table of imputations(), and ask that fit"
+            raise MushstatError(
+                f"This fit is pooled over multiple imputations, so it has no {what}. {remedy}."
+            )
 
     def cautions(self, tuned: Tuned) -> list[Caution]:
         """Those of its final model, less the overdispersion that robust errors allow for."""

@@ -2,13 +2,14 @@
 
 import argparse
 
-from tests.benchmarks import accuracy, ensemble, mixed, peers, scale, verbs
+from tests.benchmarks import accuracy, ensemble, imputation, mixed, peers, scale, verbs
 
 PARTS = {
     "peers": peers.on_real_data,
     "process": peers.as_whole_processes,
     "shapes": peers.on_other_shapes,
     "mixed": mixed.against_r,
+    "imputation": imputation.against_mice,
     "scale": scale.on_one_machine,
     "dask": scale.on_a_cluster,
     "verbs": verbs.on_every_shape,

@@ -14,7 +14,7 @@ from tests.benchmarks.measuring import measure, measure_python, measure_script, 
 INSTALL_R = (
     "apt-get install r-cran-caret r-cran-glmnet r-cran-ranger r-cran-rpart r-cran-proc "
     "r-cran-e1071 r-cran-jsonlite r-cran-mass r-cran-mlbench r-cran-modeldata r-cran-lme4 "
-    "r-cran-glmmtmb libopenblas0-pthread"
+    "r-cran-glmmtmb r-cran-mice libopenblas0-pthread"
 )
 # A peer is a function of jobs.py, or the R packages with which peers.R does the job.
 TUNING = {

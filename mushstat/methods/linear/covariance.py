@@ -98,6 +98,10 @@ class Covariance:
             return self.errors(gradients.dense())
         return Errors(gradients.lengths(self.root), np.full(gradients.n_rows, self.df))
 
+    def diagnostics(self, gradients: Floats) -> dict[str, Floats]:
+        """Any further columns for a table of these quantities' tests."""
+        return {}
+
     def wald_test(self, gradients: Floats, values: Floats) -> Test:
         """That all the `values` are 0. NaN if one is not finite, or they cannot be tested."""
         spread = gradients @ self.root

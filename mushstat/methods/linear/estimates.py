@@ -1,6 +1,6 @@
 """Coefficients with their covariance: all that tests, intervals and predictions read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -108,8 +108,11 @@ class Estimates:
 
     def from_columns(self, flags: Bools) -> Bools:
         """For each coefficient, whether it is that of a flagged column."""
-        by_column = self._by_block(np.diag(flags * 1.0))
-        return np.asarray(by_column[:, : n_blocks(self.family) * len(flags)].any(axis=1))
+        return np.asarray(self.by_column(np.diag(flags * 1.0)).any(axis=1))
+
+    def by_column(self, directions: Floats) -> Floats:
+        """Directions in the columns' coefficients, as directions in each block of the model's."""
+        return self._by_block(directions)[:, : n_blocks(self.family) * directions.shape[1]]
 
     def combine(self, combinations: Floats) -> Floats:
         """``combinations @ coefficients``: NaN if aliased, and not finite if separated."""
@@ -177,6 +180,10 @@ class Estimates:
         eta, gradients = self.predictor(x, label)
         is_known = ~self.is_open(gradients) & ~self.depends_on_aliased(x)
         return eta, self.covariance.row_errors(gradients).where(is_known)
+
+    def averaged(self, each: Sequence[Self]) -> Self:
+        """With all but the coefficients and their covariance pooled over several imputations."""
+        return replace(self, dispersion=float(np.mean([one.dispersion for one in each])))
 
     def between_groups(self, x: ModelMatrix) -> Floats:
         """What the effects of groups that are not known add to the variance of each response."""

@@ -15,6 +15,7 @@ from mushstat.errors import MushstatError, listing, warn
 from mushstat.families.categorical import Cumulative, Multinomial
 from mushstat.families.family import FAMILIES, NegativeBinomial
 from mushstat.methods.linear.cautions import find_cautions
+from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.linear.likelihood import AnyFamily, n_blocks
 from mushstat.methods.linear.negative_binomial import regress_negative_binomial
 from mushstat.methods.linear.regression import Regression, regress
@@ -64,6 +65,11 @@ class LikelihoodModel:
         labels = self.outcome.classes if isinstance(self.outcome, Classes) else [None]
         return [labels[position] for position in self.order]
 
+    @property
+    def estimates(self) -> Estimates:
+        """What it predicts by."""
+        return self.fit.estimates
+
     @cached_property
     def columns(self) -> tuple[MatrixColumn, ...]:
         """What the coefficients stand for; a multinomial model repeats them for each class."""
@@ -81,9 +87,7 @@ class LikelihoodModel:
 
     def coefficients(self) -> tuple[tuple[MatrixColumn, ...], Floats]:
         """The columns and estimates: NaN if aliased, and not finite if separated."""
-        blocks = self.fit.estimates.values.reshape(
-            n_blocks(self.fit.family), len(self.columns)
-        ).copy()
+        blocks = self.estimates.values.reshape(n_blocks(self.fit.family), len(self.columns)).copy()
         return self.columns, blocks[0] if len(blocks) == 1 else blocks.T
 
     def predict(self, x: Encoded) -> Floats:
@@ -91,15 +95,19 @@ class LikelihoodModel:
 
         An `undetermined` row gets a stand-in, so that every held-out case has a score.
         """
-        stack, means = np.zeros((1, x.n_rows, self.outcome.width)), self.fit.best_guess(x.matrix)
+        stack, means = np.zeros((1, x.n_rows, self.outcome.width)), self.means(x.matrix)
         is_binary = means.shape[1] < len(self.order)
         stack[0][:, self.order] = np.hstack([1 - means, means]) if is_binary else means
         return stack
 
+    def means(self, x: ModelMatrix) -> Floats:
+        """As `Estimates.means`, with those stand-ins."""
+        return self.fit.best_guess(x)
+
     def undetermined(self, features: Features) -> Bools:
         """The rows that rest on an aliased coefficient, or whose mean would be impossible."""
-        family, estimates = self.outcome.family, self.fit.estimates
-        if self.fit.reduction.kept.all() and not family.is_bounded:
+        family, estimates = self.outcome.family, self.estimates
+        if not estimates.null.size and not family.is_bounded:
             return np.zeros(features.n_rows, dtype=bool)
         x = model_matrix(features)
         if (is_impossible := self.fit.is_impossible(estimates.means(x))).any():

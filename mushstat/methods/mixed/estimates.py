@@ -1,6 +1,8 @@
 """A mixed model's `Estimates`: what its random effects add to means and their errors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from mushstat.methods.linear.covariance import Errors, square_root
 from mushstat.methods.linear.estimates import Average, Estimates
 from mushstat.methods.mixed.cholesky import Cholesky
 from mushstat.methods.mixed.design import RandomDesign
-from mushstat.methods.mixed.result import MixedFit, marginal_mean, marginal_slopes
+from mushstat.methods.mixed.result import MixedFit, marginal_mean, marginal_slopes, pool_terms
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -68,6 +70,15 @@ class MixedEstimates(Estimates):
             df[new] = self.mixed.satterthwaite.df(gradients[new])
         is_known = ~self.is_open(fixed) & ~self.depends_on_aliased(x)
         return eta, Errors(stretch * np.sqrt(squares), df).where(is_known)
+
+    def averaged(self, each: Sequence[Self]) -> Self:
+        """See `Estimates`. Variances are averaged, and the groups' effects follow Rubin's rules."""
+        fits, pooled = [one.mixed for one in each], super().averaged(each)
+        terms = tuple(map(pool_terms, zip(*(fit.terms for fit in fits), strict=True)))
+        theta = self.mixed.theta and 1 / float(np.mean([1 / (fit.theta or np.inf) for fit in fits]))
+        dispersion = float(np.mean([fit.dispersion for fit in fits]))
+        mixed = replace(self.mixed, terms=terms, dispersion=dispersion, theta=theta)
+        return replace(pooled, mixed=mixed)
 
     def between_groups(self, x: ModelMatrix) -> Floats:
         """See `Estimates`."""

@@ -48,6 +48,19 @@ class FittedTerm:
         return np.asarray(np.maximum(np.sum(columns @ self.covariance * columns, axis=1), 0))
 
 
+def pool_terms(each: Sequence[FittedTerm]) -> FittedTerm:
+    """One term, from its fits to several imputations."""
+    modes = np.array([term.modes for term in each])
+    within = np.mean([term.std_errors**2 for term in each], axis=0)
+    return FittedTerm(
+        np.mean([term.covariance for term in each], axis=0),
+        modes.mean(axis=0),
+        np.sqrt(within + (1 + 1 / len(each)) * modes.var(axis=0, ddof=1)),
+        max(term.rank for term in each),
+        np.all([term.has_cases for term in each], axis=0),
+    )
+
+
 @dataclass(frozen=True)
 class Satterthwaite:
     """Degrees of freedom as lmerTest's (Kuznetsova, Brockhoff and Christensen 2017).

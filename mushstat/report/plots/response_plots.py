@@ -1,10 +1,12 @@
 """The response itself: its distribution, and its values against their predictions."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from mushstat.arrays import Array, Floats
 from mushstat.report.plots import style
@@ -21,13 +23,8 @@ def histogram(y: Floats, counts: Array, name: str, ax: Target = None) -> Axes:
 
     Each bar of whole numbers holds equally many of them.
     """
-    axes, span = canvas(ax, 4.6, 2.9), float(np.ptp(y))
-    n_bars = int(np.clip(2 * counts.sum() ** (1 / 3), 5, MOST_BARS))
-    edges = np.histogram_bin_edges(y, n_bars)
-    if not np.any(y % 1) and np.abs(y).max() < 1e12:
-        width = 1 if span < MOST_BARS else np.ceil((span + 1) / n_bars)
-        edges = y.min() - 0.5 + width * np.arange(span // width + 2)
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    axes = canvas(ax, 4.6, 2.9)
+    edges = _bars(y, round(counts.sum()), axes)
     axes.hist(y, list(edges), weights=counts, color="#7db8dc", edgecolor="white", linewidth=0.5)
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     axes.grid(axis="y", color=style.RULE, linewidth=0.6)
@@ -35,6 +32,34 @@ def histogram(y: Floats, counts: Array, name: str, ax: Target = None) -> Axes:
         xlabel=style.label(name, 48), ylabel="Cases" + ", weighted" * (counts.dtype.kind == "f")
     )
     return axes
+
+
+@styled
+def imputed(observed: Floats, counts: Array, drawn: Floats, name: str, ax: Target = None) -> Axes:
+    """The shares of a number's `observed` values, under those of the values `drawn` for it."""
+    axes = canvas(ax, 4.6, 2.9)
+    edges = list(_bars(np.append(observed, drawn), int(counts.sum()), axes))
+    bars: dict[str, Any] = {"color": "#7db8dc", "edgecolor": "white", "linewidth": 0.5}
+    axes.hist(observed, edges, weights=counts / counts.sum(), label="Observed", **bars)
+    shares = np.full(len(drawn), 1 / len(drawn))
+    axes.hist(
+        drawn, edges, weights=shares, histtype="step", color=style.RED, lw=1.5, label="Imputed"
+    )
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="y", color=style.RULE, linewidth=0.6)
+    axes.set(xlabel=style.label(name, 48), ylabel="Share of values")
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    return axes
+
+
+def _bars(y: Floats, n_cases: int, axes: Axes) -> Floats:
+    """The edges of a histogram's bars. Whole numbers get whole ticks too."""
+    span, n_bars = float(np.ptp(y)), int(np.clip(2 * n_cases ** (1 / 3), 5, MOST_BARS))
+    if np.any(y % 1) or np.abs(y).max() >= 1e12:
+        return np.histogram_bin_edges(y, n_bars)
+    width = 1 if span < MOST_BARS else np.ceil((span + 1) / n_bars)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    return np.asarray(y.min() - 0.5 + width * np.arange(span // width + 2))
 
 
 @styled

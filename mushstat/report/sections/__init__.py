@@ -30,6 +30,7 @@ from mushstat.report.sections import (
     estimates,
     importance,
     methods,
+    missing,
     models,
     opening,
     performance,
@@ -72,6 +73,7 @@ def _of_effects(
 SECTIONS = {
     "summary": Part("Summary", _by_kind(effect_summary.summary, opening.summary), "summary"),
     "data": Part("Data", data.cases),
+    "missing": _of_effects("Missing values", missing.imputation),
     "estimates": _of_effects(estimates.heading, estimates.crude_and_adjusted),
     "curves": _of_effects(standardised.curves_heading, standardised.curves),
     "means": _of_effects(standardised.means_heading, standardised.means),
@@ -89,12 +91,12 @@ SECTIONS = {
 }
 # Each kind of report, by default. A section that does not apply to a fit writes nothing.
 EFFECT_STUDY = (
-    *("summary", "data", "estimates", "curves", "means", "random_effects", "checks"),
+    *("summary", "data", "missing", "estimates", "curves", "means", "random_effects", "checks"),
     *("cautions", "methods", "appendix"),
 )
 PREDICTION = (
-    *("summary", "data", "associations", "tuning", "comparison", "performance", "importance"),
-    *("coefficients", "random_effects", "cautions", "methods"),
+    *("summary", "data", "missing", "associations", "tuning", "comparison", "performance"),
+    *("importance", "coefficients", "random_effects", "cautions", "methods"),
 )
 
 

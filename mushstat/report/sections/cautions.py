@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.formatting import percent, score
+from mushstat.inference.imputed import missing_values_caution
 from mushstat.methods.method import Caution
 from mushstat.report import wording
 from mushstat.report.document import Block, Facts
@@ -188,6 +189,8 @@ def _on_models(findings: Findings) -> Iterator[Caveat]:
         for caution in findings.study.cautions(tuned):
             if not (caution.kind == "aliasing" and is_only_a_reference):
                 yield _for_a_reader(findings, caution, tuned.method.name)
+    if missing := missing_values_caution(findings.study):
+        yield Caveat("missing values", missing.message)
     if findings.regression and findings.regression.few_groups:
         yield Caveat("levels in few groups", findings.regression.few_groups)
 

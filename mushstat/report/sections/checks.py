@@ -42,7 +42,8 @@ def assumptions(effects: EffectFindings) -> list[Block]:
         failed = [(TITLES[check], text) for check, text in failures(table)]
         blocks += [Facts(failed) if failed else Paragraph("No check found a clear fault.")]
         blocks.append(_table(effects))
-    if effects.variables and effects.sample.outcome.width <= effect_plots.MOST_BANDS:
+    has_residuals = bool(effects.variables) and not effects.study.imputations
+    if has_residuals and effects.sample.outcome.width <= effect_plots.MOST_BANDS:
         blocks.append(Gallery([_residuals(effects)]))
     return blocks
 
@@ -78,6 +79,7 @@ def _table(effects: EffectFindings) -> Table:
     ]
     note = wording.prose(
         described(table),
+        table.attrs.get("basis", ""),
         "A check of several variables fails by Holm's rule; the p-values are unadjusted."
         * bool(table["check"].duplicated().any()),
         f"{len(table) - len(shown):,} more checks did not fail." * (len(shown) < len(table)),

@@ -13,6 +13,7 @@ from mushstat.design.features import Column
 from mushstat.design.notes import Exclusion, tally
 from mushstat.design.predictors import MISSING_LEVEL
 from mushstat.formatting import MINUS, UNDEFINED, score
+from mushstat.report import wording
 from mushstat.report.document import Block, Bullets, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import LEAST_STRENGTH, Findings
 from mushstat.report.plots import heat_maps, response_plots
@@ -31,7 +32,7 @@ def cases(findings: Findings) -> list[Block]:
     """The cases used and left out, the response, Table 1, and how predictors were read."""
     is_study = findings.is_effect_study
     sample = findings.sample.unlogged if is_study else findings.sample
-    blocks: list[Block] = [Paragraph(_accounting(findings, sample))]
+    blocks: list[Block] = [Paragraph(wording.prose(_accounting(findings, sample), _scope(sample)))]
     # The note on trials is about folds and bootstraps.
     idle = describe_copies(sample.table) if is_study and sample.has_trials else []
     notes = (n for n in sample.blueprint.notes if not isinstance(n, Exclusion) and n not in idle)
@@ -44,6 +45,13 @@ def cases(findings: Findings) -> list[Block]:
         blocks.append(_table_one(sample))
     is_read = any(column.levels or sample.missing[column.name] for column in sample.predictors)
     return [*blocks, _predictors(sample)] if is_read and not is_study else blocks
+
+
+def _scope(sample: Sample) -> str:
+    if not (sample.imputations and sample.imputations.gaps):
+        return ""
+    among = f", in the {sample.table.n_cases:,} with a known outcome" * bool(sample.n_imputed)
+    return f"This section describes only observed values{among}."
 
 
 def _left_out(exclusion: Exclusion, sample: Sample) -> str:
@@ -112,7 +120,11 @@ def _closest(strengths: pd.Series, sample: Sample) -> str:
     listed = []
     for name, strength in strengths[strengths >= LEAST_STRENGTH].head(3).items():
         n_missing = sample.missing[str(name)]
-        scope = f", from the {sample.n_cases - n_missing:,} cases that have it" if n_missing else ""
+        scope = (
+            f", from the {sample.table.n_cases - n_missing:,} cases that have it"
+            if n_missing
+            else ""
+        )
         listed.append(f"{sample.label(name)} (R²\xa0=\xa0{score(strength, 2)}{scope})")
     if len(listed) > 1:
         return f"The predictors most associated with the outcome are {series(listed)}."

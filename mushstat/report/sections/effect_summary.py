@@ -60,6 +60,9 @@ def _design(findings: Findings, effects: EffectFindings) -> list[str]:
     sentences = [f"{studied}.", sample.balance(), random_effects.groups(effects.study)]
     if not effects.variables:
         return [*sentences, f"The model, {model}, has no predictors.", _overall(effects)]
+    if (imputations := sample.imputations) and imputations.n_incomplete:
+        incomplete = counted(imputations.n_incomplete, "row" if sample.has_trials else "case")
+        sentences.append(f"Missing values in {incomplete} were multiply imputed.")
     others = ", each adjusted for the other variables" * bool(effects.adjusted)
     compared = f"They compare the {effects.scale.quantity} of {effects.subject}."
     return [

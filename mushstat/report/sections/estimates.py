@@ -46,7 +46,7 @@ def _reading(effects: EffectFindings) -> Iterator[str]:
         yield "A variable that interacts is shown within each level of its partner."
 
 
-def _shown(effects: EffectFindings, table: pd.DataFrame) -> pd.DataFrame:
+def as_shown(effects: EffectFindings, table: pd.DataFrame) -> pd.DataFrame:
     """As text, with a step of 1 spelt out."""
     text = as_text(table, effects.study.blueprint.all_labels)
     frame = text.index.to_frame(index=False)
@@ -56,7 +56,7 @@ def _shown(effects: EffectFindings, table: pd.DataFrame) -> pd.DataFrame:
 
 def _table(effects: EffectFindings) -> Table:
     table = leading(effects.table, effects.ranked, 2 * MOST_TABULATED)
-    text = _shown(effects, table)
+    text = as_shown(effects, table)
     # One p-value a line is enough for a paper, and more would turn the page sideways.
     spare = ["crude_p_value", "crude_p_term", "p_interaction"]
     contrasts = effects.lines[~effects.lines["reference"]]
@@ -87,7 +87,7 @@ def _forest_plots(effects: EffectFindings) -> Iterator[Picture]:
         shown = leading(own, effects.ranked, MOST_DRAWN)
         if shown["conf_low"].isna().all():
             continue
-        names = _shown(effects, shown).index.to_frame(index=False)[["variable", "level"]]
+        names = as_shown(effects, shown).index.to_frame(index=False)[["variable", "level"]]
         rows = names.join(shown[[*SPAN, "reference"]].reset_index(drop=True))
         subject = effects.subject
         if label is not None:

@@ -8,7 +8,7 @@ from mushstat.report import wording
 from mushstat.report.document import Block, Facts, Paragraph
 from mushstat.report.findings import Findings
 from mushstat.report.sample import Sample
-from mushstat.report.sections import random_effects
+from mushstat.report.sections import missing, random_effects
 from mushstat.report.sections.models import blending, selection
 from mushstat.report.wording import counted, metric_name, series
 
@@ -65,6 +65,8 @@ def provenance(findings: Findings) -> Facts:
 
 def missing_values(sample: Sample) -> str:
     """A sentence on what was done about them; empty if there were none."""
+    if sample.imputations:
+        return missing.described(sample.imputations, sample.label)
     reasons = {exclusion.reason for exclusion in sample.blueprint.exclusions}
     # A predictor that was dropped for its gaps is no longer among the sample's.
     is_filled = sample.missing.any() or any("half missing" in n for n in sample.blueprint.notes)
