@@ -21,13 +21,8 @@ from mushstat.methods.method import Method
 from mushstat.resampling.folds import Fold
 from mushstat.resampling.selection import Scores
 from mushstat.resampling.study import Tuned
-from mushstat.stats.metrics import (
-    METRICS,
-    Scorer,
-    log_losses,
-    poisson_deviances,
-    squared_errors,
-)
+from mushstat.stats.losses import log_losses, poisson_deviances, squared_errors
+from mushstat.stats.metrics import METRICS, Scorer
 
 # The weights maximise the likelihood times the product of their powers to this, a Dirichlet prior
 # that keeps them near equal until the cases show a difference.
