@@ -14,4 +14,4 @@ labels |= {"age": "Age (years)", "lwt": "Weight (lb)"}
 formula = "low ~ smoke + relevel(race, 'white') + ht + lwt + ns(age, 2)"
 m = ms.glm(formula, births, labels=labels)
 m.report("paper_binary.docx", title="Smoking and low birth weight", per={"lwt": 10})
-print(m.table(crude=True, per={"lwt": 10}))
+print(m.table(crude=True, per={"lwt": 10}).to_string())

@@ -11,4 +11,4 @@ labels["education"] = "Schooling (years)"
 formula = "log(wages) ~ sex * ns(age, 4) + ns(education, 2) + language"
 m = ms.lm(formula, people, subset="age < 65", covariance="robust", labels=labels)
 m.report("paper_number.docx", title="The gap in pay between men and women")
-print(m.contrasts("sex", by="age"))
+print(m.contrasts("sex", by="age").to_string())

@@ -14,4 +14,4 @@ labels["Cont"] = "Contact with neighbours"
 formula = "Sat ~ Infl + relevel(Type, 'Tower') + relevel(Cont, 'Low')"
 m = ms.fit(formula, homes, "ordinal", weights="Freq", cv=None, labels=labels)
 m.report("paper_ordinal.docx", title="Satisfaction with housing")
-print(m.check())
+print(m.table().to_string())

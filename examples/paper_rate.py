@@ -13,4 +13,4 @@ labels |= {"year": "Built", "period": "Period of operation"}
 formula = "incidents ~ type + year + period + offset(log(service))"
 m = ms.glm(formula, ships, "quasipoisson", subset="service > 0", labels=labels)
 m.report("paper_rate.docx", title="Wave damage to cargo ships")
-print(m.table(crude=True))
+print(m.table(crude=True).to_string())

@@ -1,10 +1,12 @@
 """Each study's script, run as a user would run it."""
 
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
+import docx
 import pytest
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -33,3 +35,26 @@ def test_a_script_prints_its_figures_and_saves_its_plots(study, real_data, tmp_p
     assert run.returncode == 0, run.stderr
     assert expected in " ".join(run.stdout.split())
     assert sorted(path.name for path in tmp_path.iterdir()) == plots
+
+
+# What each paper's summary must say. The figures are those of R's glm, lm and MASS::polr.
+PAPERS = {
+    "binary": "odds ratio for “yes” against “no” was 2.96 (95% CI 1.37 to 6.38",
+    "number": "geometric mean ratio for “Male” against “Female” was 1.22 (95% CI",
+    "rate": "rate ratio for “1975-79” against “1960-74” was 1.47 (95% CI 1.07 to 2.02",
+    "ordinal": "odds ratio for “High” against “Low” was 1.43 (95% CI 1.19 to 1.73",
+}
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("outcome", PAPERS)
+def test_a_script_of_under_twenty_lines_writes_a_paper(outcome, tmp_path, monkeypatch):
+    script = EXAMPLES / f"paper_{outcome}.py"
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(script))
+    paper = docx.Document(f"paper_{outcome}.docx")
+    text = " ".join(" ".join(paragraph.text for paragraph in paper.paragraphs).split())
+    assert len(script.read_text(encoding="utf-8").splitlines()) < 20
+    assert PAPERS[outcome] in text
+    assert len(paper.tables) >= 5
+    assert len(paper.inline_shapes) >= 2

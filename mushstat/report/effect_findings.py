@@ -68,7 +68,10 @@ class EffectFindings:
     @property
     def subject(self) -> str:
         """What `table` compares the odds, rate or mean of."""
-        return wording.subject(self.sample.unlogged.shown, "class" in self.table)
+        outcome = self.sample.unlogged.shown
+        if str(outcome.event).casefold() in ("yes", "true") and not self.sample.has_trials:
+            return wording.quoted(outcome.name)
+        return wording.subject(outcome, "class" in self.table)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -143,6 +146,14 @@ class EffectFindings:
         is_log = self.sample.outcome.family.link.name == "log" and not self.sample.class_sizes.size
         return is_log and bool(read) and not read & set(self.variables)
 
+    @property
+    def totals(self) -> tuple[float, float]:
+        """Of a rate, the events and the exposure of all the cases, unweighted."""
+        table = self.study.population
+        events, exposure = table.cases.count @ table.cases.y, table.sizes @ self._exposure
+        copies = table.n_cases / self.sample.n_cases  # Each imputation has them all.
+        return events / copies, exposure / copies
+
     @cached_property
     def rate_unit(self) -> float:
         """The exposure that rates are per: a power of ten that makes the overall rate 1 or more."""
@@ -164,7 +175,7 @@ class EffectFindings:
     def quantity(self) -> str:
         """`mean_name`, with what it is of."""
         outcome = self.sample.unlogged.shown
-        of = f"each class of {outcome.name}" if outcome.width > 2 else wording.subject(outcome)
+        of = f"each class of {outcome.name}" if outcome.width > 2 else self.subject
         if self.is_rate:
             units = "unit" if self.rate_unit == 1 else f"{self.rate_unit:,.0f} units"
             of += f" per {units} of {self.sample.exposure}"
@@ -178,13 +189,14 @@ class EffectFindings:
         numbers = [] if ranked else [n for n in self.ranked if self.kinds[n] != "levels"]
         chosen = [*ranked, *numbers][:MOST_STANDARDISED]
         at = {name: stratum_values(self.grid, name).values for name in chosen if name in numbers}
-        return {n: self.standardised(n, at.get(n)) for n in self.variables if n in chosen}
+        tables = {n: self.standardised(n, at.get(n)) for n in self.variables if n in chosen}
+        return {name: _reference_first(table) for name, table in tables.items()}
 
     def standardised(
         self, name: str, at: Any = None, by: tuple[str, ...] = (), n_steps: int = 10
     ) -> pd.DataFrame:
         """The table of ``effects``, in terms of `quantity`."""
-        study = self._per_exposure(by) if self.is_rate else self.study
+        study = self._per_exposure if self.is_rate else self.study
         # What cannot be estimated is a dash here, and has a caution of its own.
         with held_warnings():
             table = effect_table(study, self.tuned, name, at, self.level, by, n_steps)
@@ -199,14 +211,23 @@ class EffectFindings:
     def _exposure(self) -> Any:
         return np.exp(self.study.population.features.offset)  # type: ignore[arg-type]
 
-    def _per_exposure(self, by: tuple[str, ...]) -> Study:
-        """The study with exposures that average `rate_unit` in a subgroup, so means are rates."""
-        table, weights, exposure = self.study.population, self.grid.weights, self._exposure
-        codes = [stratum_values(self.grid, name).codes for name in by]
-        keys = [np.zeros(len(weights)), *(each for each in codes if each is not None)]
-        sums = (
-            pd.DataFrame({"n": weights, "time": weights * exposure}).groupby(keys).transform("sum")
-        )
-        offset = np.log(self.rate_unit * exposure * (sums["n"] / sums["time"]).to_numpy())
-        features = replace(table.features, offset=offset)
+    @cached_property
+    def _per_exposure(self) -> Study:
+        """The study with exposures that average `rate_unit`, so that its means are rates."""
+        table, mean = self.study.population, np.average(self._exposure, weights=self.grid.weights)
+        features = replace(table.features, offset=np.log(self.rate_unit * self._exposure / mean))
         return replace(self.study, table=replace(table, features=features), imputations=None)
+
+
+def by_class(lines: pd.DataFrame) -> dict[Any, pd.DataFrame]:
+    """The lines of each class of a multinomial model; those of any other, under None."""
+    return dict(iter(lines.groupby("class", sort=False))) if "class" in lines else {None: lines}
+
+
+def _reference_first(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of ``effects``, with a factor's reference at the top of each class's rows."""
+    if table.attrs["is_curve"]:
+        return table
+    is_other = table.index.get_level_values(-1) != table.attrs["reference"]
+    classes = pd.factorize(table.index.get_level_values(0))[0] * (table.index.nlevels > 1)
+    return table.iloc[np.lexsort((is_other, classes))]

@@ -1,5 +1,6 @@
 """Names and phrases as a reader outside the project should see them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -66,6 +67,11 @@ def settings(params: Mapping[str, Any]) -> str:
 def quoted(value: object) -> str:
     """A user's own name or label inside a sentence."""
     return f"“{value}”"
+
+
+def aside(label: str, text: str) -> str:
+    """``Age (p = 0.4)``, but ``Age (years; p = 0.4)``."""
+    return f"{label[:-1]}; {text})" if re.search(r" \([^()]*\)$", label) else f"{label} ({text})"
 
 
 def counted(number: int, noun: str) -> str:

@@ -9,6 +9,7 @@ import pytest
 
 import mushstat as ms
 from mushstat.report.document import Gallery, Table
+from mushstat.report.findings import Findings
 from tests.data import public
 from tests.reports import all_text, prose, rows, sections
 
@@ -36,7 +37,9 @@ def test_the_summary_quotes_smokings_odds_ratio_as_r_gives_it():
     fit = ms.glm("low ~ age + lwt + factor(race) + smoke", BIRTHS, labels=LABELS)
     report = sections(fit)
     # exp(confint.default(glm(low ~ age + lwt + factor(race) + smoke, binomial, birthwt)))
-    assert "odds ratio for 1 against 0 was 2.87 (95% CI 1.36 to 6.04" in plain(report["Summary"])
+    assert "odds ratio for “1” against “0” was 2.87 (95% CI 1.36 to 6.04" in plain(
+        report["Summary"]
+    )
     assert list(report) == [
         *("Summary", "Data", "Crude and adjusted odds ratios", "Adjusted risks"),
         *("Checks of the model", "Methods", "Appendix"),
@@ -87,7 +90,7 @@ def test_each_model_is_told_on_its_scale_with_the_tables_figures(formula, option
 def test_a_log_response_is_told_as_geometric_means():
     report = sections(ms.lm("log(bwt) ~ smoke", BIRTHS))
     never, ever = np.exp(np.log(BIRTHS["bwt"]).groupby(BIRTHS["smoke"]).mean())
-    assert f"geometric mean ratio for 1 against 0 was {ever / never:.2f}" in plain(
+    assert f"geometric mean ratio for “1” against “0” was {ever / never:.2f}" in plain(
         report["Summary"]
     )
     assert rows(report["Predicted geometric means"])[1][1].startswith(f"{never:,.0f} (")
@@ -121,7 +124,7 @@ def test_everyone_who_was_left_out_is_accounted_for():
     assert f"used {fit.nobs} cases of the 189" in text
     assert "5 cases were left out for not meeting the condition Age < 35." in text
     assert "3 cases were left out for a missing value of the outcome" in text
-    assert "5 cases were left out for missing values in Weight (4), Smoking (2). Some" in text
+    assert "5 cases were left out for missing values of Weight (n = 4) and Smoking (n = 2)." in text
 
 
 def test_odds_that_are_not_proportional_get_their_own_remedy():
@@ -137,7 +140,7 @@ def test_odds_that_are_not_proportional_get_their_own_remedy():
 def test_separation_is_a_caution_and_no_estimate():
     report = sections(quietly("low ~ factor(ftv) + smoke", BIRTHS, "glm", labels={"ftv": "Visits"}))
     assert "Where Visits is 6, the class is always 0" in plain(report["Cautions"])
-    assert "for 6" not in plain(report["Summary"])
+    assert "“6”" not in plain(report["Summary"])
     assert any("separated" in row for row in rows(report["Crude and adjusted odds ratios"]))
 
 
@@ -183,3 +186,25 @@ def test_per_sets_the_step_in_sentences_tables_and_plots():
     assert isinstance(table, Table)
     assert isinstance(gallery, Gallery)
     assert {"per 10", ratio} <= set(table.rows[1].cells)
+
+
+def test_rates_within_subgroups_share_the_scale_of_the_table():
+    ships = public("MASS", "ships").query("service > 0")
+    formula = "incidents ~ type * factor(period) + offset(log(service))"
+    effects = Findings(quietly(formula, ships, "glm", family="poisson")._study).effects
+    sums = ships.groupby(["period", "type"])[["incidents", "service"]].sum()
+    rates = effects.standardised("type", by=("period",))["mean"].to_numpy()
+    assert rates == pytest.approx(1000 * sums["incidents"] / sums["service"], abs=1e-4)
+
+
+def test_a_subgroup_has_a_heading_and_a_variable_its_test_beside_its_name():
+    fit = ms.glm("low ~ smoke * factor(race) + lwt", BIRTHS, labels=LABELS)
+    table = {row[0]: row for row in rows(sections(fit)["Crude and adjusted odds ratios"])}
+    assert {"Smoking, where Race = 3", "Race, where Smoking = 1"} <= set(table)
+    assert table["Race"][-1] == fit.table().loc["Race", "p_term"].iloc[0]
+    assert not any(table["Weight"][1:])
+
+
+def test_a_numbers_table_one_is_by_the_first_factor_and_has_no_tests():
+    table = sections(ms.lm("bwt ~ factor(smoke) + lwt", BIRTHS))["Data"][-1]
+    assert table.header == ["Variable", "All\nn=189", "0\nn=115", "1\nn=74", "SMD"]

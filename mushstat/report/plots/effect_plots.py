@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from mushstat.design.predictors import MISSING_LEVEL
 from mushstat.errors import MushstatError
+from mushstat.formatting import MINUS
 from mushstat.inference.regression_table import describe_level
 from mushstat.inference.residuals import binned_residuals, pearson_residuals
 from mushstat.report import wording
@@ -60,7 +61,7 @@ def effects(table: pd.DataFrame, sample: Sample, ax: Target = None, quantity: st
     across.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     if "risk" in table:
         (axes.set_ylim if is_curve else axes.set_xlim)(0, None)
-        across.set_major_formatter(PercentFormatter(1))
+        across.set_major_formatter(_percent)
     if keys:
         style.legend_below(axes, handles, keys, columns)
     return axes
@@ -145,8 +146,12 @@ def _binned(bins: pd.DataFrame, ax: Target) -> Axes:
     axes.axhline(0, color=style.MUTED, linewidth=0.8, linestyle="dashed", zorder=1)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(_percent)
     axes.set(xlabel="Fitted risk (grey: two standard errors)", ylabel="Observed less fitted share")
     if keys:
         style.legend_below(axes, handles, keys, 2)
     return axes
+
+
+def _percent(share: float, _: object) -> str:
+    return f"{round(100 * share, 9):zg}%".replace("-", MINUS)

@@ -21,6 +21,7 @@ from mushstat.report.plots.style import Target, canvas, styled
 
 # Ratios beyond this, or below its inverse, are off the scale.
 GREATEST_RATIO = 1e8
+WIDEST_LABEL = 40
 MOST_GROUPS_NAMED = 40
 
 
@@ -75,7 +76,8 @@ def forest(table: pd.DataFrame, scale: Scale, ax: Target = None, *, spans: bool 
     """
     records = table.to_dict("records")
     headings = [(f"{r['class']}: " if "class" in r else "") + wording.term(r) for r in records]
-    rows = _grouped_rows(headings, table["level"])
+    # One label of two lines doubles the height of every row, so they wrap only if they must.
+    rows = _grouped_rows(headings, table["level"], WIDEST_LABEL)
     figures = ["reference" if r["reference"] else _figure(r, scale, spans) for r in records]
     axes = _row_axes(ax, rows, margin=max(0.8, style.text_width(figures, 8.5) + 0.15))
     values = table[["estimate", "conf_low", "conf_high"]].astype(float)
@@ -181,7 +183,9 @@ def _plain_rows(names: pd.Index) -> _Rows:
     return _Rows(style.distinct_labels(names), np.arange(len(names)), [])
 
 
-def _grouped_rows(variables: Iterable[str], levels: Iterable[str]) -> _Rows:
+def _grouped_rows(
+    variables: Iterable[str], levels: Iterable[str], width: int = style.LABEL_CHARACTERS
+) -> _Rows:
     """A heading for each variable over its levels. One with no level is its own row."""
     labels: list[str] = []
     positions, bold, previous = [], [], None
@@ -193,7 +197,7 @@ def _grouped_rows(variables: Iterable[str], levels: Iterable[str]) -> _Rows:
             labels.append(level)
         positions.append(len(labels) - 1)
         previous = variable
-    return _Rows(style.distinct_labels(labels), np.array(positions, dtype=int), bold)
+    return _Rows(style.distinct_labels(labels, width), np.array(positions, dtype=int), bold)
 
 
 def _row_axes(

@@ -13,7 +13,7 @@ from mushstat.report import wording
 from mushstat.report.document import Block, Facts
 from mushstat.report.findings import Findings, Performance
 from mushstat.report.sample import Sample
-from mushstat.report.sections.checks import TITLES, failures
+from mushstat.report.sections.checks import TITLES, failures, unheaded
 from mushstat.report.wording import counted, quoted, series
 from mushstat.resampling.leaderboard import grid_edges
 
@@ -26,6 +26,7 @@ LEAST_FOUND = 0.1
 MISCALIBRATED_SHARE, MISCALIBRATED_BY = 0.15, 0.05
 # Or if its slope is off by this factor, given enough cases of each class to measure it.
 SLOPE_FACTOR, EVENTS_FOR_A_SLOPE = 1.5, 100
+TOPICS = {"singular": "a singular fit", "boundary": "a fit on the boundary"}
 
 
 class Caveat(NamedTuple):
@@ -209,12 +210,10 @@ def _for_a_reader(findings: Findings, caution: Caution, method: str) -> Caveat:
             f"The fit of {findings.the(method)} did not converge, so its estimates may be inexact. "
             f"{caution.finding}".strip(),
         )
-    if caution.kind == "singular":
-        return Caveat("a singular fit", caution.finding)
     if caution.kind != "separation":
-        return Caveat(caution.kind, caution.finding)
+        return Caveat(TOPICS.get(caution.kind, caution.kind), unheaded(caution.finding))
     # The report gives levels, not coefficients such as x.Linear, and marks those without a ratio.
-    finding = wording.capital(caution.finding.removeprefix("Separation: "))
+    finding = unheaded(caution.finding)
     text = (
         f"{finding} In {findings.the(method)}, some {findings.sample.scale.plural} therefore "
         "have no finite estimate or Wald test. The model still predicts."
@@ -241,8 +240,8 @@ def _on_assumptions(findings: Findings) -> Iterator[Caveat]:
         name, own = TITLES[check].lower(), table["variable"][table["check"] == check]
         where = f" for {series(map(findings.sample.label, own), 8)}" * bool(own.any())
         if "checks" in findings.sections:
-            text = f"The check of {name} fails{where}. Checks of the model gives the remedy."
-        if check not in said:
+            text = f"It fails{where or ' for the model'}. For the remedy, see Checks of the model."
+        if check not in said or "checks" not in findings.sections:
             yield Caveat(f"a failed check of {name}", text)
 
 

@@ -40,10 +40,16 @@ def assumptions(effects: EffectFindings) -> list[Block]:
     blocks: list[Block] = []
     if len(table):
         failed = [(TITLES[check], text) for check, text in failures(table)]
-        blocks += [Facts(failed) if failed else Paragraph("No check found a clear fault.")]
+        allowed = [finding for finding in table["finding"] if finding.endswith(ROBUST)]
+        verdict = f"No {'other ' * bool(allowed or failed)}check found a clear fault."
+        blocks += [Facts(failed)] * bool(failed)
+        if text := wording.prose(*allowed, verdict * bool((~table["failed"]).sum() > len(allowed))):
+            blocks.append(Paragraph(text))
         blocks.append(_table(effects))
-    has_residuals = bool(effects.variables) and not effects.study.imputations
-    if has_residuals and effects.sample.outcome.width <= effect_plots.MOST_BANDS:
+    # One factor gives each of its levels the share that it has, which leaves nothing to see.
+    is_saturated = effects.sample.class_sizes.size and list(effects.kinds.values()) == ["levels"]
+    is_drawn = effects.variables and effects.sample.outcome.width <= effect_plots.MOST_BANDS
+    if is_drawn and not is_saturated and not effects.study.imputations:
         blocks.append(Gallery([_residuals(effects)]))
     return blocks
 
@@ -52,7 +58,16 @@ def failures(table: pd.DataFrame) -> Iterator[tuple[str, str]]:
     """Each check that fails, with what the data show and the remedies."""
     for check, own in table[table["failed"]].groupby("check", sort=False):
         remedies = wording.prose(*own["remedy"].unique())
-        yield str(check), wording.prose(*own["finding"], f"Remedy: {remedies}" * bool(remedies))
+        yield (
+            str(check),
+            wording.prose(*map(unheaded, own["finding"]), f"Remedy: {remedies}" * bool(remedies)),
+        )
+
+
+def unheaded(finding: str) -> str:
+    """A finding without the word that heads it in a printout, as a report has its own heading."""
+    rest = finding.removeprefix("Separation: ").removeprefix("Overdispersion: ")
+    return finding if rest == finding else wording.capital(rest)
 
 
 def described(table: pd.DataFrame) -> str:
@@ -69,10 +84,10 @@ def _table(effects: EffectFindings) -> Table:
             [
                 TITLES[row["check"]],
                 effects.sample.label(row["variable"]) or "Whole model",
+                _result(row),
                 fixed(row["statistic"], 2),
                 fixed(row["df"], 0),
                 p_value(row["p_value"]),
-                _result(row),
             ]
         )
         for row in shown.to_dict("records")
@@ -84,8 +99,8 @@ def _table(effects: EffectFindings) -> Table:
         * bool(table["check"].duplicated().any()),
         f"{len(table) - len(shown):,} more checks did not fail." * (len(shown) < len(table)),
     )
-    header = ["Check", "Variable", "Statistic", "df", "p", "Result"]
-    return Table("Checks of the model's assumptions.", header, rows, note, text_columns=[1, 5])
+    header = ["Check", "Variable", "Result", "Statistic", "df", "p"]
+    return Table("Checks of the model's assumptions.", header, rows, note, text_columns=[1, 2])
 
 
 def _result(row: Any) -> str:

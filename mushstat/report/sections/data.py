@@ -10,7 +10,7 @@ from mushstat.data.columns import is_factor
 from mushstat.descriptive.table_one import table_one
 from mushstat.design.copies import describe_copies
 from mushstat.design.features import Column
-from mushstat.design.notes import Exclusion, tally
+from mushstat.design.notes import Exclusion
 from mushstat.design.predictors import MISSING_LEVEL
 from mushstat.formatting import MINUS, UNDEFINED, score
 from mushstat.report import wording
@@ -20,7 +20,7 @@ from mushstat.report.plots import heat_maps, response_plots
 from mushstat.report.sample import Sample
 from mushstat.report.sections import random_effects
 from mushstat.report.table_one import lay_out_table_one, level_rows
-from mushstat.report.wording import counted, series
+from mushstat.report.wording import aside, counted, series
 
 MOST_CLASS_COLUMNS = 4
 MOST_LEVEL_ROWS = 20
@@ -42,7 +42,7 @@ def cases(findings: Findings) -> list[Block]:
     if sample.outcome.kind != "classes" and not is_study:
         blocks.append(Gallery([_distribution(sample)]))
     if sample.predictors:
-        blocks.append(_table_one(sample))
+        blocks.append(_table_one(sample, _exposure(sample) if is_study else None))
     is_read = any(column.levels or sample.missing[column.name] for column in sample.predictors)
     return [*blocks, _predictors(sample)] if is_read and not is_study else blocks
 
@@ -56,11 +56,13 @@ def _scope(sample: Sample) -> str:
 
 def _left_out(exclusion: Exclusion, sample: Sample) -> str:
     """How many were left out, and why."""
+    labels = list(map(sample.label, exclusion.gaps))
+    gaps = [aside(sample.label(name), f"n\xa0=\xa0{n:,}") for name, n in exclusion.gaps.items()]
     why = {
         "subset": f"for not meeting the condition {sample.spelt(exclusion.condition)}",
         "response": f"for a missing value of the outcome, {sample.shown.name}",
         "weight": "for a weight of 0" + ", or for having no trials" * sample.has_trials,
-        "missing": f"for missing values in {tally(exclusion.details, sample.label)}",
+        "missing": f"for missing values of {series(gaps if len(gaps) > 1 else labels)}",
     }[exclusion.reason]
     several = " Some lack more than one." * (sum(exclusion.gaps.values()) > exclusion.n_cases)
     were = "was" if exclusion.n_cases == 1 else "were"
@@ -173,13 +175,25 @@ def _accounting(findings: Findings, sample: Sample) -> str:
     return " ".join(sentences)
 
 
-def _table_one(sample: Sample) -> Table:
+def _exposure(sample: Sample) -> str | None:
+    """The first variable, if it is a factor that can head Table 1's columns."""
+    values = sample.measured.iloc[:, 0]
+    is_small = is_factor(values) and 1 < values.nunique() <= MOST_CLASS_COLUMNS
+    return str(values.name) if is_small and not values.hasnans else None
+
+
+def _table_one(sample: Sample, exposure: str | None) -> Table:
+    """By the classes of the outcome; for a number, by any `exposure`, without tests."""
     frame, counts, name = sample.measured, sample.table.cases.count, sample.outcome.name
     labels = {column: sample.label(column) for column in frame.columns}
     design = sample.table.cases.design
     if sample.outcome.kind != "classes":
-        table = table_one(frame[[name, *frame.columns.drop(name)]], counts, None, design=design)
+        frame = frame[[name, *frame.columns.drop(name)]]
+        table = table_one(frame, counts, exposure, smd=exposure is not None, design=design)
+        table = table.drop(columns=["p_value", "p_adjusted"], errors="ignore")
         return lay_out_table_one(table, labels, MOST_LEVEL_ROWS)
+    if sample.has_trials:
+        frame = frame.assign(**{name: frame[name].cat.rename_categories(["no event", "event"])})
     table = table_one(frame, counts, name, smd=True, design=design)
     is_clustered = sample.blueprint.formula.random or (sample.blueprint.groups and not design)
     if is_clustered or sample.has_trials:

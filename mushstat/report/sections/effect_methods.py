@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from mushstat.design.predictors import Predictor
-from mushstat.formatting import fixed
+from mushstat.formatting import fixed, ratio
 from mushstat.formula.bases import BSpline, CubicRegressionSpline, Polynomial
 from mushstat.inference.coefficients import describe_scale
 from mushstat.inference.sampling import describe_covariance
@@ -106,7 +106,9 @@ def _estimates(effects: EffectFindings) -> Iterator[str]:
         return
     yield (
         f"Associations are given as {effects.scale.plural} with "
-        f"{wording.confidence(effects.level)} Wald confidence intervals."
+        f"{wording.confidence(effects.level)} Wald confidence intervals"
+        + ", on Student's t" * ("df" in effects.coefficients)
+        + "."
     )
     if effects.adjusted:
         yield "Crude estimates are from a model of each variable alone, in the same cases."
@@ -164,8 +166,11 @@ def _coefficients(effects: EffectFindings) -> Table:
         table["variable"].isin(is_basis), "basis " + table["level"]
     )
     table["variable"] = table["variable"].map(effects.sample.label)
+    is_cut = (table["variable"] == "Intercept") & (table["level"] != "")
+    table["variable"] = table["variable"].mask(is_cut, "Cuts")
     keys = [name for name in ("class", "variable", "level") if name in table]
     shown = table.set_index(keys)[["estimate", "conf_low", "conf_high", "std_error", "p_value"]]
+    shown = shown.assign(std_error=shown["std_error"].map(ratio, na_action="ignore"))
     shown.attrs = {"level": effects.level}
     laid_out = lay_out(shown, {})
     glance = effects.glance.drop(["deviance", "dispersion"] if "sigma" in effects.glance else [])

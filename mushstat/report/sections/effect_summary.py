@@ -1,21 +1,21 @@
 """The summary of an effect study: who was studied, and what goes with the outcome."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mushstat.formatting import estimate_format, percent, with_span
+from mushstat.formatting import column_format, estimate_format, percent, span, with_span
 from mushstat.report import wording
 from mushstat.report.document import Block, Bullets, Paragraph
-from mushstat.report.effect_findings import SPAN, EffectFindings
+from mushstat.report.effect_findings import SPAN, EffectFindings, by_class
 from mushstat.report.findings import Findings
 from mushstat.report.sections import random_effects
 from mushstat.report.sections.cautions import beware
 from mushstat.report.sections.checks import TITLES
 from mushstat.report.sections.standardised import mean_format
-from mushstat.report.wording import counted, p_is, quoted, series
+from mushstat.report.wording import aside, counted, p_is, quoted, series
 
 MOST_HEADLINES = 8
 # Of more contrasts than this, a sentence gives the range.
@@ -54,12 +54,17 @@ def _design(findings: Findings, effects: EffectFindings) -> list[str]:
     outcome, model = sample.shown, findings.the(effects.tuned.method.name)
     studied = f"We studied {quoted(outcome.name)} in {counted(sample.n_cases, sample.unit)}"
     if n_left_out := sum(exclusion.n_cases for exclusion in sample.blueprint.exclusions):
-        studied += (
-            f", after leaving out {counted(n_left_out, 'row' if sample.has_trials else 'case')}"
-        )
+        rows = counted(n_left_out, "row") if sample.has_trials else f"{n_left_out:,}"
+        studied += f", after leaving out {rows}"
     sentences = [f"{studied}.", sample.balance(), random_effects.groups(effects.study)]
+    if effects.is_rate and outcome.kind == "counts":
+        events, exposure = effects.totals
+        sentences[1] = (
+            f"They had {counted(round(events), 'event')} in "
+            f"{column_format([exposure])(exposure)} units of {sample.exposure}."
+        )
     if not effects.variables:
-        return [*sentences, f"The model, {model}, has no predictors.", _overall(effects)]
+        return [*sentences, f"We used {model} with no predictors.", _overall(effects)]
     if (imputations := sample.imputations) and imputations.n_incomplete:
         incomplete = counted(imputations.n_incomplete, "row" if sample.has_trials else "case")
         sentences.append(f"Missing values in {incomplete} were multiply imputed.")
@@ -109,109 +114,108 @@ def _is_headline(lines: pd.DataFrame, effects: EffectFindings) -> bool:
 
 def _briefly(lines: pd.DataFrame, effects: EffectFindings) -> str:
     """A variable with its one estimate, or else with its overall test."""
-    first, contrasts = lines.iloc[0], lines[~lines["reference"]]
-    label = effects.sample.label(first["variable"])
+    p_term, contrasts = lines["p_term"].iloc[0], lines[~lines["reference"]]
+    label = effects.sample.label(lines["variable"].iloc[0])
     if len(contrasts) > 1:
-        return (
-            label
-            if _is_thin(lines) or pd.isna(first["p_term"])
-            else f"{label} ({p_is(first['p_term'])})"
-        )
+        return label if _is_thin(lines) or pd.isna(p_term) else aside(label, p_is(p_term))
     row = contrasts.iloc[0]
     number = effects.scale.format(row)
-    ends = (
-        f"{wording.interval(effects.level)} {number(row['conf_low'])} to {number(row['conf_high'])}"
-    )
-    return f"{label} ({effects.scale.noun} {number(row['estimate'])} {_compared(lines)}, {ends})"
+    figure = f"{effects.scale.noun} {number(row['estimate'])} {_compared(lines)}"
+    return aside(label, f"{figure}, {wording.interval(effects.level)} {span(row, number)}")
 
 
 def _headline(lines: pd.DataFrame, effects: EffectFindings) -> str:
-    name = lines["variable"].iloc[0]
-    parts = dict(iter(lines.groupby("class", sort=False))) if "class" in lines else {None: lines}
-    sentences = []
+    name, sentences = lines["variable"].iloc[0], []
+    parts = by_class(lines)
     for label, own in parts.items() if len(parts) <= MOST_CLASSES else ():
         if len(_quotable(own)):
-            of = f"of {quoted(label)} " * (label is not None)
-            sentences.append(
-                f"The {effects.adjusted}{effects.scale.noun} {of}{_compared(own)} "
-                f"{_figures(own, effects)}."
-            )
-    sentences += [_tests(lines, effects), _two_means(lines, effects)]
+            lead = f"for the class {quoted(label)}, " * (label is not None)
+            sentences.append(f"{lead}{_estimates(own, effects, len(parts) == 1)}.")
+    sentences += [*_tests(lines, effects), _two_means(lines, effects)]
     if (lines["note"] == "separated").any():
-        sentences.append("Some of its estimates are not finite.")
+        sentences.append("some of its estimates are not finite.")
     if _is_thin(lines):
-        sentences.append("Levels that occur in fewer than three groups are not quoted.")
+        sentences.append("levels that occur in fewer than three groups are not quoted.")
     failed = effects.checks[effects.checks["failed"] & (effects.checks["variable"] == name)]
-    if len(failed):
-        sentences.append(
-            f"It fails the check of {series(TITLES[c].lower() for c in failed['check'])}."
-        )
-    return wording.prose(f"{effects.sample.label(name)}.", *sentences)
+    if checks := series(TITLES[check].lower() for check in failed["check"]):
+        sentences.append(f"it fails the check of {checks}.")
+    first, *rest = [*filter(None, sentences)] or ["its estimates are in the table."]
+    return wording.prose(f"{effects.sample.label(name)}: {first}", *map(wording.capital, rest))
 
 
 def _compared(lines: pd.DataFrame) -> str:
     """What all of a variable's contrasts share: a step, a pair of levels, or the reference."""
-    first = lines.iloc[0]
-    if first["kind"] == "slope":
+    if (first := lines.iloc[0])["kind"] == "slope":
         return f"for each rise of {first['value']:,.12g}"
     others = lines[~lines["reference"]].drop_duplicates("value")
-    against = f"against {_value(lines[lines['reference']].iloc[0]['value'])}"
-    return f"for {_value(others['value'].iloc[0])} {against}" if len(others) == 1 else against
+    against = f"against {_value(lines[lines['reference']].iloc[0])}"
+    return f"for {_value(others.iloc[0])} {against}" if len(others) == 1 else against
 
 
-def _figures(lines: pd.DataFrame, effects: EffectFindings) -> str:
-    """``was 2.8 (95% CI 1.3 to 6.3)``, for each contrast or for the least and greatest."""
-    rows, names_values = _quotable(lines), lines["value"][~lines["reference"]].nunique() > 1
-    if rows["kind"].iloc[0] == "points" and len(rows) > 2 and not rows["within"].iloc[0]:
-        rows = rows.iloc[[0, -1]]
-    is_range = len(rows) > MOST_QUOTED
-    if is_range:
+def _estimates(lines: pd.DataFrame, effects: EffectFindings, is_whole: bool) -> str:
+    """Each contrast with its interval; of a curve, the ends; of many, the least and greatest."""
+    rows, kind = _quotable(lines), lines["kind"].iloc[0]
+    contrasts = lines[~lines["reference"]]
+    # The cases without a value of a number are no point on its line.
+    if (rows["kind"] == kind).any():
+        rows, contrasts = rows[rows["kind"] == kind], contrasts[contrasts["kind"] == kind]
+    if kind == "points":
+        rows = rows[rows["value"].isin(rows["value"].iloc[[0, -1]])]
+    if is_range := len(rows) > MOST_QUOTED:
         rows = rows.sort_values("estimate", kind="stable").iloc[[0, -1]]
-    texts: list[str] = []
+    has_values, texts = contrasts["value"].nunique() > 1, list[str]()
     for row in rows.to_dict("records"):
         lead = "" if texts else f"{wording.interval(effects.level)} "
-        which = f"{'at' if row['kind'] == 'points' else 'for'} {_value(row['value'])}"
         figure = with_span(row, effects.scale.format(row), lead)
-        texts.append(wording.prose(figure, which * names_values, _where(row, effects)))
-    return f"ranged from {' to '.join(texts)}" if is_range else f"was {series(texts)}"
+        if is_whole and _is_single(lines) and pd.notna(row["p_value"]):
+            figure = aside(figure, p_is(row["p_value"]))
+        which = f"{'at' if kind == 'points' else 'for'} {_value(row)}"
+        texts.append(wording.prose(figure, which * has_values, _where(row, effects)))
+    figures = f"ranged from {' to '.join(texts)}" if is_range else f"was {series(texts)}"
+    noun, compared = f"the {effects.adjusted}{effects.scale.noun}", _compared(lines)
+    return f"{compared}, {noun} {figures}" if has_values else f"{noun} {compared} {figures}"
+
+
+def _is_single(lines: pd.DataFrame) -> bool:
+    return bool((~lines["reference"]).sum() == 1)
 
 
 def _where(row: Mapping[Any, Any], effects: EffectFindings) -> str:
-    parts = [f"{effects.sample.label(name)} is {_value(value)}" for name, value in row["within"]]
+    parts = []
+    for name, value in row["within"]:
+        shown = _value({"value": value, "kind": effects.kinds[name]})
+        parts.append(f"{effects.sample.label(name)} is {shown}")
     return f"where {' and '.join(parts)}" if parts else ""
 
 
-def _value(value: object) -> str:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return f"{value:.12g}" if is_number else quoted(value)
+def _value(row: Any) -> str:
+    """A level in quotes, so that a code is not read as a figure; a number's value bare."""
+    is_number = row["kind"] != "levels" and not isinstance(row["value"], str)
+    return f"{row['value']:.12g}" if is_number else quoted(row["value"])
 
 
-def _tests(lines: pd.DataFrame, effects: EffectFindings) -> str:
-    """The test of the variable as a whole, and of each of its interactions."""
-    name, p_term = lines["variable"].iloc[0], lines["p_term"].iloc[0]
+def _tests(lines: pd.DataFrame, effects: EffectFindings) -> Iterator[str]:
+    """The test of the variable as a whole, and of each interaction that it leads."""
+    name, p_term, alpha = lines["variable"].iloc[0], lines["p_term"].iloc[0], 1 - effects.level
     if _is_thin(lines):
-        return ""
-    sentences, alpha = [], 1 - effects.level
-    if pd.notna(p_term):
-        evidence = "evidence" if p_term < alpha else "no clear evidence"
-        overall = "overall " * bool((~lines["reference"]).sum() > 1)
-        sentences.append(f"There was {evidence} of an association ({overall}{p_is(p_term)}).")
+        return
+    if p_term >= alpha:
+        overall = f" (overall {p_is(p_term)})" * (not _is_single(lines))
+        yield f"there was no clear evidence of an association{overall}."
+    elif p_term < alpha and not _is_single(lines):
+        yield f"overall, {p_is(p_term)}."
     for names, p_value in effects.interactions.items():
         if name == names[0] and pd.notna(p_value):
             others = series(map(effects.sample.label, names[1:]))
-            differs = "differed" if p_value < alpha else "did not clearly differ"
-            sentences.append(f"It {differs} with {others} (interaction {p_is(p_value)}).")
-    return wording.prose(*sentences)
+            varies = "varied" if p_value < alpha else "did not clearly vary"
+            yield f"the association {varies} with {aside(others, f'interaction {p_is(p_value)}')}."
 
 
 def _two_means(lines: pd.DataFrame, effects: EffectFindings) -> str:
     """``44% against 24%``, for a variable of two levels."""
     table = effects.means.get(lines["variable"].iloc[0])
-    if table is None or len(table) != 2 or len(lines) != 2 or not effects.adjusted:
+    if table is None or len(table) != 2 or len(lines) != 2 or table.iloc[:, 0].hasnans:
         return ""
-    number, is_reference = mean_format(table), table.index == table.attrs["reference"]
-    one, other = (number(table.iloc[:, 0][side].iloc[0]) for side in (~is_reference, is_reference))
+    reference, other = map(mean_format(table), table.iloc[:, 0])
     what = effects.quantity if effects.is_rate else effects.mean_name
-    return (
-        f"The adjusted {what} was {one} against {other}." if table.iloc[:, 0].notna().all() else ""
-    )
+    return f"the {effects.adjusted}{what} was {other} against {reference}."

@@ -6,10 +6,11 @@ from functools import partial
 
 import pandas as pd
 
+from mushstat.inference.regression_table import describe_level
 from mushstat.inference.sampling import describe_covariance
 from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Table
-from mushstat.report.effect_findings import SPAN, EffectFindings
+from mushstat.report.effect_findings import SPAN, EffectFindings, by_class
 from mushstat.report.plots import row_plots
 from mushstat.report.regression_table import as_text, lay_out_regression
 from mushstat.report.sections.coefficients import MOST_DRAWN, MOST_TABULATED, extent, leading
@@ -43,15 +44,44 @@ def _reading(effects: EffectFindings) -> Iterator[str]:
             "set against the median."
         )
     if effects.interactions:
-        yield "A variable that interacts is shown within each level of its partner."
+        yield "A variable that interacts is shown at stated levels or values of its partner."
+
+
+def _names(effects: EffectFindings, table: pd.DataFrame) -> pd.DataFrame:
+    """Each line's heading, as ``variable``, and its ``level``. A subgroup has its own heading."""
+    names, label = [], effects.sample.label
+    for row in table.to_dict("records"):
+        heading, within = label(row["variable"]), tuple((label(n), v) for n, v in row["within"])
+        if within and effects.kinds[row["variable"]] != "slope":
+            heading, within = f"{heading}, where {describe_level('levels', '', within)}", ()
+        elif within and row["kind"] == "slope":
+            heading += f", per {row['value']:.12g}"
+            row["value"] = 1
+        names.append((heading, describe_level(row["kind"], row["value"], within) or "per 1"))
+    return pd.DataFrame(names, table.index, ["variable", "level"])
 
 
 def as_shown(effects: EffectFindings, table: pd.DataFrame) -> pd.DataFrame:
-    """As text, with a step of 1 spelt out."""
-    text = as_text(table, effects.study.blueprint.all_labels)
-    frame = text.index.to_frame(index=False)
-    frame.loc[frame["level"] == "", "level"] = "per 1"
-    return text.set_axis(pd.MultiIndex.from_frame(frame))
+    """`as_text`, with what holds for a whole variable moved to a line for its heading."""
+    text, names, lines = as_text(table, {}), _names(effects, table), []
+    rows = zip(table.to_dict("records"), text.to_dict("records"), names.to_numpy(), strict=True)
+    n_contrasts = effects.lines[~effects.lines["reference"]]["variable"].value_counts()
+    for row, cells, (heading, level) in rows:
+        keys = {"class": row.get("class"), "variable": heading}
+        counts = [name for name in ("n", "events") if name in cells]
+        shared = ["p_term", *(counts if row["kind"] == "points" else [])]
+        is_placed = any(effects.kinds[name] != "levels" for name, _ in row["within"])
+        if is_placed or (row["within"] and row["kind"] == "points"):
+            cells |= dict.fromkeys(counts, "")  # No cases belong to a point on a line.
+        if n_contrasts.get(row["variable"]) == 1:
+            cells["p_term"] = ""
+        if not lines or any(lines[-1][key] != value for key, value in keys.items()):
+            lines.append(keys | {"level": ""} | {name: cells.pop(name) for name in shared})
+        lines.append(keys | {"level": level} | cells)
+    frame = pd.DataFrame(lines, dtype=object).set_index(list(text.index.names))
+    frame = frame.reindex(columns=text.columns).fillna("")
+    frame.attrs = text.attrs
+    return frame
 
 
 def _table(effects: EffectFindings) -> Table:
@@ -59,8 +89,7 @@ def _table(effects: EffectFindings) -> Table:
     text = as_shown(effects, table)
     # One p-value a line is enough for a paper, and more would turn the page sideways.
     spare = ["crude_p_value", "crude_p_term", "p_interaction"]
-    contrasts = effects.lines[~effects.lines["reference"]]
-    spare += ["p_term"] * contrasts["variable"].is_unique
+    spare += ["p_term"] * (not text["p_term"].any())
     laid_out = lay_out_regression(text.drop(columns=spare, errors="ignore"), {})
     caption = f"{heading(effects)} for {effects.subject}.{extent(table, effects.table)}"
     tests = [
@@ -81,14 +110,12 @@ def _table(effects: EffectFindings) -> Table:
 
 def _forest_plots(effects: EffectFindings) -> Iterator[Picture]:
     """One for the model, or one for each class of a multinomial one."""
-    lines, scale = effects.lines, effects.scale
-    parts = dict(iter(lines.groupby("class", sort=False))) if "class" in lines else {None: lines}
+    lines, scale, parts = effects.lines, effects.scale, by_class(effects.lines)
     for label, own in parts.items() if len(parts) <= MOST_PLOTS else ():
         shown = leading(own, effects.ranked, MOST_DRAWN)
         if shown["conf_low"].isna().all():
             continue
-        names = as_shown(effects, shown).index.to_frame(index=False)[["variable", "level"]]
-        rows = names.join(shown[[*SPAN, "reference"]].reset_index(drop=True))
+        rows = _names(effects, shown).join(shown[[*SPAN, "reference"]])
         subject = effects.subject
         if label is not None:
             subject = f"{quoted(label)} against {quoted(lines.attrs['baseline'])}"

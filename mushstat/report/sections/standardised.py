@@ -37,9 +37,7 @@ def curves(effects: EffectFindings) -> list[Block]:
     )
     if not pictures:
         return []
-    text = f"The figures show the {effects.adjusted}{effects.quantity} that the model predicts."
-    if len(pictures) == 1:
-        text = text.replace("figures show", "figure shows", 1)
+    text = _meaning(effects)
     if len(pictures) > MOST_FIGURES:
         text += f" The first {MOST_FIGURES} are drawn."
     return [Paragraph(text), Gallery(pictures[:MOST_FIGURES])]
@@ -59,15 +57,12 @@ def _pictures(effects: EffectFindings, names: tuple[str, ...]) -> Iterator[Pictu
     table = effects.standardised(name, None, tuple(by), effect_plots.CURVE_STEPS)
     parts = {effects.quantity: table}
     if by and sample.outcome.width > 2:
-        of = f"{effects.mean_name} of {sample.shown.name}\xa0=\xa0"
-        parts = {of + quoted(label): table.xs(label) for label in table.index.unique(0)}
+        parts = {f"probability of {quoted(c)}": table.xs(c) for c in table.index.unique(0)}
     for quantity, part in parts.items():
         text = capital(f"{effects.adjusted}{quantity} by {series(map(sample.label, (name, *by)))}")
         caption = f"{text}, with {wording.interval(effects.level)}."
         if pd.notna(p_value := effects.interactions.get(names)):
             caption += f" Test of interaction: {wording.p_is(p_value)}."
-        if any(effects.kinds[each] == "levels" for each in by):
-            caption += " Each subgroup is averaged over its own cases."
         if part.iloc[:, 0].notna().any():
             draw = partial(effect_plots.effects, part, sample, quantity=capital(quantity))
             yield Picture(caption, f"{text}.", draw)
@@ -83,14 +78,16 @@ def means(effects: EffectFindings) -> list[Block]:
     """A table of the standardised risk or mean at each level."""
     if effects.sample.outcome.width > MOST_CLASSES or not effects.means:
         return []
-    text = (
-        f"Each {effects.mean_name} is the one that the model predicts for these cases if all had "
-        "that value"
-        + ", and their other variables stayed as they are" * bool(effects.adjusted)
-        + "."
-    )
     lay_out = _by_class if effects.sample.outcome.width > 2 else _against_reference
-    return [Paragraph(text), lay_out(effects)]
+    return [Paragraph(_meaning(effects)), lay_out(effects)]
+
+
+def _meaning(effects: EffectFindings) -> str:
+    others = ", and their other variables stayed as they are" * bool(effects.adjusted)
+    return (
+        f"Each {effects.mean_name} is the one that the model predicts for these cases if all had "
+        f"the value shown{others}."
+    )
 
 
 def mean_format(table: pd.DataFrame) -> Format:

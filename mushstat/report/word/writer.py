@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from itertools import pairwise
 
 from docx.enum.section import WD_ORIENTATION
 from docx.enum.text import WD_ALIGN_PARAGRAPH
@@ -33,6 +34,8 @@ _POINTS_PER_INCH = 72
 _FIGURE_SCALE = 0.85
 # The height of the text on an upright page, less room for a heading and a caption.
 _TALLEST = SIDEWAYS - 120
+# The most characters of a paragraph that stays with the table or figure after it.
+_LEAD_IN = 400
 
 
 def render(document: Document) -> bytes:
@@ -63,12 +66,12 @@ class _Writer:
 
     def _add_under(self, title: str, blocks: Sequence[Block], depth: int) -> None:
         self._headings.append((title, f"Heading {depth}"))
-        for block in filled(blocks):
+        for block, following in pairwise([*filled(blocks), None]):
             match block:
                 case Subsection():
                     self._add_under(block.title, block.blocks, depth + 1)
                 case Paragraph():
-                    self._paragraph(block.text)
+                    self._add_text(block.text, following)
                 case Bullets():
                     for item in block.items:
                         self._paragraph(item, "List Bullet")
@@ -79,6 +82,12 @@ class _Writer:
                 case Gallery():
                     for picture in block.pictures:
                         self._add_picture(picture)
+
+    def _add_text(self, text: str, following: Block | None) -> None:
+        paragraph = self._paragraph(text)
+        # A heading and a sentence or two should not be a page's last lines.
+        if isinstance(following, Table | Gallery) and len(text) < _LEAD_IN:
+            paragraph.paragraph_format.keep_with_next = True
 
     def _add_facts(self, facts: Facts) -> None:
         for name, value in facts.pairs:
