@@ -192,6 +192,12 @@ def _on_models(findings: Findings) -> Iterator[Caveat]:
                 yield _for_a_reader(findings, caution, tuned.method.name)
     if missing := missing_values_caution(findings.study):
         yield Caveat("missing values", missing.message)
+    if regression and regression.method == "firth" and findings.study.covariance == "model":
+        yield Caveat(
+            "rough Wald intervals",
+            "Firth's estimates are finite in sparse data, but their Wald intervals and tests are "
+            "rough there. Intervals from the profile of the penalised likelihood are better.",
+        )
     if findings.regression and findings.regression.few_groups:
         yield Caveat("levels in few groups", findings.regression.few_groups)
 

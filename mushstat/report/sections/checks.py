@@ -95,7 +95,7 @@ def _table(effects: EffectFindings) -> Table:
     note = wording.prose(
         described(table),
         table.attrs.get("basis", ""),
-        "A check of several variables fails by Holm's rule; the p-values are unadjusted."
+        "The result allows for the number of variables (Holm); the p-values do not."
         * bool(table["check"].duplicated().any()),
         f"{len(table) - len(shown):,} more checks did not fail." * (len(shown) < len(table)),
     )
