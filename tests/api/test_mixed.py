@@ -366,7 +366,7 @@ def test_the_report_tells_of_the_groups(sleep, bacteria):
     ("formula", "data", "options", "expected"),
     [
         ("Yield ~ (1 | Batch)", public("lme4", "Dyestuff2"), {}, "estimated as 0"),
-        ("Reaction ~ (Days || Subject)", SLEEP, {}, "has no predictors"),
+        ("Reaction ~ (Days || Subject)", SLEEP, {}, "with no predictors"),
         (SLOPES, SLEEP, {"cv": 3}, "new cases of known groups"),
     ],
 )

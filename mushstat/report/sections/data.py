@@ -142,13 +142,16 @@ def _distribution(sample: Sample) -> Picture:
     return Picture(f"The distribution of {name} in the training cases.", alt, draw)
 
 
-def _accounting(findings: Findings, sample: Sample) -> str:
-    scored, used = findings.performance, counted(sample.n_cases, sample.unit)
-    n_left_out = sum(exclusion.n_cases for exclusion in sample.blueprint.exclusions)
+def _used(sample: Sample) -> str:
+    used = counted(sample.n_cases, sample.unit)
     if (rows := sample.table.binomial_rows) is not None:
-        used += f" from {counted(int(rows.count.sum()), 'row')}"
-    elif n_left_out:
-        used += f" of the {sample.n_cases + n_left_out:,} in the data"
+        return f"{used} from {counted(int(rows.count.sum()), 'row')}"
+    n_left_out = sum(exclusion.n_cases for exclusion in sample.blueprint.exclusions)
+    return used + f" of the {sample.n_cases + n_left_out:,} in the data" * bool(n_left_out)
+
+
+def _accounting(findings: Findings, sample: Sample) -> str:
+    scored, used = findings.performance, _used(sample)
     sentences = [f"The analysis used {used}."]
     if not findings.is_effect_study:
         sentences = [f"The analysis used {used} for fitting.", sample.balance()]
