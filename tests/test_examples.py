@@ -18,6 +18,7 @@ STUDIES = {
     "neural_network": ("Reproduced, over five splits", ["neural_network.png"]),
     "k_means": ("Reproduced: [3, 6, 2]", ["k_means.png"]),
     "mixed_model": ("district urban[T.urban]", ["mixed_model.docx"]),
+    "survey": ("Importance of religion", ["survey.docx"]),
 }
 
 
