@@ -34,7 +34,7 @@ def label_variables(variables: Iterable[Variable], labels: Mapping[str, str]) ->
 
 def spell(expression: str, labels: Mapping[str, str]) -> str:
     """An expression with labels for its columns, and with squares and cubes raised."""
-    tokens, pieces, end = tokenize(expression), [], 0
+    tokens, pieces, end = tokenize(expression), list[str](), 0
     for token in tokens:
         gap, text, end = expression[end : token.start], token.text, token.end
         if token.kind in ("word", "backticks") and not _CALLED.match(expression, end):

@@ -89,7 +89,7 @@ class EffectFindings:
         units |= read_units(self.grid, self.per)
         table = regression_table(self.study, tuned, crude, units, self.level)
         if self.sample.logged:
-            figures = [name for name in table if str(name).removeprefix("crude_") in SPAN]
+            figures = [name for name in map(str, table) if name.removeprefix("crude_") in SPAN]
             with np.errstate(over="ignore"):
                 table[figures] = np.exp(table[figures].astype(float))
             table.attrs.update(measure=GEOMETRIC.noun, is_ratio=True)
@@ -152,7 +152,7 @@ class EffectFindings:
         table = self.study.population
         events, exposure = table.cases.count @ table.cases.y, table.sizes @ self._exposure
         copies = table.n_cases / self.sample.n_cases  # Each imputation has them all.
-        return events / copies, exposure / copies
+        return float(events / copies), float(exposure / copies)
 
     @cached_property
     def rate_unit(self) -> float:

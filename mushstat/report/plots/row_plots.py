@@ -109,7 +109,7 @@ def is_off_scale(estimates: pd.Series, scale: Scale) -> pd.Series:
 @styled
 def by_level(table: pd.DataFrame, outcome: Outcome, what: str, target: Target = None) -> Axes:
     """A `level_table` of `what`: each share or mean with its interval, or the classes' shares."""
-    rows = _grouped_rows(*(table.index.get_level_values(part) for part in (0, 1)))
+    rows = _grouped_rows(table.index.get_level_values(0), table.index.get_level_values(1))
     if outcome.width > 2:
         return _class_shares(table, rows, target)
     ax = _row_axes(target, rows, margin=0.8)

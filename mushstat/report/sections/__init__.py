@@ -1,11 +1,9 @@
 """The report's sections by name, and which of them each kind of report has."""
 
 import datetime
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
-
-from pandas.api.types import is_list_like
 
 from mushstat.errors import (
     MushstatError,
@@ -134,7 +132,7 @@ def _section(findings: Findings, name: str) -> Section:
 
 
 def _check_names(names: object) -> list[str]:
-    asked = list(names) if is_list_like(names) else [names]
+    asked = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     strays = [name for name in asked if not (isinstance(name, str) and name in SECTIONS)]
     if strays or not asked:
         hint = did_you_mean(strays[0], SECTIONS) if strays else ""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -63,7 +64,7 @@ def _names(effects: EffectFindings, table: pd.DataFrame) -> pd.DataFrame:
 
 def as_shown(effects: EffectFindings, table: pd.DataFrame) -> pd.DataFrame:
     """`as_text`, with what holds for a whole variable moved to a line for its heading."""
-    text, names, lines = as_text(table, {}), _names(effects, table), []
+    text, names, lines = as_text(table, {}), _names(effects, table), list[dict[Any, Any]]()
     rows = zip(table.to_dict("records"), text.to_dict("records"), names.to_numpy(), strict=True)
     n_contrasts = effects.lines[~effects.lines["reference"]]["variable"].value_counts()
     for row, cells, (heading, level) in rows:

@@ -3,11 +3,20 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import islice
+from math import prod
 from typing import Any
 
 import pandas as pd
 
-from mushstat.formatting import UNDEFINED, Format, estimate_format, fixed, percent, with_span
+from mushstat.formatting import (
+    UNDEFINED,
+    Format,
+    estimate_format,
+    fixed,
+    percent,
+    ratio_format,
+    with_span,
+)
 from mushstat.inference.values import stratum_values
 from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
@@ -47,17 +56,14 @@ def _pictures(effects: EffectFindings, names: tuple[str, ...]) -> Iterator[Pictu
     """Along a number if there is one, with a series for each level of the other variables."""
     sample = effects.sample
     name, *by = sorted(names, key=lambda each: effects.kinds[each] == "levels")
-    sizes = pd.Series([len(stratum_values(effects.grid, each).values) for each in (name, *by)])
-    if (
-        sizes[0] > MOST_LEVELS
-        or sizes[1:].prod() > MOST_SERIES
-        or sample.outcome.width > MOST_CLASSES
-    ):
+    n_values, *sizes = (len(stratum_values(effects.grid, each).values) for each in (name, *by))
+    if n_values > MOST_LEVELS or prod(sizes) > MOST_SERIES or sample.outcome.width > MOST_CLASSES:
         return
     table = effects.standardised(name, None, tuple(by), effect_plots.CURVE_STEPS)
     parts = {effects.quantity: table}
     if by and sample.outcome.width > 2:
-        parts = {f"probability of {quoted(c)}": table.xs(c) for c in table.index.unique(0)}
+        classes = table.groupby(level=0, sort=False)
+        parts = {f"probability of {quoted(label)}": own.droplevel(0) for label, own in classes}
     for quantity, part in parts.items():
         text = capital(f"{effects.adjusted}{quantity} by {series(map(sample.label, (name, *by)))}")
         caption = f"{text}, with {wording.interval(effects.level)}."
@@ -144,9 +150,7 @@ def _mean(row: pd.Series, number: Format) -> str:
 def _comparison(row: pd.Series, name: str, of_means: Format) -> str:
     figures = dict(zip(SPAN, row[[name, f"{name}_low", f"{name}_high"]], strict=True))
     if name == "ratio":
-        return _cell(
-            figures, estimate_format(*row[[name, f"{name}_low", f"{name}_high"]].tolist()[:3], True)
-        )
+        return _cell(figures, ratio_format(figures))
     return _cell(figures, (lambda share: fixed(100 * share, 1)) if "risk" in row else of_means)
 
 
