@@ -48,7 +48,8 @@ class DescriptiveVerbs(Verbs):
         It is `mushstat.associations` on those cases: the predictors are as the formula gives
         them, before any missing value is filled. It describes the sample, with no sampling weights.
         """
-        table = self._study.table
+        imputations = self._study.imputations
+        table = imputations.observed_cases() if imputations else self._study.table
         frame = self._study.blueprint.model_frame(table)
         matrix = association_table(frame, table.cases.count, measure, bias_correction)
         matrix.attrs["positive"] = table.outcome.event

@@ -158,7 +158,7 @@ def _associations(findings: Findings, ax: Target, measure: str = "theils_u") -> 
 
 
 def _distribution(findings: Findings, ax: Target) -> Axes:
-    sample, cases = findings.sample, findings.study.table.cases
+    sample, cases = findings.sample, findings.sample.table.cases
     if sample.outcome.kind == "classes":
         axes = row_plots.class_sizes(
             sample.class_shares if sample.is_weighted else sample.class_sizes, ax

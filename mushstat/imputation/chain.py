@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from mushstat.arrays import Floats, Ints
+from mushstat.arrays import Bools, Floats, Ints
 from mushstat.data.columns import where_missing
 from mushstat.errors import MushstatError
 from mushstat.families.categorical import Cumulative
@@ -42,6 +42,8 @@ BATCH_VALUES = 2**20
 # A chain runs until this share of its start is left, or for the most sweeps.
 MEMORY = 0.01
 LEAST_SWEEPS, MOST_SWEEPS = 5, 40
+# With this many complete rows for each column, aliasing among them is no accident.
+ROWS_TO_TELL = 3
 
 
 class Chain:
@@ -67,27 +69,41 @@ class Chain:
             others = (t for t in shared if not any(target.name in block.reads for block in t))
             target.learn(design.matrix, design.columns_of(others), data.clusterings)
         columns = design.columns_of([*terms.analysed, *terms.informing, *terms.modifying])
-        self.columns = columns[independent_columns(design.matrix[columns][:, data.is_labelled])]
         self.design, self.offsets = design, design.columns_of(terms.offsets)[1:]
-        self._check_informed(terms.analysed)
+        self.columns = self._spanning(columns, data.is_labelled)
+        self._check_estimable(terms.analysed)
         self.model = _response_model(data, self.sample())
 
-    def _check_informed(self, analysed: list[Product]) -> None:
-        """Refuse a term that only cases without a response have: its effect would be made up."""
-        data, columns = self.data, self.design.columns_of(analysed)
-        if data.is_labelled.all() or np.isin(columns, self.columns).all():
-            return
+    def _check_estimable(self, analysed: list[Product]) -> None:
+        """Refuse a term whose effect only imputed values could show: it would be made up."""
+        data, design, layout = self.data, self.design, self.data.blueprint.layout
         inputs = (column for name, column in data.columns.items() if name in data.blueprint.inputs)
-        rows = data.is_labelled | ~np.any([where_missing(column) for column in inputs], axis=0)
-        needed = columns[independent_columns(self.design.matrix[columns][:, rows])]
-        unknown = np.setdiff1d(needed, self.columns)
-        for term, sources in zip(analysed, data.blueprint.layout.terms, strict=True):
-            if np.isin(self.design.columns_of([term]), unknown).any():
-                name = ":".join(data.blueprint.layout.columns[source].name for source in sources)
+        has_gap = np.any([np.zeros(len(data.y), bool), *map(where_missing, inputs)], axis=0)
+        columns = design.columns_of(analysed)
+        unlabelled = np.setdiff1d(
+            self._spanning(columns, data.is_labelled | ~has_gap), self.columns
+        )
+        implied = columns[:0]
+        if np.sum(~has_gap) >= ROWS_TO_TELL * len(columns):
+            implied = np.setdiff1d(self.columns, self._spanning(columns, ~has_gap))
+        for term, sources in zip(analysed, layout.terms, strict=True):
+            name, own = ":".join(layout.columns[s].name for s in sources), design.columns_of([term])
+            if np.isin(own, unlabelled).any():
                 raise MushstatError(
                     f"The response is missing in every case of some level of {name!r}, so nothing "
                     "can be imputed for that level. Merge it with another, or drop its rows."
                 )
+            # A term that is aliased on its own only has a level that no complete case has.
+            is_implied = len(term) == 1 and np.isin(own, implied).any()
+            if is_implied and len(self._spanning(own, ~has_gap)) == len(own):
+                raise MushstatError(
+                    f"Wherever they are all observed, earlier terms determine {name!r}, and "
+                    "imputing them one by one would break that tie. Leave it out."
+                )
+
+    def _spanning(self, columns: Ints, rows: Bools) -> Ints:
+        """Those of the matrix's columns that earlier ones do not span in these rows."""
+        return np.asarray(columns[independent_columns(self.design.matrix[columns][:, rows])])
 
     @property
     def n_sweeps(self) -> int:

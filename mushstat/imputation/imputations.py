@@ -9,18 +9,21 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Array, Bools, Ints
-from mushstat.data.columns import Columns, take_rows, where_missing
+from mushstat.data.columns import Columns, is_factor, take_rows, where_missing
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import CaseTable
 from mushstat.design.notes import Note, counts_of
 from mushstat.design.tabulating import MergedRows
 from mushstat.design.training import tabulate_rows
-from mushstat.errors import MushstatError, listing
+from mushstat.errors import MushstatError, listing, warn
 from mushstat.formula.expressions import Interpreter
 from mushstat.imputation.design import as_column, values_of
 
 LEAST_IMPUTATIONS = 20
 MOST_INCOMPLETE = 2_000_000
+MOST_MISSING = 0.9
+# An auxiliary factor with more than a few levels needs this many cases for each.
+FEW_LEVELS, CASES_PER_LEVEL = 10, 5
 
 # By column, the values drawn for its missing cells, in the order of the lines.
 Draws = dict[str, Array]
@@ -175,11 +178,7 @@ def prepare(blueprint: Blueprint, rows: MergedRows, auxiliary: tuple[str, ...]) 
     assert response is not None
     auxiliary = tuple(c for c in auxiliary if c not in (*blueprint.inputs, *response.columns))
     gaps = Imputations(blueprint, rows, auxiliary).gaps
-    if empty := [name for name, values in rows.columns.items() if where_missing(values).all()]:
-        raise MushstatError(
-            f"No case has a value of {listing(empty)}, so there is nothing to impute it from. "
-            "Leave it out."
-        )
+    _check_columns(rows, gaps, auxiliary)
     incomplete = _any(gaps.values(), len(rows.cases))
     if (n_cases := int(rows.cases.count[incomplete].sum())) > MOST_INCOMPLETE:
         raise MushstatError(
@@ -187,3 +186,27 @@ def prepare(blueprint: Blueprint, rows: MergedRows, auxiliary: tuple[str, ...]) 
             f"{MOST_INCOMPLETE:,}. Fit a sample, or use na_action='omit'."
         )
     return Imputations(blueprint, rows.single_cases(incomplete), auxiliary)
+
+
+def _check_columns(rows: MergedRows, gaps: dict[str, Bools], auxiliary: tuple[str, ...]) -> None:
+    count = rows.cases.count
+    if empty := [name for name, values in rows.columns.items() if where_missing(values).all()]:
+        raise MushstatError(
+            f"No case has a value of {listing(empty)}, so there is nothing to impute it from. "
+            "Leave it out."
+        )
+    for name in (name for name in auxiliary if is_factor(rows.columns[name])):
+        n_levels = rows.columns[name].nunique()
+        if n_levels > max(FEW_LEVELS, count.sum() / CASES_PER_LEVEL):
+            raise MushstatError(
+                f"The auxiliary column {name!r} has {n_levels:,} levels in {count.sum():,} cases, "
+                "too many to learn from. Leave it out, or if it names groups, give it as groups=."
+            )
+    if sparse := [
+        n for n, where in gaps.items() if count[where].sum() > MOST_MISSING * count.sum()
+    ]:
+        warn(
+            f"Over {MOST_MISSING:.0%} of the values of {listing(sparse)} are missing. Imputations "
+            "then settle too slowly to be trusted, and intervals may be too narrow. Leave such "
+            "columns out, or use na_action='omit'."
+        )

@@ -96,7 +96,7 @@ class Support:
     @cached_property
     def pool(self) -> Ints:
         """Numbers the candidates inside the range. Those outside share the nearest one's number."""
-        return np.maximum(np.cumsum(self.side == 0) - 1, 0)
+        return np.asarray(np.maximum(np.cumsum(self.side == 0) - 1, 0))
 
     @cached_property
     def pool_starts(self) -> Ints:

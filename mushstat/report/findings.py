@@ -255,7 +255,7 @@ class Findings:
     def strengths(self) -> pd.Series:
         """Each predictor's adjusted R squared with the response, where defined, greatest first."""
         predictors = self.sample.frame.drop(columns=self.sample.outcome.name)
-        return explained_shares(predictors, Responses.of(self.study.table))
+        return explained_shares(predictors, Responses.of(self.sample.table))
 
     @property
     def needed(self) -> list[str]:

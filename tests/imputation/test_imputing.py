@@ -245,6 +245,17 @@ def test_rare_levels_and_separation_in_an_imputation_model_are_silent():
     assert (drawn["g"].astype(str) == drawn["twin"].astype(str)).mean() > 0.85
 
 
+def test_a_column_that_is_nearly_all_missing_is_named():
+    with pytest.warns(ms.MushstatWarning, match="Over 90% of the values of 'x'"):
+        ms.lm("y ~ x", holed(cohort(), "x", share=0.95), na_action=ms.multiple(2))
+
+
+def test_a_level_that_only_incomplete_cases_have_is_estimated():
+    data = holed(cohort(), "x")
+    data["g"] = data["g"].mask(data["x"].isna() & (data["w"] == 1), "Rare")
+    assert np.isfinite(ms.lm("y ~ g + x", data, na_action=FEW).tidy()["std_error"]).all()
+
+
 def test_a_tiny_table_is_imputed():
     table = ms.lm("y ~ x + g", holed(cohort(15), "y", "x", "g"), na_action=FEW).tidy()
     assert np.isfinite(table["std_error"]).all()
@@ -277,6 +288,13 @@ def rare_without_response(data):
         ("y ~ x", None, {"cv": 10}, "no case could be held out"),
         ("y ~ x", None, {"na_action": ms.multiple(2, "incme")}, "income"),
         ("y ~ x + z", lambda d: d.assign(z=np.nan), {}, "No case has a value of 'z'"),
+        (
+            "y ~ x",
+            lambda d: d.assign(k=d.index.map("p{}".format)),
+            {"na_action": ms.multiple(2, "k")},
+            "'k' has 300 levels",
+        ),
+        ("y ~ x + z + total", lambda d: d.assign(total=d["x"] + d["z"]), {}, "determine 'total'"),
         ("I(y - x) ~ x", None, {}, "'x' has missing values and is on both sides"),
         ("y ~ x + g", rare_without_response, {}, "some level of 'g'"),
         ("y ~ x + factor(debt) * factor(site)", None, {}, "limits are 500 columns"),

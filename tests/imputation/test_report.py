@@ -68,6 +68,14 @@ def test_every_kind_of_model_is_reported(formula, options):
     assert "Rubin" in fit.summary()
 
 
+def test_a_test_set_is_reported_and_associations_rest_on_observed_values():
+    data = holed(cohort(), "x", "g", "ill")
+    fit = ms.glm("ill ~ x + g", data, na_action=FEW)
+    assert {"Missing values", "Performance"} <= sections(fit, cohort(200, seed=9)).keys()
+    observed = ms.glm("ill ~ x + g", data, na_action="keep").associations()
+    assert np.allclose(fit.associations(), observed)
+
+
 def test_it_is_written_where_no_case_is_complete(tmp_path):
     data = cohort(100)
     half = np.arange(100) % 2 == 0
