@@ -1,31 +1,33 @@
 """The model matrix of the linear methods, kept sparse whatever its contrasts."""
 
-import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from mushstat.arrays import Array, Floats, Ints
+from mushstat.arrays import Floats, Ints
+from mushstat.design.blocks import (
+    Entries,
+    coded_as,
+    nonzeros,
+    plain_block,
+    side_by_side,
+    term_block,
+    to_sparse,
+)
 from mushstat.design.features import Column, Features, Layout, RandomLayout
 from mushstat.design.gram import BLOCK_VALUES, weighted_gram
+from mushstat.design.sizes import by_term, check_size, column_width
 from mushstat.errors import MushstatError
-from mushstat.formula.contrasts import Coded, Contrast
+from mushstat.formula.contrasts import Contrast
 
-MAX_WIDTH = 6_000
-# Contrasts other than Treatment fill a square of this side.
-MAX_DENSE_LEVELS = 1_000
-# The non-zeros that interactions may add; building each takes some 40 bytes.
-MAX_PRODUCTS = 200_000_000
 # Of one group in one random term. Their covariance has half of this squared in parameters.
 MAX_EFFECTS = 20
 # A number whose median is beyond this is centred in interactions too.
 FAR = 1e5
-_OTHER_METHODS = "use method=['tree', 'forest', 'knn'], which need no dummies"
 
 
 class MatrixColumn(NamedTuple):
@@ -207,7 +209,7 @@ def term_matrix(features: Features, all_levels: tuple[bool, ...]) -> ModelMatrix
 def term_places(layout: Layout) -> Iterator[tuple[tuple[bool, ...], slice]]:
     """For each term, its `needs_all_levels` and its columns in `model_matrix`."""
     full, stop = list(needs_all_levels(layout)), int(layout.intercept)
-    for all_levels, width in zip(full, _by_term(column_width, layout, full), strict=True):
+    for all_levels, width in zip(full, by_term(column_width, layout, full), strict=True):
         stop += width
         yield all_levels, slice(stop - width, stop)
 
@@ -230,30 +232,14 @@ def needs_all_levels(layout: Layout) -> Iterator[tuple[bool, ...]]:
         yield tuple(full)
 
 
-class _Block(NamedTuple):
-    """`width` columns, of which row i has ``value[i, j]`` in ``column[i, j]``."""
-
-    column: Ints
-    value: Floats
-    width: int
-
-
-class _Entries(NamedTuple):
-    """The non-zeros of part of a sparse matrix."""
-
-    row: Ints
-    column: Ints
-    value: Floats
-
-
 def _assemble(
     features: Features, full: list[tuple[bool, ...]], intercept: bool, *, centre: bool = False
 ) -> ModelMatrix:
     layout, n_rows = features.layout, features.n_rows
     check_size(layout, full, n_rows)
     columns = [INTERCEPT] * intercept
-    basis = [_nonzeros(_plain_block(np.ones((n_rows, 1))), 0)]
-    coding = [_nonzeros(_plain_block(np.ones((1, int(intercept)))), 0)]
+    basis = [plain_block(np.broadcast_to(1.0, (n_rows, 1)))]
+    coding = [nonzeros(plain_block(np.ones((1, int(intercept)))))]
     n_basis = 1
     for term, all_levels in zip(layout.terms, full, strict=True):
         named = _name_columns(layout, term, all_levels)
@@ -262,16 +248,16 @@ def _assemble(
             origin = layout.columns[far].origin
             pairs = zip(named, margins, strict=True)
             named = (own._replace(margin=margin.name, origin=origin) for own, margin in pairs)
-        block, to_columns = _term_block(features, term, all_levels, far)
-        basis.append(_nonzeros(block, n_basis))
+        block, to_columns = term_block(features, term, all_levels, far)
+        basis.append(block)
         # Row 0 of a term's coding is its value at the origin, which the column of ones carries.
         row = np.where(to_columns.row == 0, 0, to_columns.row + n_basis - 1)
-        coding.append(_Entries(row, to_columns.column + len(columns), to_columns.value))
+        coding.append(Entries(row, to_columns.column + len(columns), to_columns.value))
         columns += named
         n_basis += block.width
     return ModelMatrix(
-        _to_sparse(basis, (n_rows, n_basis)),
-        _uncentre(_to_sparse(coding, (n_basis, len(columns))), columns),
+        side_by_side(basis),
+        _uncentre(to_sparse(coding, (n_basis, len(columns))), columns),
         tuple(columns),
         layout,
         features.offset,
@@ -322,76 +308,6 @@ def _uncentre(centred: sparse.csr_array, columns: list[MatrixColumn]) -> sparse.
     return coding
 
 
-def _term_block(
-    features: Features, term: tuple[int, ...], full: tuple[bool, ...], far: int | None
-) -> tuple[_Block, _Entries]:
-    """A term's basis columns, and the coding from ``[1, those columns]`` to its own."""
-    columns = [features.layout.columns[source] for source in term]
-    values: list[Array] = [
-        features.values[source] - column.origin if source == far else features.values[source]
-        for source, column in zip(term, columns, strict=True)
-    ]
-    first = columns[0]
-    if len(term) == 1 and isinstance(first.coding, Contrast):
-        return _factor_block(values[0], int(first.origin), _coded(first.coding, full[0]))
-    if len(term) == 1 and first.coding is None:
-        coding = _Entries(np.arange(2), np.zeros(2, dtype=int), np.array([first.origin, 1.0]))
-        return _plain_block(values[0][:, None] - first.origin), coding
-    block = reduce(_interact, map(_expand, columns, values, full))
-    diagonal = np.arange(block.width)
-    return block, _Entries(diagonal + 1, diagonal, np.ones(block.width))
-
-
-def _factor_block(codes: Ints, origin: int, coded: Coded) -> tuple[_Block, _Entries]:
-    """A dummy for each level but the commonest, coded as that level's difference from it."""
-    others = np.delete(np.arange(len(coded.value)), origin)
-    index, value = codes - (codes > origin), (codes != origin).astype(float)
-    levels, origins = np.append(origin, others), np.full(len(others) + 1, origin)
-    taken_away = coded.value[origins] * (levels != origin)[:, None]
-    differences = _Block(
-        np.hstack([coded.column[levels], coded.column[origins]]),
-        np.hstack([coded.value[levels], -taken_away]),
-        len(coded.labels),
-    )
-    return _Block(index[:, None], value[:, None], len(others)), _nonzeros(differences, 0)
-
-
-def _expand(column: Column, values: Array, all_levels: bool) -> _Block:
-    if not isinstance(column.coding, Contrast):
-        return _plain_block(column.coding.expand(values) if column.coding else values[:, None])
-    coded = _coded(column.coding, all_levels)
-    return _Block(coded.column[values], coded.value[values], len(coded.labels))
-
-
-def _coded(contrast: Contrast, all_levels: bool) -> Coded:
-    return contrast.full if all_levels else contrast.reduced
-
-
-def _plain_block(values: Floats) -> _Block:
-    width = values.shape[1]
-    return _Block(np.broadcast_to(np.arange(width, dtype=np.int32), values.shape), values, width)
-
-
-def _interact(first: _Block, second: _Block) -> _Block:
-    """Every product of a column of each, the first varying fastest as in R."""
-    shape = (len(first.column), first.column.shape[1] * second.column.shape[1])
-    index = second.column[:, :, None] * first.width + first.column[:, None, :]
-    value = second.value[:, :, None] * first.value[:, None, :]
-    return _Block(index.reshape(shape), value.reshape(shape), first.width * second.width)
-
-
-def _nonzeros(block: _Block, first_column: int) -> _Entries:
-    kept = np.nonzero(block.value)
-    return _Entries(kept[0].astype(np.int32), block.column[kept] + first_column, block.value[kept])
-
-
-def _to_sparse(parts: list[_Entries], shape: tuple[int, int]) -> sparse.csr_array:
-    row, column, value = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    matrix = sparse.csr_array((value, (row.astype(np.int32), column.astype(np.int32))), shape=shape)
-    matrix.eliminate_zeros()  # Entries in one place are added up, and may cancel.
-    return matrix
-
-
 def _name_columns(
     layout: Layout, term: tuple[int, ...], full: tuple[bool, ...]
 ) -> Iterator[MatrixColumn]:
@@ -406,72 +322,8 @@ def _name_columns(
 def _suffixes(column: Column, all_levels: bool) -> list[tuple[str, str]]:
     """What each of a column's coefficients adds to its name, and the level that this names."""
     if isinstance(column.coding, Contrast):
-        coded = _coded(column.coding, all_levels)
+        coded = coded_as(column.coding, all_levels)
         return list(zip(coded.suffixes, coded.labels, strict=True))
     if column.coding:
         return [(f"[{position}]", str(position)) for position in range(column.coding.width)]
     return [("", "")]
-
-
-def check_size(layout: Layout, full: list[tuple[bool, ...]], n_rows: int) -> None:
-    """Refuse a matrix that is too large. `full` marks, by term, the factors with every dummy."""
-    _check_width(layout, full)
-    _check_contrasts(layout, full)
-    _check_products(layout, full, n_rows)
-
-
-def _check_width(layout: Layout, full: list[tuple[bool, ...]]) -> None:
-    widths = _by_term(column_width, layout, full)
-    if sum(widths) > MAX_WIDTH:
-        raise MushstatError(
-            f"The formula gives {sum(widths):,} columns, and linear methods take at most "
-            f"{MAX_WIDTH:,}. The widest term is {_largest(layout, widths)!r}, with "
-            f"{max(widths):,}. Drop terms or merge levels, or {_OTHER_METHODS}."
-        )
-
-
-def _check_contrasts(layout: Layout, full: list[tuple[bool, ...]]) -> None:
-    for term, all_levels in zip(layout.terms, full, strict=True):
-        for source, is_full in zip(term, all_levels, strict=True):
-            column = layout.columns[source]
-            if len(column.levels) > MAX_DENSE_LEVELS and not _is_dummies(column, is_full):
-                raise MushstatError(
-                    f"{column.name!r} has {len(column.levels):,} levels, and linear methods take "
-                    f"at most {MAX_DENSE_LEVELS:,} in an ordered factor or under contrasts other "
-                    f"than Treatment. Make it a number, merge levels, or {_OTHER_METHODS}."
-                )
-
-
-def _check_products(layout: Layout, full: list[tuple[bool, ...]], n_rows: int) -> None:
-    filled = _by_term(lambda c, f: 1 if _is_dummies(c, f) else column_width(c, f), layout, full)
-    per_row = [n * (len(term) > 1) for n, term in zip(filled, layout.terms, strict=True)]
-    if n_rows * sum(per_row) > MAX_PRODUCTS:
-        raise MushstatError(
-            f"Interactions such as {_largest(layout, per_row)!r} give {sum(per_row):,} numbers for "
-            f"each of {n_rows:,} distinct rows, and the limit is {MAX_PRODUCTS:,} in all. Give "
-            f"fewer interactions or fewer rows at a time, or {_OTHER_METHODS}."
-        )
-
-
-def _by_term(
-    size: Callable[[Column, bool], int], layout: Layout, full: list[tuple[bool, ...]]
-) -> list[int]:
-    return [
-        math.prod(size(layout.columns[s], f) for s, f in zip(term, all_levels, strict=True))
-        for term, all_levels in zip(layout.terms, full, strict=True)
-    ]
-
-
-def _largest(layout: Layout, sizes: list[int]) -> str:
-    return ":".join(layout.columns[s].name for s in layout.terms[sizes.index(max(sizes))])
-
-
-def _is_dummies(column: Column, all_levels: bool) -> bool:
-    return isinstance(column.coding, Contrast) and (all_levels or column.coding.name == "Treatment")
-
-
-def column_width(column: Column, all_levels: bool) -> int:
-    """How many columns of the model matrix it has as a term of its own."""
-    if isinstance(column.coding, Contrast):
-        return len(column.levels) - (not all_levels)
-    return column.coding.width if column.coding else 1

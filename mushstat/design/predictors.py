@@ -77,8 +77,9 @@ class Predictor:
             factor = to_factor(values)
             found = find_levels(levels_of(factor).tolist(), self.column.levels)
             lookup = np.append(found, stand_in)
-            unseen = (lookup < 0)[codes_of(factor)]
-            coded = np.where(lookup < 0, stand_in, lookup).astype(np.int32)[codes_of(factor)]
+            coded = lookup.astype(np.int32)[codes_of(factor)]
+            unseen = coded < 0
+            coded[unseen] = stand_in
         else:
             unseen = np.zeros(len(values), dtype=bool)
             coded = np.where(missing, stand_in, values.to_numpy()) + 0.0
@@ -98,8 +99,9 @@ def learn_predictor(
 ) -> Predictor:
     """Learn from the training cases. `position` is its place among the predictors."""
     values = used_levels(evaluated.values)
-    present = ~where_missing(values)
-    keeps_missing = na_action == "keep" and not present.all()
+    missing = where_missing(values)
+    present = ~missing if missing.any() else slice(None)  # A slice copies nothing.
+    keeps_missing = na_action == "keep" and bool(missing.any())
     fills = na_action in ("keep", "impute")
     if not is_factor(values):
         median = float(weighted_quantile(values.to_numpy()[present], counts[present], 0.5))
@@ -117,7 +119,7 @@ def learn_predictor(
     elif keeps_missing:
         levels = tuple(dict.fromkeys([*levels, MISSING_LEVEL]))
         fill = levels.index(MISSING_LEVEL)
-        commonest = fill if counts[~present].sum() > cases.max() else commonest
+        commonest = fill if counts[missing].sum() > cases.max() else commonest
     default = Scheme("Poly" if has_order else "Treatment")
     scheme = evaluated.coding if isinstance(evaluated.coding, Scheme) else default
     coding = _resolve(variable.name, scheme, levels)

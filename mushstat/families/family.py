@@ -164,7 +164,7 @@ class Binomial(Family):
     def derivatives(self, y: Floats, eta: Floats) -> Derivatives:
         # The slopes of log(mean) and of -log(1 - mean); y - mean would lose its digits near 1.
         if self.link.name == "logit":
-            of_event, of_other = self.link.inverse(-eta), self.link.inverse(eta)
+            of_event, of_other = _both_chances(eta)
         else:
             log_slope = self.link.log_derivative(eta)
             of_event = np.exp(log_slope - self.link.log_inverse(eta))
@@ -180,9 +180,7 @@ class Binomial(Family):
 
     def curvature(self, y: Floats, eta: Floats) -> Curvature:
         if self.link.name == "logit":
-            odds = np.exp(np.minimum(eta, LARGEST_EXPONENT))
-            other = 1 / (1 + odds)
-            event = odds * other
+            other, event = _both_chances(eta)
             information = event * other
             return Curvature(
                 y * other - (1 - y) * event, information, information * (other - event)
@@ -197,6 +195,14 @@ class Binomial(Family):
         total = 1 + odds
         odds /= total
         return np.maximum(np.log(total, out=total), eta, out=total), odds
+
+
+def _both_chances(log_odds: Floats) -> tuple[Floats, Floats]:
+    """Of no event and of an event, from one exponential."""
+    odds = np.exp(np.minimum(log_odds, LARGEST_EXPONENT))
+    other = 1 / (1 + odds)
+    odds *= other
+    return other, odds
 
 
 class Gaussian(Family):
@@ -216,6 +222,15 @@ class Gaussian(Family):
     def log_density(self, y: Floats, mean: Floats, weight: Floats, dispersion: float) -> Floats:
         precision = weight / dispersion
         return np.asarray((np.log(precision / (2 * np.pi)) - precision * (y - mean) ** 2) / 2)
+
+    def derivatives(self, y: Floats, eta: Floats) -> Derivatives:
+        if not self.is_canonical:
+            return super().derivatives(y, eta)
+        return Derivatives(y - eta, np.ones_like(eta))
+
+    def residuals(self, y: Floats, eta: Floats) -> tuple[Floats, Floats]:
+        residuals = y - self.link.inverse(eta)
+        return residuals, residuals
 
     def cumulant(self, eta: Floats) -> tuple[Floats, Floats]:
         return eta**2 / 2, eta

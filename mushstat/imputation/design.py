@@ -12,8 +12,8 @@ import pandas as pd
 
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.data.columns import Columns, codes_of, is_factor
-from mushstat.design.matrix import column_width
 from mushstat.design.predictors import Predictor
+from mushstat.design.sizes import column_width
 from mushstat.errors import MushstatError, listing
 from mushstat.formula.contrasts import Contrast
 from mushstat.formula.expressions import Interpreter

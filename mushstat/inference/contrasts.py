@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import linalg
 
 from mushstat.arrays import Bools, Floats
-from mushstat.design.matrix import column_width
+from mushstat.design.sizes import column_width
 from mushstat.errors import MushstatError
 from mushstat.families.categorical import Cumulative
 from mushstat.inference.coefficients import exponentiated, wald_tests

@@ -32,11 +32,16 @@ def weighted_quantile(values: Array, counts: Array, shares: ArrayLike) -> Floats
     """
     if counts.dtype.kind == "f" and (counts % 1).any():
         return np.asarray(np.quantile(values, shares, weights=counts, method="inverted_cdf"))  # type: ignore[call-overload]
-    order = np.argsort(values)
-    ends = np.cumsum(counts[order])
-    position = np.asarray(shares, dtype=float) * (ends[-1] - 1)
-    below = values[order[np.searchsorted(ends, np.floor(position), side="right")]]
-    above = values[order[np.searchsorted(ends, np.ceil(position), side="right")]]
+    n_cases = counts.sum()
+    position = np.asarray(shares, dtype=float) * (n_cases - 1)
+    ranks = np.array([np.floor(position), np.ceil(position)], dtype=np.int64)
+    if n_cases < 2 * len(values):  # Sorting is several times faster than finding an order.
+        cases = np.repeat(values, counts.astype(np.intp, copy=False))
+        cases.sort()
+        below, above = cases[ranks]
+    else:
+        order = np.argsort(values)
+        below, above = values[order[np.searchsorted(np.cumsum(counts[order]), ranks, side="right")]]
     return np.asarray(below + (position - np.floor(position)) * (above - below))
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from mushstat.arrays import Floats
 from mushstat.design.features import Column
-from mushstat.design.matrix import MAX_WIDTH, term_places
+from mushstat.design.matrix import term_places
 from mushstat.design.predictors import Predictor
+from mushstat.design.sizes import MAX_WIDTH
 from mushstat.formula.bases import BSpline
 from mushstat.formula.syntax import Call
 from mushstat.formula.tokens import quote_name

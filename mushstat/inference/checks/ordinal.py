@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from mushstat.design.matrix import MAX_WIDTH, ModelMatrix
+from mushstat.design.matrix import ModelMatrix
+from mushstat.design.sizes import MAX_WIDTH
 from mushstat.families.categorical import Cumulative
 from mushstat.inference.checks.subject import NO_TEST, Check, Subject, rejected, verdict
 from mushstat.inference.sampling import design_df, robust_covariance

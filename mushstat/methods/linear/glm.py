@@ -10,7 +10,8 @@ import numpy as np
 
 from mushstat.arrays import Bools, Floats, Ints
 from mushstat.design.features import Features
-from mushstat.design.matrix import MAX_WIDTH, MatrixColumn, ModelMatrix, model_matrix
+from mushstat.design.matrix import MatrixColumn, ModelMatrix, model_matrix
+from mushstat.design.sizes import MAX_WIDTH
 from mushstat.errors import MushstatError, listing, warn
 from mushstat.families.categorical import Cumulative, Multinomial
 from mushstat.families.family import FAMILIES, NegativeBinomial

@@ -1,7 +1,8 @@
 """The log likelihood of a model that is linear in its parameters, under any family."""
 
-from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +15,7 @@ from mushstat.families.links import LARGEST_EXPONENT
 from mushstat.methods.linear.newton import MEMORY, Maximum, maximise
 
 AnyFamily: TypeAlias = Family | Categorical
+T = TypeVar("T")
 
 # How far one step may move a linear predictor the wrong way, beyond its own distance from zero.
 STRIDE = 5.0
@@ -99,7 +101,10 @@ class Likelihood:
         """
         if isinstance(self.family, Family) and np.isinf(self.family.link.range[0]):
             return 1  # Such a predictor has the response's units, and no flat tail.
-        change, room = self.change(step), np.abs(self.predictors(theta)) + STRIDE
+        change = self.change(step)
+        if max(change.max(initial=0), -change.min(initial=0)) <= STRIDE:
+            return 1
+        room = np.abs(self.predictors(theta)) + STRIDE
         return 1 / float(np.max(np.abs(change) / room * (self.side * change <= 0), initial=1))
 
     def maximum(self, start: Floats) -> Maximum:
@@ -115,7 +120,11 @@ class Likelihood:
                 start = (found := maximise(softened, start, barrier * 1e-4, None, MEMORY)).theta
             if self.is_on_boundary(start):
                 return found._replace(value=self.value(start))
-        return maximise(self, start, memory=self.memory)
+        return maximise(self.remembering(), start, memory=self.memory)
+
+    def remembering(self) -> "Likelihood":
+        """The same, for the length of a search, which asks several things about each point."""
+        return _Remembering(self.matrix, self.family, self.y, self.weight, self.side, self.finite)
 
     def is_on_boundary(self, theta: Floats) -> bool:
         """Whether the end of the family's range holds some mean back."""
@@ -167,6 +176,32 @@ class Likelihood:
         return self.matrix.mix(sparse.csr_array((weights.ravel(), slots[:-1], starts), shape))
 
 
+@dataclass(frozen=True, eq=False)
+class _Remembering(Likelihood):
+    """A likelihood that keeps what it worked out at the last point."""
+
+    _last: dict[str, tuple[bytes, Any]] = field(default_factory=dict, init=False)
+
+    def predictors(self, theta: Floats) -> Floats:
+        return self._recall(super().predictors, theta)
+
+    def value(self, theta: Floats) -> float:
+        return self._recall(super().value, theta)
+
+    def by_predictor(self, theta: Floats) -> Derivatives | MarginDerivatives:
+        return self._recall(super().by_predictor, theta)
+
+    def remembering(self) -> Self:
+        return self
+
+    def _recall(self, function: Callable[[Floats], T], theta: Floats) -> T:
+        name, point = function.__name__, theta.tobytes()
+        if name not in self._last or self._last[name][0] != point:
+            self._last.pop(name, None)  # Its memory can then serve again.
+            self._last[name] = point, function(theta)
+        return cast("T", self._last[name][1])
+
+
 def likelihood_of(x: ModelMatrix, family: AnyFamily, y: Array, weight: Floats) -> Likelihood:
     """That of a line for each row of `x`.
 
@@ -190,7 +225,7 @@ def linear_predictor(x: ModelMatrix, theta: Floats) -> Floats:
 def _sides(family: Family, y: Array) -> Floats:
     """A response at or past an end of the link's range is fitted better for ever."""
     low, high = family.link.range
-    return (y >= high) - 1.0 * (y <= low)
+    return np.asarray(np.subtract(y >= high, y <= low, dtype=float))
 
 
 def n_blocks(family: AnyFamily) -> int:

@@ -252,8 +252,8 @@ class Regression:
         if not isinstance(self.family, Family):
             return abs(2 * self.limit.rest.value(self.limit.maximum.theta)), np.nan
         with np.errstate(all="ignore"):
-            residuals = np.square(self.family.residuals(self.cases.y, self._eta[self.line]))
-        deviance, pearson = residuals @ self.cases.total_weight
+            residuals = self.family.residuals(self.cases.y, self._eta[self.line])
+            deviance, pearson = (np.square(each) @ self.cases.total_weight for each in residuals)
         return float(deviance), float(pearson)
 
     @cached_property

@@ -117,13 +117,14 @@ def find_limit(whole: Likelihood, start: Floats) -> Limit:
     """Maximise `whole`, sending to infinity exactly those predictors that can go there."""
     if not whole.side.any():
         return Limit(whole, whole, whole.maximum(start))
-    first = maximise(whole, start, ROUGH)
-    suspects = _suspects(whole, first)
+    searched = whole.remembering()
+    first = maximise(searched, start, ROUGH)
+    suspects = _suspects(searched, first)
     if not suspects.any():
-        return Limit(whole, whole, whole.maximum(first.theta))
+        return Limit(whole, whole, searched.maximum(first.theta))
     while True:
         rest, reduction = _without(whole, suspects)
-        rough = maximise(rest, reduction.locate(first.theta), ROUGH)
+        rough = maximise(rest.remembering(), reduction.locate(first.theta), ROUGH)
         more = _suspects(rest, rough)
         if not more.any():
             break
@@ -140,7 +141,7 @@ def find_limit(whole: Likelihood, start: Floats) -> Limit:
 
 def _suspects(likelihood: Likelihood, rough: Maximum) -> Bools:
     """The predictors that the fit has not shown to be finite."""
-    score, information = np.abs(likelihood.by_predictor(rough.theta)[:2])
+    score, information = map(np.abs, likelihood.by_predictor(rough.theta)[:2])
     # In a tail thinner than the logit's, as the probit's is, a smaller move spends the score.
     rate = np.maximum(score, information) if likelihood.memory else score
     is_moving = np.abs(likelihood.change(rough.step)) * rate > MOVING * score
