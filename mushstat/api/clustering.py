@@ -14,6 +14,7 @@ from mushstat.design.blueprint import Blueprint
 from mushstat.design.matrix import dummy_matrix
 from mushstat.design.new_rows import NewRows, read_rows
 from mushstat.design.training import learn_unlabelled
+from mushstat.design.unseen import average_unseen
 from mushstat.errors import MushstatError, check_choice, check_flag, check_seed, check_whole, show
 from mushstat.methods.scikit_learn.centres import merge_duplicates, squared_distances
 from mushstat.methods.scikit_learn.dense import MAX_VALUES, Scaling, learn_scaling
@@ -74,6 +75,7 @@ class Clustering(Versioned):
         """The nearest cluster for each row of `new`.
 
         A level that `cluster` never saw raises, or gives a missing label with ``unseen="na"``.
+        With ``unseen="average"`` the row lies at the mean of the known levels.
         """
         centres, rows = self._partition(k).centres, read_rows(self._blueprint, new, unseen)
         return _as_labels(rows, squared_distances(self._matrix(rows), centres).argmin(axis=1))
@@ -121,7 +123,7 @@ class Clustering(Versioned):
         return self._partitions[self.k if k is None else check_choice("k", k, self._partitions)]
 
     def _matrix(self, rows: NewRows) -> Floats:
-        return self._scaling(dummy_matrix(rows.features))
+        return average_unseen(rows.features, lambda x: self._scaling(dummy_matrix(x)))
 
 
 def cluster(

@@ -7,6 +7,7 @@ import pandas as pd
 from mushstat.api.base import Verbs
 from mushstat.data.frames import as_frame
 from mushstat.design.new_rows import read_rows
+from mushstat.design.unseen import check_unseen
 from mushstat.errors import MushstatError, check_choice, check_flag, check_share
 from mushstat.inference import augmenting, coefficients, diagnostics, random_effects
 from mushstat.inference.anova import compare_formulas, term_tests
@@ -173,7 +174,7 @@ class CoefficientVerbs(Verbs):
         """
         threshold = self._study.table.outcome.check_threshold(threshold)
         level = check_share("level", level)
-        check_choice("unseen", unseen, ("error", "na"))
+        check_unseen(unseen)
         if new is None:
             return self._signed(augmenting.augment_training(self._study, threshold, level))
         frame = as_frame(new, "new")
@@ -219,7 +220,7 @@ class CoefficientVerbs(Verbs):
                 "A Dask frame's rows stay on the cluster, so there are no completed tables. "
                 "Fit to data.compute()."
             )
-        return list(imputations.frames())
+        return list(map(self._study.blueprint.with_dates, imputations.frames()))
 
     def to_statsmodels(self) -> Any:
         """A ``glm`` as statsmodels' results, without its aliased columns: OLS, WLS or GLM.

@@ -33,7 +33,7 @@ from mushstat.stats.metric_names import check_metric
 from mushstat.stats.metrics import classify
 
 # Each value of `unseen`, and what it asks of a `Fit`.
-_UNSEEN = {"error": "error", "prior": "na"}
+_UNSEEN = {"error": "error", "prior": "na", "average": "average"}
 # The metrics whose value depends on which class is positive.
 _ONE_SIDED = ("precision", "recall", "specificity", "npv", "f1", "f2")
 # With fewer cases outside y's commonest value, a column may match y by chance. scikit-learn's own
@@ -118,7 +118,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         table = pd.DataFrame(getattr(self.model_, verb)(self._read(X, reset=False), unseen=unseen))
         values = table.to_numpy(copy=True)
         unscored = np.isnan(values[:, 0])
-        if unscored.any() and self.unseen == "error":
+        if unscored.any() and self.unseen != "prior":
             raise MushstatError(
                 f"Row {show(table.index[unscored][0])} of X cannot be scored, for a missing value "
                 "or a combination of predictors that training lacked. Use unseen='prior' to give "
@@ -147,7 +147,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     na_action, covariance, seed, n_jobs, progress
         As for `fit`.
     unseen
-        As for `Classifier`: ``"error"``, or ``"prior"`` for the training mean.
+        As for `Classifier`: ``"error"``, ``"average"``, or ``"prior"`` for the training mean.
 
     Attributes
     ----------
@@ -192,7 +192,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     unseen
         For a row that cannot be scored, because of a level or an interaction's cell that training
         never saw, or a missing value under ``na_action="omit"``: ``"error"``, or ``"prior"`` for
-        the training class shares.
+        the training class shares. ``"average"`` treats an unseen level as `Fit.predict_proba` does.
 
     Attributes
     ----------

@@ -51,7 +51,8 @@ class EvaluationVerbs(Verbs):
         level
             The intervals' confidence level.
         unseen
-            ``"na"`` leaves out rows with a level that training never saw.
+            ``"na"`` leaves out rows with a level that training never saw, and ``"average"``
+            scores them as `predict_proba` does.
         seen
             Rows that training saw are refused. ``"allow"`` scores them, and labels the result.
         weights

@@ -15,7 +15,7 @@ from mushstat.data.remote import is_remote
 from mushstat.data.variable_labels import variable_labels
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.copies import describe_copies, with_copies
-from mushstat.design.training import learn_rows, tabulate_rows
+from mushstat.design.training import having_seen, learn_rows, tabulate_rows
 from mushstat.errors import (
     MushstatError,
     check_choice,
@@ -187,7 +187,8 @@ def fit(
     rules = replace(rules, metric=table.outcome.check_metric(metric))
     _check_predictors(blueprint, [each for each, _ in methods])
     table = with_copies(table)
-    blueprint = replace(blueprint, notes=(*blueprint.notes, *describe_copies(table)), labels=labels)
+    notes = (*blueprint.notes, *describe_copies(table))
+    blueprint = replace(having_seen(blueprint, table), notes=notes, labels=labels)
     if n_folds:
         cases = draw_folds(table.cases, table.outcome, n_folds, repeats, rules.seed)
     else:

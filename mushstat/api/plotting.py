@@ -12,15 +12,19 @@ from pandas.api import types
 from mushstat.api.base import answering, need_classes
 from mushstat.api.coefficients import regressions_for
 from mushstat.api.importance import KINDS as IMPORTANCE_KINDS
+from mushstat.data.frames import as_frame
+from mushstat.design.new_rows import read_rows
 from mushstat.errors import MushstatError, check_choice, check_whole, did_you_mean, listing, show
 from mushstat.evaluation.curves import precision_recall_table, roc_table
 from mushstat.evaluation.gini import gini_source, gini_table
 from mushstat.evaluation.permutation import permutation_table
+from mushstat.evaluation.shapley import explanation, find_players
 from mushstat.inference.effects import effect_table
 from mushstat.inference.grid import ReferenceGrid
 from mushstat.inference.random_effects import one_effect, reader_names, require_mixed
 from mushstat.methods.method import HasCoefficients
 from mushstat.methods.registry import MODULES, find_method
+from mushstat.outcomes.classes import Classes
 from mushstat.report import wording
 from mushstat.report.findings import Findings
 from mushstat.report.plots import (
@@ -151,6 +155,34 @@ def _importance(findings: Findings, ax: Target, measure: str | None = None, top:
     part = f"The top {top} of {len(table):,} predictors" if len(table) > top else ""
     shown = findings.sample.labelled(table.head(top))
     return entitle(row_plots.importance(shown, impurity, ax), title, basis, part)
+
+
+def _explanation(
+    findings: Findings, ax: Target, of: Any = None, top: int = 15, draws: int | None = None
+) -> Axes:
+    _require_predictors(findings)
+    study, outcome, top = findings.study, findings.sample.shown, check_whole("top", top, 1)
+    if findings.new is None:
+        raise MushstatError('Give the rows to explain: plot("explanation", new=data.head(100)).')
+    if is_by_class := isinstance(outcome, Classes) and outcome.event is None:
+        of = check_choice("of, the class to explain,", of, getattr(outcome, "classes", ()))
+    elif of is not None:
+        raise MushstatError("of chooses among three or more classes. Leave it out.")
+    frame, players = as_frame(findings.new, "new"), find_players(study.blueprint)
+    table = explanation(study, read_rows(study.blueprint, frame, findings.unseen), draws)
+    values = (table[of] if is_by_class else table).reset_index(drop=True).dropna()
+    if values.empty:
+        raise MushstatError("No row of new can be scored, so there is none to explain.")
+    names = list(map(study.blueprint.label, players.names))
+    cells = [
+        frame[own[0]].iloc[values.index] if len(own) == 1 and own[0] in frame else None
+        for own in players.columns
+    ]
+    subject = f"{outcome.name} = {of}" if is_by_class else wording.subject(outcome)
+    quantity = f"{'probability' if outcome.kind == 'classes' else 'mean'} of {subject}"
+    axes = row_plots.explanation(values.to_numpy(), names, cells, quantity, top, ax)
+    error = f"Sampled: standard errors up to {table.attrs['max_std_error']:.2g}"
+    return entitle(axes, _of(findings, "Shapley values"), "" if table.attrs["exact"] else error)
 
 
 def _associations(findings: Findings, ax: Target, measure: str = "theils_u") -> Axes:
@@ -294,6 +326,7 @@ KINDS = {
     "calibration": _Kind(_calibration, _SCORED),
     "confusion": _Kind(_confusion, _SCORED),
     "importance": _Kind(_importance, _SCORED),
+    "explanation": _Kind(_explanation, ("new", "unseen")),
     "associations": _Kind(_associations),
     "distribution": _Kind(_distribution),
     "coefficients": _Kind(_coefficients, ("level",)),

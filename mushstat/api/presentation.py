@@ -80,6 +80,9 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             - ``"confusion"``: truth against prediction.
             - ``"importance"``: the ``top`` predictors by ``measure``, which is ``"gini"``,
               ``"gini_training"`` or ``"permutation"``.
+            - ``"explanation"``: the ``top`` Shapley values of the rows ``new``, as bars for one
+              row and dots for several. Past two classes, ``of`` names one. It takes ``unseen``
+              and ``draws``, as `explain` does.
             - ``"associations"``: ``measure`` is ``"theils_u"`` or ``"cramers_v"``.
             - ``"distribution"``: the response in the training cases.
             - ``"coefficients"``: ratios or differences against reference levels (``variables``,
@@ -152,9 +155,7 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             The least probability at which a case is called positive.
         level
             The confidence level of every interval.
-        unseen
-            ``"na"`` leaves out test rows with a level that training never saw.
-        seen, weights
+        unseen, seen, weights
             As in `evaluate`.
 
         Returns

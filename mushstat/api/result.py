@@ -85,7 +85,8 @@ class Fit(DescriptiveVerbs, EffectVerbs, PresentationVerbs):
         new
             Rows with the predictors' columns, in any order. Levels are matched by label.
         unseen
-            What a level that training never saw does: ``"error"`` raises, ``"na"`` gives NaN.
+            What a level that training never saw does: ``"error"`` raises, ``"na"`` gives NaN, and
+            ``"average"`` gives the mean prediction over the known levels, by their training cases.
 
         Returns
         -------

@@ -137,6 +137,15 @@ def to_factor(values: pd.Series) -> pd.Series:
     return values if is_factor(values) else read_labels(values)
 
 
+def spelt_numbers(factor: pd.Series) -> tuple[pd.Series, list[str]]:
+    """The numbers that a categorical's labels spell, and the labels in use that spell none."""
+    factor = used_levels(factor)
+    labels = levels_of(factor).to_series().astype(str)
+    numbers = pd.to_numeric(labels.replace({"True": "1", "False": "0"}), errors="coerce")
+    values = np.append(numbers.to_numpy(float), np.nan)[codes_of(factor)]
+    return pd.Series(values, factor.index, name=factor.name), labels[numbers.isna()].tolist()
+
+
 def recode(
     like: pd.Series, codes: Ints, labels: Sequence[Any], levels: Sequence[Any], ordered: bool
 ) -> pd.Series:

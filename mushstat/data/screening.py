@@ -3,7 +3,6 @@
 `quality` prints the findings. The other verbs `heed` them.
 """
 
-import datetime
 import re
 import unicodedata
 from collections import defaultdict
@@ -16,7 +15,9 @@ import pandas as pd
 
 from mushstat.arrays import Ints
 from mushstat.data.columns import Columns, is_factor, levels_of, used_levels, where_missing
+from mushstat.data.dates import TIMES, Dates, as_time, layout_remedy
 from mushstat.data.labels import NUMBER, WHOLE, are_many, as_texts
+from mushstat.data.ranges import Range
 from mushstat.errors import MushstatError, listing, show, warn
 
 # What pandas and polars call a column that has no header.
@@ -26,7 +27,6 @@ UNCUT = " Its only column is {}: was the file read with the right sep=?"
 _ROWS_TO_TELL = 12
 _MOST_HEADER_ROWS = 3
 
-_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
 _MONTH = r"[^\W\d]{3,9}\.?"
 _DATE = re.compile(
     r"((Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
@@ -172,7 +172,7 @@ def screen_column(
             if is_factor(given)
             else _screen_text(name, levels, many, given)
         ):
-            refuses = many or isinstance(levels[0], _TIMES)
+            refuses = many or isinstance(levels[0], TIMES)
             yield Finding("unreadable", name, "", n_cases, detail, refuses)
     is_undeclared_response = classes and not (declared or is_factor(given))
     yield from screen_spellings(name, levels, n_cases, refuses=is_undeclared_response)
@@ -195,11 +195,9 @@ def _screen_text(name: str, levels: list[Any], many: bool, given: pd.Series) -> 
     """Dates or numbers that would become a dummy each."""
     texts = list(map(str, levels))
     dates = list(filter(_DATE.fullmatch, texts)) if many else []
-    if 2 * len(dates) > len(texts) or (levels and isinstance(levels[0], _TIMES)):
-        return (
-            f"Column {name!r} holds dates or times ({listing(dates or texts, 3)}). Derive a "
-            "number or a factor from it (days since a start, the month), or leave it out."
-        )
+    if 2 * len(dates) > len(texts) or (levels and isinstance(levels[0], TIMES)):
+        remedy = _date_remedy(name, levels)
+        return f"Column {name!r} holds dates or times ({listing(dates or texts, 3)}). {remedy}"
     numbers = list(filter(_DRESSED_NUMBER.fullmatch, texts))
     if 2 * len(numbers) <= len(texts) or any(map(_ZERO_PADDED.fullmatch, numbers)):
         return ""
@@ -216,6 +214,17 @@ def _screen_text(name: str, levels: list[Any], many: bool, given: pd.Series) -> 
     return (
         f"Column {name!r} is text that looks like numbers ({found}). {remedy}. "
         "If the values are labels, use factor() in the formula, or mushstat.factor."
+    )
+
+
+def _date_remedy(name: str, levels: list[Any]) -> str:
+    typed = name if name.isidentifier() else f"`{name}`"
+    if 2 * sum(as_time(level) is None for level in levels) >= len(levels):
+        return f"{layout_remedy(name)} Or leave it out."
+    return (
+        "Derive a number or a factor from it, or leave it out. In a formula, "
+        f"'. + {typed}' takes its number of days, '. - {typed} + month({typed})' a part of a date, "
+        f"and '. - {typed}' leaves it out."
     )
 
 
@@ -290,6 +299,33 @@ def screen_numbers(values: pd.Series, counts: Ints) -> Iterator[Finding]:
             f"data[{name!r}].mask(data[{name!r}].isin({list(cases)}))."
         )
         yield Finding("missing_code", name, listing(cases), sum(cases.values()), detail)
+
+
+def screen_range(
+    values: pd.Series, counts: Ints, known: Range, dates: Dates | None = None
+) -> Iterator[Finding]:
+    """New numbers that lie far outside training's. A code for a missing value is far sooner."""
+    numbers, (low, high) = values.to_numpy(), known[:2]
+    outside = np.flatnonzero(((numbers < low) | (numbers > high)) & np.isfinite(numbers))
+    numbers = numbers[outside]
+    gaps = np.maximum(low - numbers, numbers - high)
+    is_far = gaps >= np.where(numbers < low, known.reach_below, known.reach_above)
+    is_odd = (gaps >= 2 * (high - low)) | ((numbers <= -99) & (low >= 0))
+    is_far |= np.isin(numbers, [*_MISSING_CODES, 8, 9]) & is_odd & (gaps >= 5)
+    if not is_far.any():
+        return
+    name, n_cases = str(values.name), int(counts[outside[is_far]].sum())
+    far = np.unique(numbers[is_far]).tolist()
+    first, last, *shown = (
+        str(dates.shown(x)) if dates else f"{x:.10g}" for x in [low, high, *far[:3]]
+    )
+    level = ", ".join(shown) + f" and {len(far) - 3:,} more" * (len(far) > 3)
+    detail = (
+        f"Column {name!r} has {level} in {n_cases:,} of the new cases, far outside its values in "
+        f"training ({first} to {last}), so their predictions are guesses. If that is a slip or a "
+        "code for a missing value, correct it or make it missing."
+    )
+    yield Finding("out_of_range", name, level, n_cases, detail)
 
 
 def screen_groups(values: pd.Series) -> Iterator[Finding]:

@@ -3,25 +3,28 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Array, Bools, Ints
 from mushstat.data.columns import Columns, codes_of, is_factor, levels_of, where_missing
+from mushstat.data.dates import Dates
+from mushstat.data.ranges import Range, learn_range
 from mushstat.data.screening import heed, screen_identifiers
 from mushstat.design.cases import CaseTable
-from mushstat.design.features import Features, Layout, RandomLayout
+from mushstat.design.features import UNSEEN_CODE, Features, Layout, RandomLayout
 from mushstat.design.grouping import Grouping, learn_grouping
 from mushstat.design.notes import Exclusion, Note, counts_of, tally
-from mushstat.design.predictors import NaAction, Predictor, learn_predictor
+from mushstat.design.predictors import MISSING_LEVEL, NaAction, Predictor, learn_predictor
 from mushstat.design.survey import SurveyColumns
 from mushstat.errors import MushstatError, did_you_mean, listing
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import Formula, RandomFormula
 from mushstat.formula.functions import Evaluated, Learnt
 from mushstat.formula.naming import label_variables
+from mushstat.formula.syntax import Name
 from mushstat.formula.tokens import quote_name
 from mushstat.formula.variables import Variable
 from mushstat.outcomes.outcome import Outcome
@@ -47,6 +50,10 @@ class Blueprint:
         What the user calls each column.
     groupings
         Of each of the formula's random terms.
+    frequencies
+        By a factor's position in the layout, the weight of each level's cases; 0 for the missing one.
+    ranges
+        That of each column that a predictor reads as a number.
     """
 
     formula: Formula
@@ -64,6 +71,45 @@ class Blueprint:
     strata: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     groupings: tuple[Grouping, ...] = ()
+    frequencies: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
+    ranges: Mapping[str, Range] = field(default_factory=dict)
+
+    def having_seen(
+        self, columns: Columns, features: Features, counts: Ints, weights: Array
+    ) -> Self:
+        """With the `ranges` of the training rows, and their `frequencies` under these `weights`."""
+        frequencies = {}
+        for at, column in enumerate(self.layout.columns):
+            if column.levels and not column.is_indicator:
+                is_marked = self.predictors[column.predictor].marks_missing
+                present = weights * (features.values[at + 1] == 0) if is_marked else weights
+                cases = np.bincount(features.values[at], present, len(column.levels))
+                if len(cases) > 1 and column.levels[-1] == MISSING_LEVEL:
+                    cases[-1] = 0
+                frequencies[at] = tuple(cases.tolist())
+        variables = (p.variable for p in self.predictors if not _is_unbounded(p.variable))
+        names = dict.fromkeys(name for variable in variables for name in variable.columns)
+        ranges = {
+            name: found
+            for name in names
+            if not is_factor(columns[name])
+            and (found := learn_range(columns[name].to_numpy(), counts))
+        }
+        return replace(self, frequencies=frequencies, ranges=ranges)
+
+    def dates(self, column: str) -> Dates | None:
+        """How a column became days, if it holds dates or durations."""
+        found = self.learnt.get(Name(column))
+        return found if isinstance(found, Dates) else None
+
+    def with_dates(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A table of columns that were read, with dates and durations again in place of days."""
+        found = ((name, self.dates(name)) for name in frame.columns)
+        restored = frame.copy(deep=False)
+        for name, dates in found:
+            if dates:
+                restored[name] = dates.restore(frame[name].to_numpy())
+        return restored
 
     @property
     def survey_columns(self) -> SurveyColumns:
@@ -139,30 +185,34 @@ class Blueprint:
         """The columns that the predictor with this name reads."""
         return self.predictors[self.layout.predictors.index(predictor)].variable.columns
 
-    def encode(
-        self, columns: Columns, n_rows: int, refuse_unseen: bool = False
-    ) -> tuple[Features, Bools]:
+    def encode(self, columns: Columns, n_rows: int, unseen: str = "na") -> tuple[Features, Bools]:
         """The features of the rows that can be scored, and which rows those are.
 
-        A row cannot be scored if it has a level that training never saw, or a missing value for
-        which nothing stands in.
+        A row cannot be scored if it has a missing value for which nothing stands in. A level that
+        training never saw does as `unseen` says.
         """
         interpreter = Interpreter(columns, self.learnt)
         arrays: list[Array] = []
+        frequencies = {}
         scorable = np.ones(n_rows, dtype=bool)
         for predictor in self.predictors:
             values = interpreter.evaluate(predictor.variable).values
             encoded = predictor.encode(values)
-            if refuse_unseen and encoded.unseen.any():
+            if unseen == "error" and encoded.unseen.any():
                 raise _unseen_error(predictor, values[encoded.unseen])
+            if unseen == "average" and encoded.unseen.any():
+                encoded.values[0][encoded.unseen] = UNSEEN_CODE
+                frequencies[len(arrays)] = self.frequencies[len(arrays)]
+            else:
+                scorable &= ~encoded.unseen
             arrays += encoded.values
-            scorable &= ~(encoded.unfilled | encoded.unseen)
+            scorable &= ~encoded.unfilled
         offset = None
         if offsets := [interpreter.evaluate(v).values.to_numpy() for v in self.formula.offsets]:
             offset = np.sum(offsets, axis=0)
             scorable &= ~np.isnan(offset)
         groups = tuple(g.encode(_values(interpreter, g.variables)) for g in self.groupings)
-        features = Features(self.layout, tuple(arrays), n_rows, offset, groups)
+        features = Features(self.layout, tuple(arrays), n_rows, offset, groups, frequencies)
         return features if scorable.all() else features.take(np.flatnonzero(scorable)), scorable
 
     def model_frame(self, table: CaseTable) -> pd.DataFrame:
@@ -180,24 +230,35 @@ def _values(interpreter: Interpreter, variables: Iterable[Variable]) -> list[pd.
     return [interpreter.evaluate(variable).values for variable in variables]
 
 
+def _is_unbounded(variable: Variable) -> bool:
+    """Whether no value of its column is an extrapolation: labels, or dates by month or weekday."""
+    return variable.declares_factor or any(
+        c.function in ("month", "weekday") for c in variable.calls
+    )
+
+
 def _unseen_error(predictor: Predictor, values: pd.Series) -> MushstatError:
     new, levels = values.unique().tolist(), predictor.column.levels
     hint = did_you_mean(new[0], levels) if len(new) == 1 else ""
     return MushstatError(
         f"{predictor.variable.name!r} has {listing(new)}, which training never saw; its levels "
         f"are {listing(levels)}.{hint} Correct such rows, or pass unseen='na' to leave them "
-        "unscored."
+        "unscored, or unseen='average' for the mean prediction over the known levels."
     )
 
 
 def learn_blueprint(
-    formula: Formula, columns: Columns, counts: Ints, na_action: NaAction
+    formula: Formula,
+    columns: Columns,
+    counts: Ints,
+    na_action: NaAction,
+    dates: Learnt | None = None,
 ) -> tuple[Blueprint, Bools]:
     """The blueprint, and which rows the missing-value policy keeps.
 
     As in R, transforms learn from every row that has their argument, before rows are omitted.
     """
-    interpreter = Interpreter(columns, {}, counts)
+    interpreter = Interpreter(columns, dict(dates or {}), counts)
     evaluated = _evaluate(formula, interpreter, counts)
     missing = {variable.name: where_missing(e.values) for variable, e in evaluated.items()}
     essential = (*formula.offsets, *formula.grouping_variables)

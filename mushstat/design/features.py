@@ -1,6 +1,6 @@
 """Rows as methods see them: integer codes and numbers, with nothing missing."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
@@ -9,6 +9,7 @@ from mushstat.formula.bases import Basis
 from mushstat.formula.contrasts import Contrast
 
 Kind = Literal["unordered", "ordered", "numeric"]
+UNSEEN_CODE = -1
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,9 @@ class Features:
 
     `offset` is the sum of the formula's offsets, or None if it has none. `groups` has each
     random term's codes, which are -1 for a group that is missing or that training never saw.
+
+    The columns at the positions in `frequencies` may hold `UNSEEN_CODE`, which no method takes:
+    `average_unseen` puts the known levels in its place, by these numbers of training cases.
     """
 
     layout: Layout
@@ -89,6 +93,12 @@ class Features:
     n_rows: int
     offset: Floats | None = None
     groups: tuple[Ints, ...] = ()
+    frequencies: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
+
+    @property
+    def arrays(self) -> tuple[Array, ...]:
+        """All that a prediction reads: the values, any offset, then the groups."""
+        return *self.values, *(() if self.offset is None else [self.offset]), *self.groups
 
     def take(self, rows: Ints) -> Self:
         """The given rows, in the given order."""

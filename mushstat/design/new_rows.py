@@ -12,19 +12,18 @@ import pandas as pd
 from mushstat.arrays import Array, Bools, Floats, Ints
 from mushstat.data.columns import (
     Columns,
-    codes_of,
     is_factor,
     read_as,
     read_column,
     read_labels,
+    spelt_numbers,
     take_rows,
-    used_levels,
     where_missing,
 )
 from mushstat.data.distinct import distinct_rows
 from mushstat.data.factors import led_by
 from mushstat.data.frames import as_cases, as_frame, get_column
-from mushstat.data.screening import Finding, heed, number_remedy, screen_numbers
+from mushstat.data.screening import Finding, heed, number_remedy, screen_numbers, screen_range
 from mushstat.data.weights import read_weights
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import CaseTable
@@ -33,7 +32,8 @@ from mushstat.design.notes import count_cases
 from mushstat.design.response import as_trials, evaluate_response
 from mushstat.design.survey import SurveyColumns, read_survey
 from mushstat.design.tabulating import merge_rows
-from mushstat.errors import MushstatError, check_choice, listing, warn
+from mushstat.design.unseen import check_unseen
+from mushstat.errors import MushstatError, listing, warn
 from mushstat.formula.bases import BSpline
 from mushstat.formula.expressions import Interpreter
 
@@ -133,7 +133,9 @@ def _conform(blueprint: Blueprint, frame: pd.DataFrame, names: tuple[str, ...]) 
     for name in names:
         values = pd.Series(np.nan, frame.index) if name in absent else get_column(frame, name)
         dtype = blueprint.dtypes[name]
-        if not isinstance(dtype, pd.CategoricalDtype):
+        if dates := blueprint.dates(name):
+            columns[name] = dates.read(values)
+        elif not isinstance(dtype, pd.CategoricalDtype):
             columns[name] = _as_numbers(read_column(values, declared=True))
         elif (known := read_as(values, dtype)) is not None:
             columns[name] = known
@@ -147,28 +149,30 @@ def screen_inputs(blueprint: Blueprint, columns: Columns, counts: Ints) -> Itera
     """The findings on the numbers that the predictors read. Training has settled the factors."""
     variables = [p.variable for p in blueprint.predictors if not p.variable.declares_factor]
     for name in dict.fromkeys(name for variable in variables for name in variable.columns):
-        if not is_factor(columns[name]):
-            yield from screen_numbers(columns[name], counts)
+        if not is_factor(values := columns[name]):
+            known, dates = blueprint.ranges.get(name), blueprint.dates(name)
+            codes = list(screen_numbers(values, counts))
+            far = screen_range(values, counts, known, dates) if known else ()
+            yield from codes
+            yield from (each for each in far if not codes or each.level != codes[0].level)
 
 
 def _as_numbers(values: pd.Series) -> pd.Series:
     if not is_factor(values):
         return values
-    values = used_levels(values)
-    labels = values.cat.categories.to_series().astype(str)
-    numbers = pd.to_numeric(labels.replace({"True": "1", "False": "0"}), errors="coerce")
-    if strays := labels[numbers.isna()].tolist():
+    numbers, strays = spelt_numbers(values)
+    if strays:
         raise MushstatError(
             f"Column {values.name!r} held numbers in training, but now has {listing(strays, 3)}. "
             f"{number_remedy(strays)}."
         )
-    return pd.Series(np.append(numbers.to_numpy(float), np.nan)[codes_of(values)], name=values.name)
+    return numbers
 
 
 def _encode(
     blueprint: Blueprint, columns: Columns, n_rows: int, unseen: str
 ) -> tuple[Features, Bools]:
-    refuse_unseen = check_choice("unseen", unseen, ("error", "na")) == "error"
+    check_unseen(unseen)
     strict = columns if blueprint.na_action == "fail" else {}
     may_not_miss = [name for name in strict if name not in blueprint.formula.grouping_columns]
     if gaps := [name for name in may_not_miss if where_missing(columns[name]).any()]:
@@ -176,7 +180,7 @@ def _encode(
             f"na_action='fail', and the new rows have missing values in {listing(gaps)}. "
             "Fill or drop them."
         )
-    features, scorable = blueprint.encode(columns, n_rows, refuse_unseen)
+    features, scorable = blueprint.encode(columns, n_rows, unseen)
     for column, values in zip(features.layout.columns, features.values, strict=True):
         if isinstance(column.coding, BSpline) and not column.coding.natural:
             low, high = column.coding.knots[0], column.coding.knots[-1]

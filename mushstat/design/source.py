@@ -17,11 +17,13 @@ from mushstat.data.frames import as_cases, get_column
 from mushstat.data.remote import collect_counts, is_remote, read_header
 from mushstat.data.screening import heed, screen_column, screen_groups
 from mushstat.data.weights import read_weights
+from mushstat.design.conversions import convert_columns
 from mushstat.design.notes import Exclusion
 from mushstat.design.survey import Survey, SurveyColumns, read_survey
 from mushstat.errors import MushstatError, listing
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import Formula, parse_condition, parse_formula
+from mushstat.formula.functions import Learnt
 from mushstat.formula.syntax import Call
 from mushstat.formula.variables import Variable
 
@@ -41,7 +43,7 @@ class Source(NamedTuple):
     """The training rows in memory, with what was said of them.
 
     `frame` holds the rows of `whole` that are `chosen` by the subset. `counts` names its column of
-    counts, which a Dask frame gains as it is collected.
+    counts, which a Dask frame gains as it is collected. In `frame`, the `dates` have become days.
     """
 
     formula: Formula
@@ -53,6 +55,7 @@ class Source(NamedTuple):
     counts: str | None
     notes: list[str]
     is_remote: bool
+    dates: Learnt
 
 
 def open_source(
@@ -82,9 +85,13 @@ def open_source(
         read += filter(None, [*roles._replace(weights=None), *auxiliary])
         whole, counts = collect_counts(data, read, roles.weights)
     source = Source(
-        parsed, parsed.response, roles, whole, slice(None), whole, counts, [], is_remote(data)
+        parsed, parsed.response, roles, whole, slice(None), whole, counts, [], is_remote(data), {}
     )
-    return _choose_rows(source, conditions[0]) if conditions else source
+    source = _choose_rows(source, conditions[0]) if conditions else source
+    computed = [v for v in parsed.grouping_variables if v.calls]
+    variables = [source.response, *parsed.variables, *parsed.offsets, *computed]
+    frame, dates = convert_columns(variables, source.frame, parsed.implied)
+    return source._replace(frame=frame, dates=dates)
 
 
 def name_roles(frame: pd.DataFrame, given: Roles) -> Roles:
@@ -108,9 +115,10 @@ def open_survey(source: Source, roles: Roles) -> Survey:
 def meeting(condition: Variable, frame: pd.DataFrame) -> Bools:
     """The rows that meet a subset's condition, of which there must be some."""
     ones = np.broadcast_to(np.int64(1), len(frame))
+    frame, dates = convert_columns([condition], frame)
     columns = without_index(read_columns([condition], frame))
     screen_variables([condition], frame, columns, ones)
-    values = Interpreter(columns, {}, ones).evaluate(condition).values
+    values = Interpreter(columns, dates, ones).evaluate(condition).values
     if not values.dropna().isin([0, 1]).all():
         raise MushstatError(
             f"subset must be true or false in each row, as 'age >= 18' is, and {condition.name} "

@@ -18,11 +18,13 @@ from mushstat.data.columns import (
     to_factor,
     where_missing,
 )
+from mushstat.data.dates import Dates
 from mushstat.data.distinct import distinct_rows
 from mushstat.data.frames import get_column
 from mushstat.data.weights import read_weights
 from mushstat.design.blueprint import Blueprint, learn_blueprint
 from mushstat.design.cases import DEALT_FROM, CaseTable
+from mushstat.design.conversions import convert_columns
 from mushstat.design.features import Features
 from mushstat.design.new_rows import NewRows, encode_rows
 from mushstat.design.notes import Exclusion, Reason
@@ -41,6 +43,7 @@ from mushstat.design.source import (
 )
 from mushstat.design.tabulating import MergedRows, merge_rows
 from mushstat.errors import MushstatError, check_choice
+from mushstat.formula.binning import CommonLevels, Intervals
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import check_text, parse_formula
 from mushstat.formula.functions import Learnt, Order
@@ -56,7 +59,8 @@ FoldMaker: TypeAlias = Callable[[pd.DataFrame, Ints], Ints]
 def learn_design(*arguments: Any, **options: Any) -> tuple[Blueprint, CaseTable]:
     """`learn_rows`, with the rows reduced to their case table."""
     blueprint, rows = learn_rows(*arguments, **options)
-    return blueprint, tabulate_rows(blueprint, rows)
+    table = tabulate_rows(blueprint, rows)
+    return having_seen(blueprint, table), table
 
 
 def tabulate_rows(blueprint: Blueprint, rows: MergedRows) -> CaseTable:
@@ -64,6 +68,12 @@ def tabulate_rows(blueprint: Blueprint, rows: MergedRows) -> CaseTable:
     assert blueprint.outcome is not None
     features, _ = blueprint.encode(rows.columns, len(rows.cases))
     return rows.tabulate(features, blueprint.inputs, blueprint.outcome)
+
+
+def having_seen(blueprint: Blueprint, table: CaseTable) -> Blueprint:
+    """The blueprint, with the frequencies and ranges of the training cases."""
+    columns = {name: table.frame[name] for name in blueprint.inputs}
+    return blueprint.having_seen(columns, table.features, table.sizes, table.represented)
 
 
 def learn_rows(
@@ -104,7 +114,7 @@ def learn_rows(
     rows, notes = _drop_unusable(rows, source.response.name, imputes)
     notes = [*source.notes, *notes, *learnt.doubts]
     notes += screen_variables([*parsed.variables, *helpers], frame, rows.columns, rows.cases.count)
-    blueprint, kept = learn_blueprint(parsed, rows.columns, rows.cases.count, policy)
+    blueprint, kept = learn_blueprint(parsed, rows.columns, rows.cases.count, policy, source.dates)
     rows, notes = rows.keep(kept), [*notes, *blueprint.notes]
     outcome = _learn_outcome(
         source, rows.response.dropna(), request, response.trials is not None, notes
@@ -136,6 +146,7 @@ def learn_unlabelled(
         raise MushstatError(
             f"This formula takes no response. Write '~ . - {parsed.response.name}' or '~ a + b'."
         )
+    frame, dates = convert_columns(parsed.variables, frame, parsed.implied)
     columns = read_columns(parsed.variables, frame)
     distinct = distinct_rows(columns.values(), len(frame))
     missing = [where_missing(values)[distinct.example] for values in columns.values()]
@@ -144,10 +155,13 @@ def learn_unlabelled(
         raise MushstatError(f"The formula {parsed.text!r} leaves no values to work on.")
     rows, counts = take_rows(columns, distinct.example[filled]), distinct.total(None)[filled]
     doubts = screen_variables(parsed.variables, frame, rows, counts)
-    blueprint, _ = learn_blueprint(parsed, rows, counts, policy)
+    blueprint, _ = learn_blueprint(parsed, rows, counts, policy, dates)
     blueprint = replace(blueprint, notes=(*doubts, *blueprint.notes))
     new = encode_rows(blueprint, columns, frame.index, "na").only(filled[distinct.position])
-    return blueprint, new.features, np.bincount(new.position[new.position >= 0]), new
+    sizes = np.bincount(new.position[new.position >= 0])
+    first = np.unique(new.position, return_index=True)[1][-len(sizes) :]
+    blueprint = blueprint.having_seen(take_rows(columns, first), new.features, sizes, sizes)
+    return blueprint, new.features, sizes, new
 
 
 def _given_folds(folds: FoldMaker, source: Source, values: pd.Series) -> Ints:
@@ -176,9 +190,11 @@ def _read_response(source: Source) -> tuple[Response, _Learnt]:
     columns = without_index(read_columns([variable], frame))
     counts: Ints = np.broadcast_to(np.int64(1), len(frame))
     doubts = screen_variables([variable], frame, columns, counts, classes=True)
-    steps: Learnt = {}
+    steps = dict(source.dates)
     response = evaluate_response(source.formula, Interpreter(columns, steps, counts))
-    if not all(isinstance(step, Order) for step in steps.values()):
+    if not all(
+        isinstance(step, Order | Intervals | CommonLevels | Dates) for step in steps.values()
+    ):
         if is_factor(response.values):
             raise MushstatError(
                 f"The response {variable.name} cannot be centred, scaled or expanded. "

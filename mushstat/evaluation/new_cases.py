@@ -94,10 +94,12 @@ def _read_determined(
     """The rows that all the methods can score, indexed by their positions in `frame`."""
     numbered = frame.set_axis(range(len(frame)))
     table = read_labelled(blueprint, numbered, unseen)
-    is_gap = np.zeros(table.features.n_rows, dtype=bool)
+    x, is_gap = table.features, np.zeros(table.features.n_rows, dtype=bool)
     for tuned in study.tuned:
         if isinstance(tuned.model, HasGaps):
-            is_gap |= tuned.model.undetermined(table.features)
+            is_gap |= (
+                np.isnan(tuned.predict(x)[:, 0]) if x.frequencies else tuned.model.undetermined(x)
+            )
     if not is_gap.any():
         return table
     assert table.origins is not None

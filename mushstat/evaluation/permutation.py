@@ -14,10 +14,12 @@ from mushstat.data.distinct import distinct_rows
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import Cases, CaseTable
 from mushstat.design.features import Features
+from mushstat.design.unseen import average_unseen
 from mushstat.errors import MushstatError
 from mushstat.evaluation.bootstrap import fold_inflation
 from mushstat.evaluation.new_cases import NewCases
 from mushstat.evaluation.predictions import baseline, describe_folds, describe_scale
+from mushstat.formula.variables import linked_variables
 from mushstat.methods.method import Method, Model
 from mushstat.resampling.folds import Fold
 from mushstat.resampling.study import Study, Tuned
@@ -59,7 +61,8 @@ def permutation_importance(
     study: Study, tuned: Tuned, new: CaseTable | None, level: float
 ) -> pd.DataFrame:
     """The rise in the mean loss from shuffling each predictor, in `new` or within each fold."""
-    table, blocks = new or study.table, _linked_predictors(study.blueprint)
+    table = new or study.table
+    blocks = linked_variables([predictor.variable for predictor in study.blueprint.predictors])
     if table.n_cases < 2:
         raise MushstatError("new has one case, and shuffling needs more. Give more rows.")
     place = {predictor: i for i, block in enumerate(blocks) for predictor in block}
@@ -91,18 +94,6 @@ def ranked(blueprint: Blueprint, columns: Mapping[str, Floats]) -> pd.DataFrame:
     """A table by predictor, the most important first."""
     table = pd.DataFrame(columns, pd.Index(blueprint.layout.predictors, name="predictor"))
     return table.sort_values("importance", ascending=False, kind="stable")
-
-
-def _linked_predictors(blueprint: Blueprint) -> list[list[int]]:
-    """Sets of predictors that read a column in common, directly or through one another."""
-    blocks: list[tuple[set[str], list[int]]] = []
-    for position, name in enumerate(blueprint.layout.predictors):
-        sources, members = set(blueprint.sources(name)), [position]
-        for linked in [block for block in blocks if block[0] & sources]:
-            blocks.remove(linked)
-            sources, members = sources | linked[0], members + linked[1]
-        blocks.append((sources, sorted(members)))
-    return [members for _, members in blocks]
 
 
 @dataclass(frozen=True, eq=False)
@@ -247,7 +238,7 @@ class _Task:
             keys = [blocks[part], rows[part], donors[part]]
             distinct = distinct_rows(keys, len(keys[0]))
             x = self._mix(*(key[distinct.example] for key in keys))
-            predicted = model.predict(self.method.encode(x))[0]
+            predicted = average_unseen(x, lambda x: model.predict(self.method.encode(x))[0])
             losses[part] = self.loss(predicted, distinct.position, y[part])
         return losses
 

@@ -11,13 +11,24 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Ints
-from mushstat.data.columns import Columns, codes_of, is_factor, read_labels, used_levels
+from mushstat.data.columns import (
+    Columns,
+    codes_of,
+    is_factor,
+    read_labels,
+    spelt_numbers,
+    to_factor,
+    used_levels,
+)
+from mushstat.data.dates import Dates, as_time, layout_remedy
 from mushstat.data.factors import locate_level
 from mushstat.data.labels import find_levels
-from mushstat.errors import MushstatError, show
-from mushstat.formula.bases import LARGEST
+from mushstat.errors import MushstatError, listing, show
+from mushstat.formula.bases import LARGEST, Basis
+from mushstat.formula.binning import CommonLevels, Intervals, learn_cut, learn_lump
 from mushstat.formula.contrasts import CONTRASTS
 from mushstat.formula.functions import (
+    CALENDAR,
     FACTOR_MAKERS,
     LEARNERS,
     PLAIN,
@@ -28,7 +39,7 @@ from mushstat.formula.functions import (
     as_factor,
     as_numbers,
 )
-from mushstat.formula.syntax import Call, Name, Node
+from mushstat.formula.syntax import Call, Constant, Name, Node
 from mushstat.formula.variables import Variable
 
 MAX_RANGE = 1_000
@@ -64,6 +75,7 @@ class Interpreter:
     ----------
     learnt
         What each stateful step (``scale``, ``ns``, a comparison of ranks) learnt, by the step.
+        It starts with the columns that are dates.
     counts
         The rows' cases in training, when `learnt` is filled; None on new rows, when it is used.
     strict
@@ -86,12 +98,16 @@ class Interpreter:
             values = _checked(result.values, self.strict)
         except MushstatError as error:
             raise MushstatError(f"In {variable.name}: {error}") from None
-        return Evaluated(values, result.coding)
+        # December is not twelve Januaries: a month is a number only inside an expression.
+        is_month = isinstance(variable.tree, Call) and variable.tree.function == "month"
+        return Evaluated(to_factor(values) if is_month else values, result.coding)
 
     def _value(self, node: Node) -> Any:
         if not isinstance(node, Call):
             return self.columns[node.column] if isinstance(node, Name) else node.value
         given = [self._value(argument) for argument in node.given]
+        dates = next(filter(None, map(self._dates, node.given)), None)
+        given = dates.days_of(given) if dates else given
         match node.function, given:
             case "NA", []:
                 return np.nan
@@ -109,7 +125,35 @@ class Interpreter:
                 return _LOGIC[symbol](*map(_as_truth, given))
             case symbol, [left, right] if symbol in _COMPARISONS:
                 return self._compare(node, symbol, left, right)
-        return self._call(node, given, {key: self._value(value) for key, value in node.named})
+        return self._call(node, given, dates)
+
+    def _dates(self, node: Node) -> Dates | None:
+        """The calendar of a step that gives dates: a column of them, or one moved by some days."""
+        match node:
+            case Name() if isinstance(dates := self.learnt.get(node), Dates):
+                return None if dates.are_durations else dates
+            case Call("as.Date", [date]) if self._dates(date):
+                return Dates()
+            case Call("-", [_, Constant(str()) | Call("as.Date", [Constant()])]):
+                return None
+            case Call("I" | "+" | "-", given):
+                own = list(filter(None, map(self._dates, given)))
+                return own[0] if len(own) == 1 else None
+        return None
+
+    def _as_numeric(self, node: Call, values: pd.Series) -> Any:
+        """The numbers that labels spell, where R gives their codes; for ordered words, ranks."""
+        if not is_factor(values):
+            return as_numbers(values)
+        numbers, strays = spelt_numbers(values)
+        if node in self.learnt or (strays and self.counts is not None and values.cat.ordered):
+            return self._ranks(values, self._order(node, values), by_rank=True) + 1
+        if strays:
+            raise MushstatError(
+                f"{listing(strays, 3)} cannot be read as a number. Retype or clear those cells. "
+                "To score levels 1, 2, 3, give their order: as.numeric(ordered(x, levels=...))."
+            )
+        return numbers
 
     def _is_among(self, node: Call, values: Any, options: Any) -> pd.Series:
         """R's ``%in%``, which is never missing: a missing value matches only ``NA``."""
@@ -160,8 +204,11 @@ class Interpreter:
             locate_level(factor.cat.categories[int(ranks.argmin())], levels)
         return pd.Series(np.append(ranks, np.nan)[codes_of(factor)], index=value.index)
 
-    def _call(self, node: Call, given: list[Any], named: dict[str, Any]) -> Any:
-        name = node.function
+    def _call(self, node: Call, given: list[Any], dates: Dates | None) -> Any:
+        name, named = node.function, {key: self._value(value) for key, value in node.named}
+        named |= {key: dates.days_of(x) for key, x in named.items() if dates and key != "labels"}
+        if name in CALENDAR:
+            return _calendar_part(node, given, dates)
         settings = [*(given if name in CONTRASTS else given[1:]), *named.values()]
         if name != "log" and any(isinstance(setting, pd.Series) for setting in settings):
             raise MushstatError(f"{name} has a column where it needs a number or a label.")
@@ -174,10 +221,31 @@ class Interpreter:
             raise MushstatError(f"the first argument of {name} must be a column.")
         if name in LEARNERS:
             return self._transform(node, as_numbers(given[0]), given[1:], named)
+        if name == "as.numeric":
+            return _apply(name, lambda x: self._as_numeric(node, x), given, named)
+        if name in ("cut", "lump"):
+            return self._bin(node, given[0], given[1:], named)
         factor = as_factor(given[0])
         if self.counts is not None:
             return _apply(name, FACTOR_MAKERS[name], [factor, *given[1:]], named)
         return factor  # New rows are matched to the training levels by label.
+
+    def _bin(self, node: Call, x: pd.Series, given: list[Any], named: dict[str, Any]) -> pd.Series:
+        is_cut = node.function == "cut"
+        x = _checked(as_numbers(x), self.strict) if is_cut else as_factor(_checked(x, self.strict))
+        if self.counts is not None:
+            if not x.count():
+                raise MushstatError("every value is missing.")
+            first = (
+                [x.dropna().to_numpy(), self._dates(node.given[0])] if is_cut else [x, self.counts]
+            )
+            learn = learn_cut if is_cut else learn_lump
+            self.learnt[node] = _apply(node.function, learn, [*first, *given], named)
+        state = self.learnt[node]
+        if isinstance(state, Intervals):
+            return state.apply(x, is_training=self.counts is not None)
+        assert isinstance(state, CommonLevels)
+        return state.apply(x)
 
     def _transform(
         self, node: Call, x: pd.Series, given: list[Any], named: dict[str, Any]
@@ -191,7 +259,7 @@ class Interpreter:
                 node.function, LEARNERS[node.function], [*cases, *given], named
             )
         state = self.learnt[node]
-        assert not isinstance(state, Order)
+        assert isinstance(state, Shift | Basis)
         return (x - state.mean) / state.spread if isinstance(state, Shift) else Evaluated(x, state)
 
 
@@ -201,8 +269,20 @@ def _apply(name: str, function: Callable[..., Any], given: list[Any], named: dic
     except MushstatError:
         raise
     except (TypeError, ValueError, IndexError, OverflowError):
-        takes = [p for p in inspect.signature(function).parameters if p != "counts"]
+        takes = [p for p in inspect.signature(function).parameters if p not in ("counts", "dates")]
         raise MushstatError(f"check the arguments of {name}({', '.join(takes)}).") from None
+
+
+def _calendar_part(node: Call, given: list[Any], dates: Dates | None) -> Any:
+    """A part of each date. A date that was typed stays text, until it meets a column's zone."""
+    if node.function == "as.Date" and len(given) == 1 and isinstance(given[0], str | list):
+        if strays := [text for text in np.ravel(given).tolist() if as_time(text) is None]:
+            raise MushstatError(f"{show(strays[0])} is no date. Write it as in '2024-02-01'.")
+        return given[0]
+    if dates is None or len(given) != 1 or node.named:
+        name = getattr(given[0], "name", None) if given else None
+        raise MushstatError(f"{node.function} takes one column of dates. {layout_remedy(name)}")
+    return pd.Series(CALENDAR[node.function](dates.clock(given[0].to_numpy())), given[0].index)
 
 
 def _calculate(function: Callable[..., Any], operands: list[Any], strict: bool) -> Any:

@@ -10,10 +10,12 @@ import pandas as pd
 from mushstat.arrays import Floats, Ints
 from mushstat.data import factors
 from mushstat.data.columns import is_factor, to_factor
+from mushstat.data.dates import Dates
 from mushstat.errors import MushstatError, listing, show
 from mushstat.formula import bases
+from mushstat.formula.binning import CommonLevels, Intervals
 from mushstat.formula.contrasts import CONTRASTS
-from mushstat.formula.syntax import Call
+from mushstat.formula.syntax import Node
 from mushstat.stats.weighted import weighted_mean, weighted_sd
 
 
@@ -44,7 +46,9 @@ class Order(NamedTuple):
     levels: tuple[Hashable, ...]
 
 
-Learnt: TypeAlias = dict[Call, Shift | bases.Basis | Order]
+# What each call learnt in training, and under a column's `Name`, how its dates are read.
+Learnt: TypeAlias = dict[Node, Shift | bases.Basis | Order | Intervals | CommonLevels | Dates]
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
 def as_numbers(value: Any) -> Any:
@@ -136,4 +140,11 @@ LEARNERS: dict[str, Callable[..., Shift | bases.Basis]] = {
     "bs": bases.learn_bs,
     "cr": bases.learn_cr,
 }
-FUNCTION_NAMES = (*PLAIN, *FACTOR_MAKERS, *LEARNERS)
+# Each takes local times.
+CALENDAR: dict[str, Callable[[pd.DatetimeIndex], Any]] = {
+    "year": lambda times: times.year.astype(float),
+    "month": lambda times: times.month.astype(float),
+    "weekday": lambda times: pd.Categorical(times.day_name(), WEEKDAYS),
+    "as.Date": lambda times: Dates().read(times.normalize().to_series()).to_numpy(),
+}
+FUNCTION_NAMES = (*PLAIN, *FACTOR_MAKERS, *LEARNERS, *CALENDAR, "cut", "lump", "as.numeric")

@@ -1,6 +1,6 @@
 """One variable of a formula, such as ``odor`` or ``I(x^2)``, parsed into a syntax tree."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from mushstat.data.frames import no_such_column
@@ -10,7 +10,7 @@ from mushstat.formula.functions import FACTOR_MAKERS, FUNCTION_NAMES
 from mushstat.formula.syntax import Call, Constant, Name, Node, Parser
 from mushstat.formula.tokens import Token
 
-_SYNONYMS = {"as.factor": "C", "as.ordered": "ordered"}
+_SYNONYMS = {"as.factor": "C", "as.ordered": "ordered", "weekdays": "weekday"}
 _SUMMARIES = ("mean", "median", "sd", "std")
 _ELSEWHERE = {
     "cbind": "can only be the whole response: 'cbind(events, others) ~ x'",
@@ -23,10 +23,11 @@ _ELSEWHERE = {
     ),
     "Error": "belongs to R's aov, which mushstat does not have. For dependent rows, add (1 | g)",
 }
-_CONSTANTS = {
+_CONSTANTS: dict[str, float | None] = {
     **dict.fromkeys(("TRUE", "True", "T"), True),
     **dict.fromkeys(("FALSE", "False", "F"), False),
     **dict.fromkeys(("NULL", "None")),
+    "Inf": float("inf"),
 }
 
 
@@ -46,8 +47,32 @@ class Variable:
         """Whether it is a call that makes a column, as it stands, a factor."""
         match self.tree:
             case Call(called, [Name(), *_]):
-                return called in FACTOR_MAKERS
+                return called in FACTOR_MAKERS or called == "lump"
         return False
+
+    @property
+    def calls(self) -> list[Call]:
+        """Every call in it, the outermost first."""
+        return list(_calls(self.tree))
+
+
+def _calls(node: Node) -> Iterator[Call]:
+    if isinstance(node, Call):
+        yield node
+        for below in (*node.given, *(value for _, value in node.named)):
+            yield from _calls(below)
+
+
+def linked_variables(variables: Sequence[Variable]) -> list[list[int]]:
+    """Sets of positions whose variables read a column in common, directly or through others."""
+    blocks: list[tuple[set[str], list[int]]] = []
+    for position, variable in enumerate(variables):
+        sources, members = set(variable.columns), [position]
+        for linked in [block for block in blocks if block[0] & sources]:
+            blocks.remove(linked)
+            sources, members = sources | linked[0], members + linked[1]
+        blocks.append((sources, sorted(members)))
+    return [members for _, members in blocks]
 
 
 def column_variable(column: str) -> Variable:

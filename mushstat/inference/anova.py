@@ -308,7 +308,7 @@ def _on_imputed_rows(small: Study, big: Study) -> Features | None:
 
 def _by_values(small: Study, big: Study) -> Iterator[Features]:
     if set(small.blueprint.inputs) <= set(big.table.frame.columns):
-        rows = read_rows(small.blueprint, big.table.frame, unseen="na")
+        rows = read_rows(small.blueprint, big.blueprint.with_dates(big.table.frame), unseen="na")
         if (rows.position >= 0).all():
             yield rows.features.take(rows.position)
 

@@ -8,6 +8,7 @@ from mushstat.design.cases import Origins
 from mushstat.design.features import Features
 from mushstat.design.matrix import model_matrix
 from mushstat.design.new_rows import NewRows
+from mushstat.design.unseen import without_unseen
 from mushstat.errors import MushstatError, warn
 from mushstat.families.family import Family
 from mushstat.inference.coefficients import shown_outputs
@@ -70,8 +71,9 @@ def _predictions(
     columns = {"predicted": (means := rows.spread(predicted[:, 0]))}
     if tuned.method.likelihood:
         estimates = find_estimates(study, tuned)
-        eta, errors = estimates.predictor_errors(x := model_matrix(rows.features))
-        errors = errors.where(~np.isnan(predicted[:, 0]))
+        known, is_averaged = without_unseen(rows.features)
+        eta, errors = estimates.predictor_errors(x := model_matrix(known))
+        errors = errors.where(~np.isnan(predicted[:, 0]) & ~is_averaged)
         ends = _mean_limits(outcome.family, eta, errors, level)
         columns["conf_low"], columns["conf_high"] = map(rows.spread, ends)
         between = estimates.between_groups(x)
@@ -105,10 +107,11 @@ def _risks(
     suffixes = [f"_{outcome.classes[label]}" * (len(labels) > 1) for label in labels]
     risks = {f"probability{s}": probabilities[:, c] for c, s in zip(labels, suffixes, strict=True)}
     if study.selected.method.likelihood:
-        estimates, x = find_estimates(study, study.selected), model_matrix(features)
+        known, is_averaged = without_unseen(features)
+        estimates, x = find_estimates(study, study.selected), model_matrix(known)
         for suffix, label in zip(suffixes, labels, strict=True):
             eta, errors = estimates.predictor_errors(x, label if len(labels) > 1 else 1)
-            errors = errors.where(~np.isnan(probabilities[:, label]))
+            errors = errors.where(~np.isnan(probabilities[:, label]) & ~is_averaged)
             low, high = _mean_limits(outcome.family, eta, errors, level)
             risks |= {f"conf_low{suffix}": low, f"conf_high{suffix}": high}
     return risks
@@ -119,7 +122,8 @@ def _training_rows(study: Study, origins: Origins) -> pd.DataFrame:
     outcome, blueprint = study.table.outcome, study.blueprint
     is_share = isinstance(outcome, Trials)
     columns = {outcome.name: origins.y if is_share else outcome.decode(origins.y)}
-    columns |= {name: study.table.frame[name].array[origins.row] for name in blueprint.inputs}
+    frame = blueprint.with_dates(study.table.frame)
+    columns |= {name: frame[name].array[origins.row] for name in blueprint.inputs}
     if is_share or blueprint.precision_weights:
         name = blueprint.precision_weights or blueprint.trials or "trials"
         columns.setdefault(name, origins.precision)

@@ -25,6 +25,7 @@ from mushstat.design.matrix import ModelMatrix, model_matrix, random_terms, term
 from mushstat.design.predictors import Predictor
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 from mushstat.formula.expressions import Interpreter
+from mushstat.formula.syntax import Call
 from mushstat.formula.variables import Variable
 from mushstat.resampling.study import Study
 
@@ -65,17 +66,22 @@ class ReferenceGrid:
     def of(cls, study: Study, asked: Sequence[object] | None = None) -> Self:
         """A study's grid.
 
-        A predictor that combines columns which no other reads is a variable, unless only other
-        variables are `asked` for.
+        A predictor that combines columns which no other reads is a variable, as is the only one to
+        read a part of a date, such as ``month(d)``: unless only other variables are `asked` for.
         """
         blueprint, table = study.blueprint, study.population
         columns = {name: table.frame[name] for name in blueprint.covariates}
         names = {each for each in asked or () if isinstance(each, str)}
         n_readers = Counter(name for p in blueprint.predictors for name in p.variable.columns)
+        n_parts = Counter(part for p in blueprint.predictors for part in _date_parts(p.variable))
         derived = {}
         for predictor in blueprint.predictors:
             variable = predictor.variable
-            if len(variable.columns) > 1 and all(n_readers[c] == 1 for c in variable.columns):
+            is_whole = len(variable.columns) > 1 and all(
+                n_readers[c] == 1 for c in variable.columns
+            )
+            own = _date_parts(variable)
+            if is_whole or (own and all(n_parts[part] == 1 for part in own)):
                 name = argument_of(predictor)
                 if asked is None or names & {name, variable.name}:
                     derived[variable] = variable.name if name in columns else name
@@ -279,6 +285,10 @@ class ReferenceGrid:
         values = tuple(e[0][c.is_indicator] for e, c in zip(encoded, own, strict=True))
         features = Features(Layout(own, (tuple(range(len(own))),)), values, len(values[0]))
         return term_matrix(features, term.all_levels), np.all([e[1] for e in encoded], axis=0)
+
+
+def _date_parts(variable: Variable) -> set[Call]:
+    return {call for call in variable.calls if call.function in ("year", "month", "weekday")}
 
 
 def population_weights(study: Study) -> Floats:

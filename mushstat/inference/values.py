@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import product
 from numbers import Real
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -101,8 +101,10 @@ def chosen_values(grid: ReferenceGrid, name: str, at: object) -> Values:
             raise MushstatError(f"at must list levels of {name!r} ({levels}); got {show(at)}.")
         labels = [own.labels[position] for position in positions]
         return Values("levels", [own.values[position] for position in positions], labels)
+    dates = grid.blueprint.dates(name)
+    values = dates.days_of(values) if dates else values
     if values and all(isinstance(value, Real) and np.isfinite(float(value)) for value in values):
-        return Values("points", values, values)
+        return Values("points", values, _labels(grid, name, values))
     raise MushstatError(f"at must list finite numbers for {column.name!r}; got {show(at)}.")
 
 
@@ -119,7 +121,7 @@ def stratum_values(grid: ReferenceGrid, name: str) -> Values:
     if len(points) < 2 or len(_stretches(grid, name)) > 1:
         points = np.array([v for v in compared_values(grid, name).values if v is not None])
         points = points if len(points) > 2 else np.array([x.min(), x.max()])
-    return Values("points", _plain(points), _plain(points))
+    return Values("points", _plain(points), _labels(grid, name, _plain(points)))
 
 
 def find_strata(grid: ReferenceGrid, by: object, name: str) -> dict[str, Values]:
@@ -199,9 +201,10 @@ def _own_levels(grid: ReferenceGrid, name: str, few: int) -> Values | None:
     named = (each.levels[reference_level(each)] for each in factors)
     base = next((values.index(label) for label in named if label in values), 0)
     if not _keeps_missing(grid, name):
-        return Values("levels", values, values, base, codes)
+        return Values("levels", values, _labels(grid, name, values), base, codes)
     codes = np.where(codes < 0, len(values), codes)
-    return Values("levels", [*values, None], [*values, MISSING_LEVEL], base, codes)
+    labels = [*_labels(grid, name, values), MISSING_LEVEL]
+    return Values("levels", [*values, None], labels, base, codes)
 
 
 def _keeps_missing(grid: ReferenceGrid, name: str) -> bool:
@@ -210,8 +213,14 @@ def _keeps_missing(grid: ReferenceGrid, name: str) -> bool:
 
 def _points(grid: ReferenceGrid, name: str, points: Iterable[float], base: int) -> Values:
     values, n_missing = _plain(points), _keeps_missing(grid, name)
-    labels = [*values, *[MISSING_LEVEL] * n_missing]
+    labels = [*_labels(grid, name, values), *[MISSING_LEVEL] * n_missing]
     return Values("points", [*values, *[None] * n_missing], labels, base)
+
+
+def _labels(grid: ReferenceGrid, name: str, values: list[Any]) -> list[Hashable]:
+    """A variable's values as the user knows them, which for days is as dates."""
+    dates = grid.blueprint.dates(name)
+    return list(map(dates.shown, values)) if dates else values
 
 
 def _plain(numbers: Iterable[float]) -> list[Hashable]:

@@ -10,7 +10,8 @@ import pandas as pd
 
 from mushstat.descriptive.associations import explained_shares
 from mushstat.descriptive.levels import Responses
-from mushstat.errors import MushstatWarning, check_choice, check_share, held_warnings
+from mushstat.design.unseen import check_unseen
+from mushstat.errors import MushstatWarning, check_share, held_warnings
 from mushstat.evaluation.bootstrap import Bootstrap
 from mushstat.evaluation.calibration import calibration_table
 from mushstat.evaluation.comparison import Question, compare_methods
@@ -175,7 +176,7 @@ class Findings:
     def __post_init__(self) -> None:
         self.study.table.outcome.check_threshold(self.threshold)
         check_share("level", self.level)
-        check_choice("unseen", self.unseen, ("error", "na"))
+        check_unseen(self.unseen)
 
     @cached_property
     def sample(self) -> Sample:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from mushstat.data.columns import is_factor
+from mushstat.data.columns import is_factor, read_labels
 from mushstat.descriptive.associations import association_table
 from mushstat.descriptive.levels import Responses, level_table
 from mushstat.descriptive.quality import quality_table
@@ -266,6 +266,7 @@ class Sample:
         """`frame`, with the data's own columns in place of what the formula made of them.
 
         A column that the formula only declares a factor, as ``factor(race)`` does, is one here.
+        A date is its year.
         """
         blueprint, table = self.blueprint, self.table
         columns = (
@@ -277,6 +278,9 @@ class Sample:
                 given = columns[sources[0]].astype(object)
                 if (made.astype(object).eq(given) | given.isna()).all():
                     columns[sources[0]] = made
+        for name in blueprint.covariates:
+            if (dates := blueprint.dates(name)) and not dates.are_durations:
+                columns[name] = read_labels(pd.Series(dates.clock(columns[name].to_numpy()).year))
         return columns.assign(**{self.outcome.name: self.frame[self.outcome.name]})
 
     @cached_property

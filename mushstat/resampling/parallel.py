@@ -26,6 +26,7 @@ def run_tasks(
     n_jobs: int,
     progress: bool | None = False,
     label: str = "",
+    unit: str = "fit",
 ) -> list[R]:
     """``task(*a)`` for each of `arguments`, in threads unless the user set a joblib backend."""
     streams = get_active_backend(prefer="threads")[0].supports_return_generator
@@ -40,7 +41,7 @@ def run_tasks(
         parallel(delayed(_run)(os.getpid(), task, *each) for each in arguments),
         label,
         total=len(arguments),
-        unit="fit",
+        unit=unit,
         leave=False,
         delay=0 if progress else _SECONDS_BEFORE_PROGRESS,
         disable=not (watched if progress is None else progress),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from mushstat.data.variable_labels import variable_labels
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import CaseTable
 from mushstat.design.features import Features
+from mushstat.design.unseen import average_unseen
 from mushstat.errors import MushstatError
 from mushstat.imputation.imputations import Imputations
 from mushstat.methods.method import Caution, HasCautions, HasGaps, Method, Model, Params
@@ -51,15 +52,18 @@ class Tuned:
         """The chosen candidate."""
         return self.candidates[self.best]
 
-    def predict(self, features: Features) -> Floats:
-        """The final model's probabilities by row and class; NaN in its gaps."""
+    def predict(self, features: Features, in_gaps: bool = False) -> Floats:
+        """The final model's probabilities by row and class; NaN in its gaps, unless `in_gaps`."""
+        return average_unseen(features, partial(self._predict, in_gaps=in_gaps))
+
+    def _predict(self, features: Features, in_gaps: bool) -> Floats:
         probability = np.empty((features.n_rows, self.n_classes))
         per_batch = _BATCH_VALUES // max(len(features.layout.terms), 1)
         for start in range(0, features.n_rows, per_batch):
             rows = np.arange(start, min(start + per_batch, features.n_rows))
             batch = features if len(rows) == features.n_rows else features.take(rows)
             probability[rows] = self.model.predict(self.method.encode(batch))[0]
-            if isinstance(self.model, HasGaps):
+            if isinstance(self.model, HasGaps) and not in_gaps:
                 probability[rows[self.model.undetermined(batch)]] = np.nan
         return probability
 

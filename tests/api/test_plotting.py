@@ -52,8 +52,10 @@ def test_every_kind_is_legible_and_leaves_the_settings_alone(kind, classes, requ
             fit = ms.glm(fit.formula, request.getfixturevalue("data"))
     if kind == "random_effects":
         fit = ms.glm("edibility ~ (1 | odor)", request.getfixturevalue("data"))
+    options = {"new": request.getfixturevalue("data").head(9)} if kind == "explanation" else {}
+    options |= {"of": LONG} if options and classes == "many" else {}
     before = dict(mpl.rcParams.copy())
-    ax = (fit[ANSWERED_BY[kind]] if kind in ANSWERED_BY else fit).plot(kind, Figure())
+    ax = (fit[ANSWERED_BY[kind]] if kind in ANSWERED_BY else fit).plot(kind, Figure(), **options)
     assert faults(ax) == []
     assert dict(mpl.rcParams.copy()) == before
 

@@ -1,11 +1,13 @@
 """What a regression says of one variable, and its residuals."""
 
 from collections.abc import Mapping
+from datetime import date
 
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from mushstat.design.predictors import MISSING_LEVEL
@@ -86,13 +88,18 @@ def _curves(axes: Axes, series: Mapping[str, pd.DataFrame]) -> list[Artist]:
     handles: list[Artist] = []
     for position, part in enumerate(series.values()):
         part, look = part[part.index != MISSING_LEVEL], style.line_style(position)
-        x = part.index.to_numpy(dtype=float)
+        is_dated = all(isinstance(value, date) for value in part.index)
+        x = pd.DatetimeIndex(part.index).to_numpy() if is_dated else part.index.to_numpy(float)
         order = np.argsort(x)
         x, (estimate, low, high) = x[order], part.to_numpy(dtype=float)[order].T
         handles += axes.plot(x, estimate, marker="o" if len(x) <= 5 else "", **look)
         if len(series) <= MOST_BANDS:
             axes.fill_between(x, low, high, color=look["color"], alpha=0.15, linewidth=0)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    if is_dated:
+        axes.xaxis.set_major_locator(ticks := AutoDateLocator(minticks=3, maxticks=7))  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     return handles
 
 

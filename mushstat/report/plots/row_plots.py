@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
+from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
+from matplotlib.lines import Line2D
 from matplotlib.markers import CARETLEFT, CARETRIGHT
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
@@ -177,6 +178,68 @@ def _class_shares(counts: pd.DataFrame, rows: _Rows, target: Target) -> Axes:
     _margin(ax, rows.positions, (f"n = {n:,.0f}" for n in counts.sum(axis=1)))
     ax.set_xlabel("Per cent of the level's cases in each class")
     return ax
+
+
+@styled
+def explanation(
+    values: Floats,
+    names: list[str],
+    cells: list[pd.Series | None],
+    quantity: str,
+    top: int,
+    ax: Target = None,
+) -> Axes:
+    """Shapley `values` by row and predictor, then the baseline: bars for one row, else dots.
+
+    `cells` are each predictor's values. Those past the `top` predictors are added up.
+    """
+    order = np.argsort(-np.abs(values[:, :-1]).mean(axis=0), kind="stable")
+    kept, others = order[:top], order[top:]
+    lines = [(names[at], cells[at], values[:, at]) for at in kept]
+    if len(others):
+        lines.append((f"{len(others):,} more", None, values[:, others].sum(axis=1)))
+    title = style.label(f"Change in the {quantity}", 44, lines=1)
+    if len(values) == 1:
+        labels = [n if own is None else f"{n}: {_cell(own.iloc[0])}" for n, own, _ in lines]
+        parts, rows = np.ravel([line[2] for line in lines]), _plain_rows(pd.Index(labels))
+        write = formatting.estimate_format(np.abs(parts).max(), np.nan, np.nan)
+        ends = formatting.estimate_format(
+            max(abs(values[0, -1]), abs(values.sum())), np.nan, np.nan
+        )
+        axes = _row_axes(ax, rows, margin=0.7, below=0.2)
+        axes.barh(rows.positions, parts, 0.62, color=np.where(parts > 0, style.RED, style.BLUE))
+        _margin(axes, rows.positions, ("+" * int(x > 0) + write(x) for x in parts))
+        title += f"\nFrom the baseline, {ends(values[0, -1])}, to {ends(values.sum())}"
+    else:
+        axes = _row_axes(
+            ax, _plain_rows(pd.Index([line[0] for line in lines])), width=3.2, below=0.3, least=0.28
+        )
+        _swarms(axes, [line[1:] for line in lines])
+    axes.axvline(0, color=style.MUTED, linewidth=0.8)
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.set_xlabel(title)
+    return axes
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return "missing"
+    return f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+
+
+def _swarms(ax: Axes, lines: list[tuple[pd.Series | None, Floats]]) -> None:
+    """A strip of dots for each line, coloured by the rank of its cells if they are numbers."""
+    colours = LinearSegmentedColormap.from_list("ranks", [style.BLUE, "#c9c2c9", style.RED])
+    for position, (cells, parts) in enumerate(lines):
+        y = position + np.random.default_rng(position).uniform(-0.28, 0.28, len(parts))
+        ranks = np.full(len(parts), np.nan)
+        if cells is not None and cells.dtype.kind in "biufM":
+            ranks = cells.rank(method="dense").to_numpy(float, na_value=np.nan) - 1
+            ranks /= np.fmax.reduce(ranks, initial=1)
+        shades = np.where(np.isnan(ranks)[:, None], to_rgba(style.INK), colours(ranks))
+        ax.scatter(parts, y, 9, shades, alpha=0.75, linewidths=0)
+    keys = [Line2D([], [], color=c, marker="o", ls="") for c in (style.BLUE, style.RED, style.INK)]
+    style.legend_below(ax, keys, ["Low", "High", "No number"], 3)
 
 
 def _plain_rows(names: pd.Index) -> _Rows:

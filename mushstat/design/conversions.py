@@ -1,0 +1,52 @@
+"""The columns that a formula turns into numbers: dates, and text under ``as.numeric``."""
+
+from collections.abc import Collection, Iterable
+
+import pandas as pd
+
+from mushstat.data.columns import holds_numbers, is_factor, read_labels, spelt_numbers
+from mushstat.data.dates import Dates, learn_dates
+from mushstat.data.frames import get_column
+from mushstat.data.labels import are_many
+from mushstat.formula.functions import CALENDAR, Learnt
+from mushstat.formula.syntax import Call, Name
+from mushstat.formula.variables import Variable
+
+
+def convert_columns(
+    variables: Iterable[Variable], frame: pd.DataFrame, implied: Collection[Variable] = ()
+) -> tuple[pd.DataFrame, Learnt]:
+    """The frame with those columns as numbers, and how each date was read.
+
+    A column that ``.`` brought in, or that is only declared a factor, stays as it is.
+    """
+    readers: dict[str, list[Variable]] = {}
+    for variable in variables:
+        for name in variable.columns:
+            readers.setdefault(name, []).append(variable)
+    converted, learnt = frame.copy(deep=False), Learnt()
+    for name, own in readers.items():
+        if any(v in implied for v in own) or all(v.declares_factor for v in own):
+            continue
+        values = get_column(frame, name)
+        if dates := _dates(values, own):
+            converted[name], learnt[Name(name)] = dates.read(values).to_numpy(), dates
+        elif not holds_numbers(values) and all(
+            Call("as.numeric", (Name(name),)) in v.calls for v in own
+        ):
+            numbers, strays = spelt_numbers(read_labels(values))
+            if not strays:
+                converted[name] = numbers.to_numpy()
+    return converted, learnt
+
+
+def _dates(values: pd.Series, readers: list[Variable]) -> Dates | None:
+    """A categorical, or text with a few dates, is a factor unless the formula computes on it."""
+    is_computed = any(v.calls and not v.declares_factor for v in readers)
+    if is_factor(values) and not is_computed:
+        return None
+    by_calendar = any(call.function in CALENDAR for v in readers for call in v.calls)
+    dates = learn_dates(values, by_calendar)
+    if dates and not is_computed and pd.api.types.infer_dtype(values) == "string":
+        return dates if are_many(values.dropna().unique(), len(values)) else None
+    return dates
