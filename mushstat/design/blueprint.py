@@ -51,7 +51,7 @@ class Blueprint:
     groupings
         Of each of the formula's random terms.
     frequencies
-        By a factor's position in the layout, the weight of each level's cases; 0 for the missing one.
+        By a factor's position in the layout, the weight of each level's cases; 0 for missing.
     ranges
         That of each column that a predictor reads as a number.
     """
