@@ -24,7 +24,7 @@ def time_job(runs):
 def against_mice(runs):
     ours = measure_python("imputation", "time_job", runs)
     row = {"Job": "20 imputations of credit_data, pooled", "mushstat (s)": str(ours)}
-    if r_has(["mice"]):
+    if r_has(("mice",)):
         with tempfile.TemporaryDirectory() as folder:
             public("modeldata", "credit_data").to_csv(
                 path := Path(folder) / "table.csv", index=False

@@ -75,7 +75,7 @@ def race(job, runs):
     table, formula, family, peer = JOBS[job]
     ours = measure_python("mixed", "time_job", job, runs)
     row = {"Job": job, "mushstat (s)": str(ours), "Peer": peer}
-    if not r_has([peer]):
+    if not r_has((peer,)):
         return {**row, "Peer (s)": "missing"}
     with tempfile.TemporaryDirectory() as folder:
         path, script = Path(folder) / "table.csv", Path(__file__).with_suffix(".R")
