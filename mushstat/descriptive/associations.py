@@ -18,6 +18,7 @@ from mushstat.stats.associations import (
     cramers_v,
     theils_u,
 )
+from mushstat.stats.weighted import effective_sizes
 
 _MEASURES = {"theils_u": theils_u, "cramers_v": cramers_v}
 
@@ -69,7 +70,7 @@ def explained_shares(frame: pd.DataFrame, responses: Responses) -> pd.Series:
         known = values.notna().to_numpy()
         if known.any():
             shares[name] = _explained(values[known], targets[known], cases.take(known))
-            shares[name] *= cases.count[known].sum() / cases.count.sum()
+            shares[name] *= cases.represented[known].sum() / cases.represented.sum()
     return pd.Series(shares, dtype=float).dropna().sort_values(ascending=False, kind="stable")
 
 
@@ -77,7 +78,8 @@ def _explained(values: pd.Series, targets: Floats, cases: Cases) -> float:
     n_bands = max(round(float(cases.count.sum()) ** (1 / 3)), 2)
     is_number = not is_factor(values)
     level = _bands(values.to_numpy(), cases.count, n_bands) if is_number else codes_of(values)
-    return adjusted_r_squared(level.astype(np.int64), targets, cases.count, cases.unit)
+    sizes = effective_sizes(cases.count, cases.sampling_weight)
+    return adjusted_r_squared(level.astype(np.int64), targets, sizes, cases.unit)
 
 
 def _bands(values: Floats, counts: Ints, n_bands: int) -> Ints:

@@ -20,7 +20,7 @@ from mushstat.evaluation.paired_tests import (
 )
 from mushstat.evaluation.predictions import Predictions, describe_folds, on_new_rows, out_of_fold
 from mushstat.resampling.folds import UNUSED
-from mushstat.resampling.selection import pool_roots
+from mushstat.resampling.selection import pool_singles
 from mushstat.resampling.study import Study
 from mushstat.stats.intervals import degrees_of_freedom
 from mushstat.stats.metrics import METRICS, Scorer, classify
@@ -125,8 +125,9 @@ def _by_fold(scorer: Scorer, fold: Ints, n_predictions: int) -> Floats:
         for m in (fold == each for each in np.unique(fold))
     )
     scores = np.transpose([part.estimates[0] for part in parts])
-    are_single = len(np.unique(fold)) == n_predictions
-    return pool_roots(scores) if are_single and "rmse" in scorer.metrics else scores
+    if len(np.unique(fold)) < n_predictions:
+        return scores
+    return pool_singles(scorer.metrics[0], scores, count[np.argsort(fold)])
 
 
 def _test_to_train(fold: Ints, count: Ints) -> float:

@@ -123,8 +123,10 @@ class Blender:
         return np.stack([scorer.estimates for scorer in scorers], axis=-1)
 
     def _summarise(self, scores: Floats, parts: Sequence[_Part]) -> Scores:
-        are_single = all(self.table.cases.count[part.lines].sum() == 1 for part in parts)
-        return Scores.of_folds(self.metric, scores[0], scores[1], are_single=are_single)
+        cases, singles = self.table.cases, None
+        if all(cases.count[part.lines].sum() == 1 for part in parts):
+            singles = cases.represented[np.concatenate([part.lines for part in parts])]
+        return Scores.of_folds(self.metric, scores[0], scores[1], singles)
 
     def _weigh(self, stacks: Sequence[Floats], parts: Sequence[_Part]) -> Floats:
         """The likeliest weights of these predictions, on these parts."""

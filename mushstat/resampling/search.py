@@ -153,7 +153,8 @@ def _judge(
         loss[list(members)] = np.transpose([trials[path, fold].loss for fold in folds])
     cases, outcome = workload.training.cases, workload.training.outcome
     are_single = all(trial.n_cases == 1 for trial in trials.values())
-    scores = Scores.of_folds(rules.metric, by_fold, loss, are_single=are_single)
+    singles = np.array([trials[0, fold].weight for fold in folds]) if are_single else None
+    scores = Scores.of_folds(rules.metric, by_fold, loss, singles)
     sign = METRICS[rules.metric].sign
     if np.isnan(scores.mean).all():
         cause = "a fold's cases all have one value. Use fewer folds"

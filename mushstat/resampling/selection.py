@@ -26,10 +26,19 @@ def _near_the_top(merit: Floats, margin: float) -> Bools:
     return np.asarray(merit >= top - margin - _ROUNDING * np.abs(top))
 
 
-def pool_roots(errors: Floats) -> Floats:
-    """Each case's part in the RMSE of all, since the mean RMSE of single cases is their MAE."""
-    root = np.sqrt(np.mean(errors**2, axis=1, keepdims=True))
-    return np.asarray((root + errors**2 / np.where(root > 0, root, 1)) / 2)
+def pool_singles(metric: str, scores: Floats, weight: Floats) -> Floats:
+    """Each case's part in the score of all, from scores by candidate and single case.
+
+    A fold of one case cannot weight it, and the mean RMSE of single cases is their MAE.
+    """
+    terms = scores**2 if metric == "rmse" else scores
+    if np.ptp(weight):
+        mean = np.average(terms, axis=1, weights=weight, keepdims=True)
+        terms = mean + (terms - mean) * weight / weight.mean()
+    if metric != "rmse":
+        return terms
+    root = np.sqrt(np.mean(terms, axis=1, keepdims=True))
+    return np.asarray((root + terms / np.where(root > 0, root, 1)) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +49,14 @@ class Scores:
     loss: Floats
 
     @classmethod
-    def of_folds(cls, metric: str, by_fold: Floats, loss: Floats, *, are_single: bool) -> Self:
-        """From the metric and the loss by candidate and fold. Folds may be of single cases."""
-        if metric == "rmse" and are_single:
-            by_fold = loss = pool_roots(by_fold)
+    def of_folds(cls, metric: str, by_fold: Floats, loss: Floats, singles: Floats | None) -> Self:
+        """From the metric and the loss by candidate and fold.
+
+        Where each fold is a single case, `singles` are their weights.
+        """
+        if singles is not None:
+            by_fold = pool_singles(metric, by_fold, singles)
+            loss = by_fold if metric == "rmse" else pool_singles("loss", loss, singles)
         return cls(by_fold, loss.mean(axis=1))
 
     @classmethod

@@ -23,6 +23,7 @@ class Trial(NamedTuple):
     scores: Floats
     loss: Floats
     n_cases: int
+    weight: float
     row: Ints
     predicted: Floats
 
@@ -59,7 +60,8 @@ class Workload:
         metrics, positive = [metric, whole.outcome.tie_loss], whole.outcome.event_output
         scorer = Scorer(metrics, predicted, cases.row, cases.y, cases.represented, positive)
         scores, loss = scorer.estimates
-        return Trial(scores, loss, int(cases.count.sum()), held.cases.row, predicted)
+        sizes = int(cases.count.sum()), float(cases.represented.sum())
+        return Trial(scores, loss, *sizes, held.cases.row, predicted)
 
 
 def refit_folds(study: Study, tuned: Tuned, job: Callable[[Model[Any], Fold], R]) -> list[R]:

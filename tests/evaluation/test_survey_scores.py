@@ -9,6 +9,8 @@ from scipy import sparse
 from sklearn import metrics
 
 import mushstat as ms
+from mushstat.descriptive.associations import explained_shares
+from mushstat.descriptive.levels import Responses
 from mushstat.design.training import learn_design
 from mushstat.resampling.folds import draw_folds
 from tests.surveys import CLUSTERED, DESIGNS, election
@@ -131,3 +133,30 @@ def test_the_estimators_take_a_design():
     regressor = ms.Regressor(method="lm", cv=None, **CLUSTERED).fit(x, DATA["no"])
     assert_allclose(classifier.predict_proba(x)[:, 1], means[x["gender"]])
     assert_allclose(regressor.predict(x), means[x["gender"]])
+
+
+@pytest.mark.parametrize("metric", ["rmse", "mae"])
+def test_leave_one_out_tuning_is_weighted(metric):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=20), "w": rng.choice([1, 9], 20)})
+    data["y"] = data["x"] + rng.normal(size=20) * data["w"]
+    m = ms.lm("y ~ x", data, cv=np.arange(20), metric=metric, sampling_weights="w")
+    errors = []
+    for at, (x, _, y) in data.iterrows():
+        rest = data.drop(at)
+        errors.append(y - np.polyval(np.polyfit(rest["x"], rest["y"], 1, w=rest["w"] ** 0.5), x))
+    power = 2 if metric == "rmse" else 1
+    expected = np.average(np.abs(errors) ** power, weights=data["w"]) ** (1 / power)
+    assert_allclose(m.leaderboard["mean"], expected, rtol=1e-6)
+
+
+def test_predictors_are_ranked_for_the_population():
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(2, size=(2, 900))
+    w = np.where(np.arange(900) < 200, 50, 1)
+    data = pd.DataFrame({"a": a, "b": b, "w": w, "y": np.where(w > 1, a, b)})
+    blueprint, table = learn_design("y ~ a + b", data, sampling_weights="w")
+    shares = explained_shares(blueprint.model_frame(table)[["a", "b"]], Responses.of(table))
+    moments = np.cov(data["y"], a, aweights=w)
+    assert_allclose(shares["a"], moments[0, 1] ** 2 / moments.diagonal().prod(), atol=0.002)
+    assert shares.index.tolist() == ["a", "b"]
