@@ -12,6 +12,7 @@ from mushstat.arrays import Array, Floats, Ints
 from mushstat.data.columns import is_factor
 from mushstat.descriptive.breakdown import MISSING
 from mushstat.design.cases import Cases, CaseTable
+from mushstat.design.clusters import with_clusters
 from mushstat.outcomes.classes import Classes
 from mushstat.outcomes.outcome import Outcome
 from mushstat.stats.intervals import clopper_pearson, clump_size, degrees_of_freedom
@@ -37,7 +38,8 @@ class Responses:
     @classmethod
     def of(cls, table: CaseTable) -> Self:
         """A number's offset is an exposure under the log link, and is subtracted if it adds."""
-        cases, outcome, exposure = table.cases, table.outcome, np.ones(len(table.cases))
+        cases, outcome = with_clusters(table).cases, table.outcome
+        exposure = np.ones(len(cases))
         if table.features.offset is not None and outcome.kind != "classes":
             offset = table.features.offset[cases.row]
             if outcome.family.link.name == "log":

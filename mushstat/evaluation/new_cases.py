@@ -11,6 +11,7 @@ from mushstat.data.frames import as_cases, get_column
 from mushstat.data.labels import find_levels
 from mushstat.design.blueprint import Blueprint
 from mushstat.design.cases import CaseTable
+from mushstat.design.clusters import with_new_clusters
 from mushstat.design.copies import with_copies
 from mushstat.design.new_rows import read_labelled
 from mushstat.design.overlap import Overlap
@@ -39,8 +40,19 @@ class NewCases:
         """What a score on these cases rests on, in words."""
         if self.n_seen:
             return f"data that include {self.n_seen:,} cases seen in training"
-        has_effects = any((codes >= 0).any() for codes in self.table.features.groups)
+        x = self.table.features
+        known = {t.group: (c >= 0).any() for t, c in zip(x.layout.random, x.groups, strict=True)}
+        if (has_effects := any(known.values())) and not all(known.values()):
+            return describe_groups(known)
         return "new cases of known groups" if self.n_known_groups or has_effects else "new data"
+
+
+def describe_groups(known: dict[str, bool]) -> str:
+    """What a mixed model is scored on, given whether it knows the groups of each grouping."""
+    names: dict[str, list[str]] = {}
+    for name, is_known in known.items():
+        names.setdefault("new cases of known" if is_known else "new", []).append(name)
+    return " and ".join(f"{kind} groups ({', '.join(each)})" for kind, each in names.items())
 
 
 def read_new(
@@ -58,6 +70,7 @@ def read_new(
         study.blueprint, weights=counts, sampling_weights=_sampling_column(study, frame, weights)
     )
     table = with_copies(_read_determined(study, blueprint, frame, unseen))
+    table = with_new_clusters(blueprint, table)
     assert table.origins is not None
     rows = table.origins.index.to_numpy()
     table = replace(table, origins=replace(table.origins, index=frame.index[rows]))

@@ -10,8 +10,9 @@ import numpy as np
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.data.distinct import distinct_rows
 from mushstat.design.cases import Cases, CaseTable
+from mushstat.design.clusters import with_held_clusters
 from mushstat.errors import MushstatError, warn
-from mushstat.evaluation.new_cases import NewCases
+from mushstat.evaluation.new_cases import NewCases, describe_groups
 from mushstat.formula.syntax import Name
 from mushstat.outcomes.classes import Classes
 from mushstat.outcomes.outcome import Outcome
@@ -187,7 +188,7 @@ def on_new_rows(tuned: Tuned, new: CaseTable, basis: str) -> Predictions:
 
 def out_of_fold(study: Study, values: Floats, basis: str) -> Predictions:
     """One of `Tuned.out_of_fold`, beside the training cases."""
-    return Predictions(values, study.table.cases, study.table.outcome, basis)
+    return Predictions(values, with_held_clusters(study.table).cases, study.table.outcome, basis)
 
 
 def baseline(table: CaseTable, metrics: Sequence[str]) -> dict[str, float]:
@@ -230,14 +231,11 @@ def describe_folds(study: Study) -> str:
 
 def _held(study: Study) -> str:
     """Whether a mixed model's folds hold out whole groups, or cases whose group was fitted."""
-    features, cases = study.table.features, study.table.cases
-    groupings: dict[str, list[str]] = {}
+    features, cases, known = study.table.features, study.table.cases, {}
     codes = {t.group: each for t, each in zip(features.layout.random, features.groups, strict=True)}
     for name, group in codes.items():
         own = group[cases.row]
-        is_known = any(
+        known[name] = any(
             np.isin(own[f.held_out(cases)], own[f.kept(cases)]).any() for f in study.folds
         )
-        groupings.setdefault("new cases of known" if is_known else "new", []).append(name)
-    kinds = [f"{kind} groups ({', '.join(names)})" for kind, names in groupings.items()]
-    return f" on {' and '.join(kinds)}" if kinds else ""
+    return f" on {describe_groups(known)}" if known else ""

@@ -115,7 +115,9 @@ class _Joint:
     @classmethod
     def of(cls, tables: Sequence[CaseTable], origins: Sequence[Origins], fold: Ints) -> Self:
         first, second = origins
-        lines = replace(first, fold=fold)
+        lines = replace(
+            first, fold=fold, group=second.group if first.group is None else first.group
+        )
         sets = lines.alike(
             first.row, second.row, *([] if second.weight is None else [second.weight])
         )

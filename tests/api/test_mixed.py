@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 from scipy import integrate, special, stats
 
 import mushstat as ms
+from mushstat.report.sample import Sample
 from tests.data import frozen, public
 from tests.reports import all_text, prose, sections
 
@@ -414,3 +415,45 @@ def test_a_design_that_is_crossed_past_the_limit_is_refused():
 
     with pytest.raises(ms.MushstatError, match="limit is about 5,000"):
         ms.lm("y ~ (1 | a) + (1 | b)", data)
+
+
+def sites(seed):
+    random = np.random.default_rng(seed)
+    site, x = np.arange(240) // 20, random.normal(size=240)
+    y = x + 3 * random.normal(size=12)[site] + random.normal(size=240)
+    return pd.DataFrame({"site": site + 12 * seed, "arm": site % 2, "x": x, "y": y})
+
+
+def test_scores_on_new_groups_draw_them_whole():
+    bare, told = (ms.lm("y ~ x + (1 | site)", sites(0), groups=g) for g in (None, "site"))
+    scores = bare.evaluate(sites(1))
+    pd.testing.assert_frame_equal(scores, told.evaluate(sites(1)))
+    assert scores.attrs["n_groups"] == 12
+    for others in (sites(1).drop(columns="site"), sites(1).assign(site=np.arange(240) // 20)):
+        assert bare.evaluate(others).attrs["n_groups"] is None
+
+
+def test_a_comparison_on_new_groups_draws_them_in_either_order():
+    fits = ms.lm("y ~ x + (1 | site)", sites(0)), ms.lm("y ~ 1", sites(0))
+    for pair in (fits, fits[::-1]):
+        assert ms.compare(*pair, sites(1)).attrs["test"] == "paired bootstrap of groups"
+
+
+def test_folds_of_whole_groups_draw_them_whole():
+    data = sites(0)
+    bare, told = (
+        ms.lm("y ~ x + (1 | site)", data, cv=data["site"] % 3, groups=g) for g in (None, "site")
+    )
+    pd.testing.assert_frame_equal(bare.evaluate(), told.evaluate(), rtol=1e-4)
+
+
+def test_new_groups_crossed_with_known_ones_are_named():
+    train, test = (sites(seed).assign(day=np.arange(240) % 5) for seed in (0, 1))
+    scores = ms.lm("y ~ x + (1 | site) + (1 | day)", train.eval("y = y + day")).evaluate(test)
+    assert scores.attrs["basis"] == "new groups (site) and new cases of known groups (day)"
+
+
+def test_the_means_by_level_allow_for_the_groups():
+    fits = ms.lm("y ~ arm + (1 | site)", sites(0)), ms.lm("y ~ arm", sites(0), groups="site")
+    mixed, clustered = (Sample.of(m._study).by_level(["arm"], 0.95) for m in fits)
+    pd.testing.assert_frame_equal(mixed, clustered)
