@@ -39,6 +39,8 @@ def answering(study: Study, verb: str, can_answer: Callable[[Tuned], bool], othe
     """
     if can_answer(study.selected):
         return study.selected
+    if can_answer(study.selected.original):
+        study.selected.refuse_if_recalibrated(verb)
     able = [f"m[{tuned.method.name!r}]" for tuned in study.tuned if can_answer(tuned)]
     remedy = f"Ask {' or '.join(able)}" if able else f"Fit with method={others}"
     raise MushstatError(f"Method {study.selected.method.name!r} has no {verb}. {remedy}.")

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from mushstat.api.base import Verbs, need_classes
-from mushstat.errors import MushstatError, check_seed, check_share, check_whole
+from mushstat.errors import MushstatError, check_flag, check_seed, check_share, check_whole
 from mushstat.evaluation.bootstrap import Bootstrap
 from mushstat.evaluation.calibration import calibration_table
 from mushstat.evaluation.comparison import Question, compare_methods
@@ -14,6 +14,7 @@ from mushstat.evaluation.given_predictions import read_predictions
 from mushstat.evaluation.new_cases import read_new
 from mushstat.evaluation.performance import confusion_matrix, evaluate_study, metric_table
 from mushstat.evaluation.predictions import Predictions, describe_scale, held_out
+from mushstat.evaluation.subgroups import evaluate_subgroups
 from mushstat.evaluation.two_fits import compare_fits
 from mushstat.outcomes.choosing import Request
 
@@ -28,6 +29,7 @@ class EvaluationVerbs(Verbs):
         self,
         new: Any = None,
         *,
+        by: Any = None,
         threshold: float = 0.5,
         n_boot: int = 2000,
         level: float = 0.95,
@@ -43,6 +45,9 @@ class EvaluationVerbs(Verbs):
             Rows that training never saw, with the response. Their groups are used if they have
             that column. Without them the out-of-fold predictions are scored, less
             what the selected candidate gained by being selected.
+        by
+            A column, or a list, whose subgroups are scored apart and lead the index. Without
+            `new`, it must be one that the formula reads, or `groups`.
         threshold
             The least probability at which a case is called positive. With more than two classes
             the likeliest is predicted.
@@ -75,6 +80,8 @@ class EvaluationVerbs(Verbs):
         cut = self._study.table.outcome.check_threshold(threshold)
         bootstrap = _bootstrap(n_boot, level, self._study.seed)
         cases = read_new(self._study, new, unseen, seen, weights)
+        if by is not None:
+            return self._scored(evaluate_subgroups(self._study, new, cases, by, cut, bootstrap))
         return self._scored(evaluate_study(self._study, cases, cut, bootstrap))
 
     def confusion(
@@ -132,6 +139,7 @@ class EvaluationVerbs(Verbs):
         new: Any = None,
         *,
         bins: int = 10,
+        smooth: bool = False,
         level: float = 0.95,
         unseen: str = "error",
         seen: str = "error",
@@ -145,18 +153,21 @@ class EvaluationVerbs(Verbs):
             ``predicted``, ``observed``, its ``conf_low`` and ``conf_high``, and the cases ``n``;
             led by ``class`` where there are more than two. ``attrs["slope"]`` is ideally 1, and
             lower where risks are too extreme. ``attrs["intercept"]`` is ideally 0, and higher
-            where risks are too low.
+            where risks are too low. Each has its ``slope_interval`` or ``intercept_interval``.
+            With `smooth`, the table is a lowess curve of ``observed`` on ``predicted``, and
+            ``attrs`` add its ``mean_error``, ``error_90`` and ``max_error``.
 
         Notes
         -----
         In R the slope is that of ``glm(y ~ qlogis(p), binomial)``, and the intercept that of
         ``glm(y ~ offset(qlogis(p)), binomial)``. Counts take ``log(p)`` and ``poisson``, and other
-        numbers ``lm(y ~ p)``.
+        numbers ``lm(y ~ p)``. The curve and its errors are those of rms's ``val.prob``, whose
+        intercept is ``attrs["free_intercept"]``.
         """
         bins, level = check_whole("bins", bins, 1), check_share("level", level)
-        return self._scored(
-            calibration_table(self._held_out(new, unseen, seen, weights), bins, level)
-        )
+        binned = None if check_flag("smooth", smooth) else bins
+        held = self._held_out(new, unseen, seen, weights)
+        return self._scored(calibration_table(held, binned, level))
 
     def threshold(self, metric: str | None = None, *, min_recall: float | None = None) -> float:
         """A cut-off chosen on the out-of-fold predictions, to pass to other verbs as `threshold`.

@@ -122,12 +122,18 @@ def _entitle_curves(axes: Axes, findings: Findings, title: str) -> Axes:
 
 
 def _calibration(findings: Findings, ax: Target) -> Axes:
-    if (outcome := findings.sample.shown).kind != "classes":
-        scored = findings.scored
-        axes = response_plots.observed(scored.observed(), scored.calibration, outcome.name, ax)
+    scored, outcome = findings.scored, findings.sample.shown
+    bins, smooth = scored.calibration, scored.smooth_calibration
+    if outcome.kind != "classes":
+        axes = response_plots.observed(scored.observed(), bins, outcome.name, ax, smooth=smooth)
         return entitle(axes, _of(findings, "Observed and predicted"), _basis(findings))
-    axes = curve_plots.calibration(findings.scored.calibration, ax)
+    axes = curve_plots.calibration(bins, ax, smooth=smooth)
     return entitle(axes, _of(findings, "Calibration"), _basis(findings))
+
+
+def _decision_curve(findings: Findings, ax: Target, thresholds: Any = None) -> Axes:
+    axes = curve_plots.decisions(findings.scored.decisions(thresholds), ax)
+    return entitle(axes, _of(findings, "Decision curve"), _basis(findings))
 
 
 def _confusion(findings: Findings, ax: Target) -> Axes:
@@ -316,7 +322,7 @@ class _Kind(NamedTuple):
     shared: tuple[str, ...] = ()
 
 
-_OF_CLASSES = ("roc", "precision_recall", "confusion")
+_OF_CLASSES = ("roc", "precision_recall", "decision_curve", "confusion")
 _SCORED = ("new", "threshold", "level", "unseen", "seen", "weights")
 KINDS = {
     "tuning": _Kind(_tuning),
@@ -324,6 +330,7 @@ KINDS = {
     "roc": _Kind(_roc, _SCORED),
     "precision_recall": _Kind(_precision_recall, _SCORED),
     "calibration": _Kind(_calibration, _SCORED),
+    "decision_curve": _Kind(_decision_curve, tuple(n for n in _SCORED if n != "threshold")),
     "confusion": _Kind(_confusion, _SCORED),
     "importance": _Kind(_importance, _SCORED),
     "explanation": _Kind(_explanation, ("new", "unseen")),

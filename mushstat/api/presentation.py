@@ -11,8 +11,8 @@ import pandas as pd
 
 import mushstat
 from mushstat.api.coefficients import CoefficientVerbs
-from mushstat.api.evaluation import EvaluationVerbs
 from mushstat.api.importance import ImportanceVerbs
+from mushstat.api.validation import ValidationVerbs
 from mushstat.errors import MushstatError, show
 from mushstat.evaluation.gini import gini_source
 from mushstat.process import library_warnings
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _MOST_CLASSES_TABULATED = 10
 
 
-class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
+class PresentationVerbs(ValidationVerbs, ImportanceVerbs, CoefficientVerbs):
     """The verbs of `Fit` that print, draw and write."""
 
     def summary(self, *, threshold: float = 0.5, level: float = 0.95) -> Summary:
@@ -76,7 +76,9 @@ class PresentationVerbs(EvaluationVerbs, ImportanceVerbs, CoefficientVerbs):
             - ``"comparison"``: each method's ``metric`` with its interval.
             - ``"roc"``, ``"precision_recall"``: a curve for each method, or for each class
               where there are more than two.
-            - ``"calibration"``: observed against predicted risk, or values for a number.
+            - ``"calibration"``: observed against predicted risk, or values for a number, in bins
+              and as a smooth curve.
+            - ``"decision_curve"``: net benefit at the ``thresholds``, with its band.
             - ``"confusion"``: truth against prediction.
             - ``"importance"``: the ``top`` predictors by ``measure``, which is ``"gini"``,
               ``"gini_training"`` or ``"permutation"``.

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mushstat.arrays import Ints
+from mushstat.arrays import Bools, Ints
 from mushstat.data.columns import codes_of, filled_rows, holds_numbers, read_column, read_labels
 from mushstat.data.frames import as_frame, get_column
 from mushstat.data.labels import FEW_LEVELS
 from mushstat.data.screening import heed
 from mushstat.data.sheets import without_extras
+from mushstat.data.times import rank_times
 from mushstat.data.weights import read_weights
 from mushstat.design.cases import DEALT_FROM, Cases
 from mushstat.design.copies import find_copied_rows
 from mushstat.design.survey import read_groups
-from mushstat.errors import MushstatError, check_seed, check_share
+from mushstat.errors import MushstatError, check_seed, check_share, warn
 from mushstat.resampling.holdout import SPLIT_BY_ROW, draw_test_cases
 
 
@@ -28,8 +29,9 @@ def split(
     seed: int = 0,
     *,
     weights: str | None = None,
+    time: str | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Divide cases at random into a training and a test set, as rsample's ``initial_split``.
+    """Divide cases into a training and a test set, as rsample's ``initial_split``.
 
     Parameters
     ----------
@@ -47,6 +49,9 @@ def split(
     weights
         A column of frequency counts. The cases are dealt as the repeated rows would be, so a row
         may be on both sides, each with its part of the count.
+    time
+        A column of dates, times or numbers. The test set is then the latest rows, and nothing is
+        drawn. Rows of one time stay on one side, and a group goes by its latest row.
 
     Returns
     -------
@@ -67,8 +72,12 @@ def split(
     if count.sum() < 2:
         raise MushstatError(f"A split needs two rows or more; the data have {count.sum()}.")
     used, tested = count > 0, np.zeros_like(count)
-    cells = _as_cells(frame if used.all() else frame[used], count[used], strata, groups, weights)
-    tested[used] = draw_test_cases(cells, share, seed)
+    kept_rows, is_by_row = frame if used.all() else frame[used], False
+    if time is None:
+        cells = _as_cells(kept_rows, count[used], strata, groups, weights)
+        tested[used], is_by_row = draw_test_cases(cells, share, seed), cells.unit is None
+    else:
+        tested[used] = count[used] * _latest(kept_rows, count[used], time, strata, groups, share)
     if not tested.any():
         raise MushstatError(
             f"test_size={share:g} leaves the test set empty. Raise it, or use fewer strata or "
@@ -85,9 +94,55 @@ def split(
             side.isetitem(
                 column, (dealt.astype(counts.dtype) if holds_numbers(counts) else dealt).array
             )
-        elif cells.unit is None:
+        elif is_by_row:
             side.attrs[SPLIT_BY_ROW] = int(in_test.sum())
     return sides
+
+
+def _latest(
+    frame: pd.DataFrame,
+    count: Ints,
+    time: str,
+    strata: str | None,
+    groups: str | None,
+    share: float,
+) -> Bools:
+    """The rows after the cut in time that leaves nearest to `share` of the cases."""
+    if strata is not None:
+        raise MushstatError(
+            "time alone decides the test set, so it cannot keep the shares of strata. Leave out "
+            "strata, or leave out time for a random split."
+        )
+    own = when = rank_times(get_column(frame, time, "Time column"))
+    if n_missing := np.count_nonzero(own < 0):
+        raise MushstatError(
+            f"Time column {time!r} is missing in {n_missing:,} of {len(own):,} rows, which belong "
+            "to neither side. Fill them in, or drop those rows."
+        )
+    if groups is not None:
+        group = read_groups(frame, groups, count > 0)[0]
+        when = pd.Series(own).groupby(group).transform("max").to_numpy()
+    place = np.unique(when, return_inverse=True)[1]
+    later = count.sum() - np.bincount(place, count).cumsum()[:-1]
+    if not len(later):
+        cause = "Every row has" if groups is None else f"Every group of {groups!r} ends at"
+        raise MushstatError(
+            f"{cause} the same value of {time!r}, so none is later than another. Leave out "
+            f"{'time' if groups is None else 'time, or groups'}."
+        )
+    is_tested: Bools = place > np.abs(later - share * count.sum()).argmin()
+    found = count[is_tested].sum() / count.sum()
+    if not 0.5 * share <= found <= 1.5 * share:
+        warn(
+            f"The test set has {found:.0%} of the cases, where test_size asks for {share:.0%}: "
+            f"many share a value of {time!r}, or a group, and stay together."
+        )
+    if n_early := np.count_nonzero(own[is_tested] <= own[~is_tested].max()):
+        warn(
+            f"Groups of {groups!r} stay whole, so {n_early:,} of the {is_tested.sum():,} test rows "
+            "are no later than the last training row. For a clean cut in time, leave out groups."
+        )
+    return is_tested
 
 
 def _as_cells(

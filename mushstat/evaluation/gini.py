@@ -63,6 +63,7 @@ def gini_table(study: Study, kind: str, new: object = None) -> pd.DataFrame:
             "Gini importance comes from the training cases, so it takes no new rows. Leave "
             'out new, or ask for importance("permutation", new).'
         )
+    study.selected.refuse_if_recalibrated("Gini importance", ', or for importance("permutation")')
     tuned = gini_source(study)
     if tuned is None or not isinstance(model := tuned.model, HasGini):
         raise MushstatError(

@@ -77,7 +77,18 @@ def read_new(
     overlap = Overlap(study.table, table)
     is_whole = counts and overlap.is_whole_of_split(pd.to_numeric(frame[counts], "coerce").sum())
     n_seen = study.table.n_cases if is_whole else overlap.count_seen()
-    cases = NewCases(table, rows, n_seen, _count_known_groups(study.table, table))
+    n_known = _count_known_groups(study.table, table)
+    if later := study.recalibrated_on:
+        n_used = Overlap(later, table).count_seen()
+        if n_used and seen == "error":
+            raise MushstatError(
+                f"Recalibration saw {n_used:,} of these {table.n_cases:,} cases, so their scores "
+                "would flatter the model. Recalibrate on one part of the new rows and score the "
+                "other, as split() divides them. seen='allow' scores them as they are."
+            )
+        n_seen = min(n_seen + n_used, table.n_cases)
+        n_known = max(n_known, _count_known_groups(later, table))
+    cases = NewCases(table, rows, n_seen, n_known)
     if cases.n_seen and seen == "error":
         raise MushstatError(
             f"Training saw {cases.n_seen:,} of these {table.n_cases:,} cases, so their scores "

@@ -1,6 +1,5 @@
 """Every metric with its interval, and the confusion table."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from mushstat.evaluation.bootstrap import Bootstrap, covariance, fold_inflation,
 from mushstat.evaluation.new_cases import NewCases
 from mushstat.evaluation.optimism import carry_bias, selection_bias
 from mushstat.evaluation.predictions import NO_PAIRS, Predictions, baseline, held_out, out_of_fold
-from mushstat.outcomes.classes import Classes
 from mushstat.outcomes.outcome import Outcome
 from mushstat.resampling.study import Study
 from mushstat.stats.metrics import OF_CALLS, Scorer, classify
@@ -34,12 +32,15 @@ def evaluate_study(
     return table
 
 
-def metric_table(held: Predictions, threshold: float, bootstrap: Bootstrap) -> pd.DataFrame:
-    """The metrics of predictions that played no part in choosing their model."""
+def metric_table(
+    held: Predictions, threshold: float, bootstrap: Bootstrap, bias: Floats | float = 0
+) -> pd.DataFrame:
+    """The metrics of predictions, less any `bias` from their part in choosing their model."""
     drawn = held.resampled()
     scorer = drawn.scorer(_rows(held.outcome), threshold)
     replicates = _replicate(drawn, [scorer], bootstrap)
-    table = _tabulate(drawn, scorer, 0, covariance(replicates, replicates), bootstrap)
+    variance = fold_inflation(held.n_folds) * covariance(replicates, replicates) + bias**2
+    table = _tabulate(drawn, scorer, bias, variance, bootstrap)
     table.attrs = held.facts() | table.attrs
     return table
 
@@ -50,9 +51,9 @@ def _cross_validated(study: Study, threshold: float, bootstrap: Bootstrap) -> pd
     if held.lack_pairs:
         warn(NO_PAIRS)
     candidates = [
-        out_of_fold(study, tuned.out_of_fold[position], held.basis)
+        out_of_fold(study, tuned.original.out_of_fold[position], held.basis)
         for tuned in study.contenders
-        for position in dict.fromkeys([tuned.best, *sorted(tuned.out_of_fold)])
+        for position in dict.fromkeys([tuned.best, *sorted(tuned.original.out_of_fold)])
     ]
     # On the same cases, R² chooses as the RMSE does.
     metric = "rmse" if study.metric == "r_squared" else study.metric
@@ -121,7 +122,7 @@ def _tabulate(
 def class_areas(held: Predictions, bootstrap: Bootstrap) -> pd.DataFrame:
     """The AUC of each class that is present, with the interval that a binary response would get."""
     drawn, present = held.resampled(), np.flatnonzero(held.class_sizes).tolist()
-    binaries = [_against_the_rest(drawn, event) for event in present]
+    binaries = [drawn.against_the_rest(event) for event in present]
     scorers = [binary.scorer(["auc"]) for binary in binaries]
     replicates = bootstrap.replicate(scorers, drawn.cases)
     variances = fold_inflation(held.n_folds) * covariance(replicates, replicates)
@@ -131,12 +132,6 @@ def class_areas(held: Predictions, bootstrap: Bootstrap) -> pd.DataFrame:
     ]
     labels = pd.Index([held.classes.classes[event] for event in present], tupleize_cols=False)
     return pd.DataFrame(rows, labels, list(COLUMNS))
-
-
-def _against_the_rest(held: Predictions, event: int) -> Predictions:
-    risk, outcome = held.values[:, :, event], Classes(held.outcome.name, (False, True), 1)
-    cases = replace(held.cases, y=(held.cases.y == event).astype(np.int64))
-    return Predictions(np.stack([1 - risk, risk], axis=-1), cases, outcome, held.basis)
 
 
 def confusion_matrix(

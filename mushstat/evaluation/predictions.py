@@ -138,6 +138,16 @@ class Predictions:
             made.fold if len(self.cases.fold) else None,
         )
 
+    def against_the_rest(self, event: int, risk: Floats | None = None) -> Self:
+        """As if one class were the event and the rest another, with its `risk` or its own."""
+        risk = self.values[:, :, event] if risk is None else risk
+        return replace(
+            self,
+            values=np.stack([1 - risk, risk], axis=-1),
+            cases=replace(self.cases, y=(self.cases.y == event).astype(np.int64)),
+            outcome=Classes(self.outcome.name, (False, True), 1),
+        )
+
     def made(self) -> Self:
         """Only the cases that count and have a prediction."""
         kept = ~np.isnan(self.values[:, :, 0]).all(axis=0) & (self.cases.count > 0)
@@ -174,10 +184,19 @@ class Predictions:
 
 def held_out(study: Study, new: NewCases | None) -> Predictions:
     """The selected method's predictions for `new`, or without it out of fold."""
+    return unmerged(study, new).merged()
+
+
+def unmerged(study: Study, new: NewCases | None) -> Predictions:
+    """`held_out`, for each line of the table's cases."""
     if new is not None:
-        return on_new_rows(study.selected, new.table, new.basis).merged()
+        return on_new_rows(study.selected, new.table, new.basis)
     basis, selected = describe_folds(study), study.selected
-    return out_of_fold(study, selected.out_of_fold[selected.best], basis).merged()
+    if study.recalibrated_on:
+        basis += f", recalibrated on {study.recalibrated_on.n_cases:,} cases given later"
+    elif selected.recalibration:
+        basis += ", each fold recalibrated on the others"
+    return out_of_fold(study, selected.out_of_fold[selected.best], basis)
 
 
 def on_new_rows(tuned: Tuned, new: CaseTable, basis: str) -> Predictions:

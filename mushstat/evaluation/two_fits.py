@@ -20,6 +20,7 @@ from mushstat.errors import MushstatError, listing
 from mushstat.evaluation.comparison import Question, comparison_table
 from mushstat.evaluation.new_cases import NewCases
 from mushstat.evaluation.predictions import Predictions, describe_folds, on_new_rows, out_of_fold
+from mushstat.evaluation.recalibrating import Recalibrator
 from mushstat.methods.method import Model, Rows
 from mushstat.outcomes.classes import Classes, Trials
 from mushstat.resampling.folds import Fold, draw_folds, join_copies, list_folds
@@ -181,7 +182,12 @@ def _refitted(study: Study) -> Predictions:
     values = np.full((*table.cases.fold.shape, table.outcome.width), np.nan)
     for fold, predicted in zip(study.folds, refit_folds(study, tuned, job), strict=True):
         values[fold.repeat, fold.held_out(table.cases)] = predicted
-    return out_of_fold(study, values, basis)
+    held = out_of_fold(study, values, basis)
+    if (line := tuned.recalibration) and not study.recalibrated_on:
+        # The final line has seen every fold. A second, fitted to the other folds, takes its place.
+        fits_slope = any(slope != 1 for slope in line.slopes)
+        return replace(held, values=Recalibrator(held, fits_slope).cross_fit())
+    return held
 
 
 def _predict_held_out(x: Rows, cases: Cases, model: Model[Any], fold: Fold) -> Floats:

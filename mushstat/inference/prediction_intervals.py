@@ -76,14 +76,18 @@ def out_of_fold_intervals(
     The ranks are those of conformal prediction (Vovk 2015), which allow for a small sample.
     """
     cases, family = study.table.cases, study.table.outcome.family
-    if tuned.best not in tuned.out_of_fold:
+    if later := study.recalibrated_on:
+        # Recalibrated means are off centre for the training cases.
+        cases, held = later.cases, tuned.predict(later.features)[None, later.cases.row, 0]
+    elif tuned.best in tuned.out_of_fold:
+        held = tuned.out_of_fold[tuned.best][..., 0]
+    else:
         return np.full((2, len(means)), np.nan)
     least = LEAST_MEAN * np.average(cases.y, weights=cases.represented)
 
     def spread(mean: Floats, weight: Floats) -> Floats:
         return np.sqrt(family.variance(np.clip(mean, least, family.support[1] - least)) / weight)
 
-    held = tuned.out_of_fold[tuned.best][..., 0]
     is_held = ~np.isnan(held)
     residuals = ((cases.y - held) / spread(held, cases.precision))[is_held]
     n_cases = cases.count[is_held.any(axis=0)].sum()

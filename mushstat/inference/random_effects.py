@@ -36,6 +36,8 @@ def mixed_fit(tuned: Tuned) -> MixedRegression | None:
 
 def require_mixed(tuned: Tuned, verb: str) -> MixedRegression:
     """`mixed_fit`, or an error that says how to get one."""
+    if mixed_fit(tuned.original):
+        tuned.refuse_if_recalibrated(verb)
     if (fit := mixed_fit(tuned)) is None:
         raise MushstatError(
             f"This fit has no {verb}, since its formula has no random term. Add one, as in "

@@ -15,6 +15,8 @@ from mushstat.errors import MushstatWarning, check_share, held_warnings
 from mushstat.evaluation.bootstrap import Bootstrap
 from mushstat.evaluation.calibration import calibration_table
 from mushstat.evaluation.comparison import Question, compare_methods
+from mushstat.evaluation.curves import choose_threshold
+from mushstat.evaluation.decisions import check_thresholds, decision_table, thresholds_to_draw
 from mushstat.evaluation.gini import gini_source, gini_table
 from mushstat.evaluation.new_cases import NewCases, read_new
 from mushstat.evaluation.performance import class_areas, confusion_matrix, evaluate_study
@@ -35,6 +37,8 @@ from mushstat.stats.agreement import youden_from
 
 N_BOOT = 2000
 N_BINS = 10
+# A cut-off all but ignores a class if it gives it no more than this share of either's cases.
+FEW_CALLS = 0.02
 # The harm of a shuffle is trivial below this share of the loss of guessing.
 LEAST_HARM = 0.01
 # A predictor is not said to go with the outcome if it explains less than this share.
@@ -85,6 +89,42 @@ class Performance:
     def calibration(self) -> pd.DataFrame:
         """Observed against predicted risks or means, by bin."""
         return calibration_table(self.held, N_BINS, self.bootstrap.level)
+
+    @cached_property
+    def smooth_calibration(self) -> pd.DataFrame:
+        """The same, as a lowess curve."""
+        return calibration_table(self.held, None, self.bootstrap.level)
+
+    def decisions(self, thresholds: Any = None) -> pd.DataFrame:
+        """The table of ``decision_curve``; by default over the risks that occur."""
+        cuts = thresholds_to_draw(self.held) if thresholds is None else check_thresholds(thresholds)
+        return decision_table(self.held, np.sort(cuts), self.bootstrap.level)
+
+    @cached_property
+    def cross_validated(self) -> "Performance | None":
+        """The performance out of fold, if this one is on a test set and there are folds."""
+        return replace(self, cases=None) if self.on_test and self.study.folds else None
+
+    @property
+    def calls_one_class(self) -> bool:
+        """Whether the default cut-off puts all the cases, or all but a few, on one side."""
+        if self.threshold != 0.5 or self.study.table.outcome.event is None:
+            return False
+        counts = self.confusion.to_numpy()
+        return bool((counts <= FEW_CALLS * counts.sum(axis=1, keepdims=True)).all(axis=0).any())
+
+    @cached_property
+    def at_chosen_cut_off(self) -> "Performance | None":
+        """Where `calls_one_class`, the performance at the best cut-off out of fold, if one gains.
+
+        The best is by Youden's J, which weighs both classes alike however rare one is.
+        """
+        if not (self.calls_one_class and self.study.folds and self.held.class_sizes.all()):
+            return None
+        cut = choose_threshold(self.study, self.held.classes, "youden", 0)
+        # A reader must get the same calls from the figure that is printed.
+        chosen = replace(self, threshold=float(f"{cut:.3g}"))
+        return chosen if chosen.confusion.any().all() else None
 
     def observed(self) -> pd.DataFrame:
         """A number's ``observed`` and ``predicted`` values, the latter averaged over repeats."""

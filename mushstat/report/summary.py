@@ -34,6 +34,7 @@ def printout(study: Study) -> list[Block]:
         "\n".join(lines),
         "\n".join([*sample.design_notes(), *sample.scale_notes(), *sample.notes]),
         *_standings(study),
+        wording.recalibration(study),
         *cautions,
     ]
     return [block for block in [*blocks, few_groups_caution(study)] if block]

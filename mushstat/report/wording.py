@@ -5,7 +5,15 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from mushstat.formatting import Format, estimate_format, p_value, round_number, score, score_format
+from mushstat.formatting import (
+    MINUS,
+    Format,
+    estimate_format,
+    p_value,
+    round_number,
+    score,
+    score_format,
+)
 from mushstat.outcomes.classes import Classes, Trials
 from mushstat.outcomes.outcome import Outcome
 from mushstat.resampling.study import Study, Tuned
@@ -133,3 +141,18 @@ def standing(study: Study, tuned: Tuned) -> list[str]:
         for each in (study.selected, tuned)
     )
     return list(map(tuning_format(study.metric, *best), own))
+
+
+def recalibration(study: Study) -> str:
+    """A sentence on the line that the predictions pass through; empty without one."""
+    line, outcome = study.selected.recalibration, study.table.outcome
+    if line is None:
+        return ""
+    later = study.recalibrated_on
+    source = counted(later.n_cases, "further case") if later else "its out-of-fold predictions"
+    how, output = "a logistic line for each class", outcome.event_output or 0
+    if outcome.width <= 2:
+        scale = {"logit": " on the log odds", "log": " on the log scale"}.get(line.link, "")
+        intercept, slope = (f"{each[output]:.3g}" for each in (line.intercepts, line.slopes))
+        how = f"an intercept of {intercept} and a slope of {slope}{scale}".replace("-", MINUS)
+    return f"After tuning, the model was recalibrated on {source}, with {how}."

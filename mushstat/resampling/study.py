@@ -16,6 +16,7 @@ from mushstat.design.unseen import average_unseen
 from mushstat.errors import MushstatError
 from mushstat.imputation.imputations import Imputations
 from mushstat.methods.method import Caution, HasCautions, HasGaps, Method, Model, Params
+from mushstat.methods.recalibration import RecalibratedModel, Recalibration
 from mushstat.resampling.folds import Fold
 from mushstat.resampling.selection import Scores
 
@@ -37,6 +38,8 @@ class Tuned:
         For a candidate's position, its held-out probabilities by repeat, case and class; NaN
         where `Cases.fold` is negative. Small data keep every candidate, large data the leading
         ones, and `best` is always kept. Empty without resampling.
+    before_recalibration
+        This as tuning left it, if it has been recalibrated since.
     """
 
     method: Method[Any]
@@ -46,6 +49,35 @@ class Tuned:
     out_of_fold: Mapping[int, Floats]
     model: Model[Any]
     n_classes: int
+    before_recalibration: "Tuned | None" = None
+
+    @property
+    def original(self) -> "Tuned":
+        """The same without any recalibration."""
+        return self.before_recalibration or self
+
+    @property
+    def recalibration(self) -> Recalibration | None:
+        """The line that the final model's predictions pass through, if there is one."""
+        return self.model.recalibration if isinstance(self.model, RecalibratedModel) else None
+
+    def refuse_if_recalibrated(self, verb: str, instead: str = "") -> None:
+        """For a `verb` that reads the model behind the line, and so would mislead."""
+        if self.recalibration:
+            raise MushstatError(
+                f"A recalibrated fit has no {verb}, since the model behind it gives other "
+                f"predictions. Ask the fit that it was made from{instead}."
+            )
+
+    def recalibrated(self, line: Recalibration, out_of_fold: Floats | None = None) -> Self:
+        """With predictions that pass through `line`, and so with no likelihood or own plots."""
+        return replace(
+            self,
+            method=replace(self.method, likelihood=False, plots=()),
+            out_of_fold={} if out_of_fold is None else {self.best: out_of_fold},
+            model=RecalibratedModel(self.model, line),
+            before_recalibration=self,
+        )
 
     @property
     def params(self) -> Params:
@@ -85,6 +117,8 @@ class Study:
     n_jobs: int
     covariance: str = "model"
     imputations: Imputations | None = None
+    # The new cases that recalibrated the models, which have therefore seen them.
+    recalibrated_on: CaseTable | None = None
 
     @property
     def selected(self) -> Tuned:

@@ -9,6 +9,7 @@ import numpy as np
 from mushstat.arrays import Floats, Ints
 from mushstat.design.cases import CaseTable
 from mushstat.methods.method import Method, Model, Params, Training
+from mushstat.methods.recalibration import RecalibratedModel, Recalibration
 from mushstat.resampling.folds import Fold
 from mushstat.resampling.parallel import fitting_conditions, run_tasks, share
 from mushstat.resampling.study import Study, Tuned
@@ -67,12 +68,17 @@ class Workload:
 def refit_folds(study: Study, tuned: Tuned, job: Callable[[Model[Any], Fold], R]) -> list[R]:
     """``job(model, fold)`` for each fold, with the chosen candidate fitted as it was in tuning."""
     workload = share(Workload.of(tuned.method, study.table, study.seed))
-    arguments = [(workload, tuned.params, fold, job) for fold in study.folds]
+    arguments = [(workload, tuned.params, tuned.recalibration, fold, job) for fold in study.folds]
     with fitting_conditions():
         return run_tasks(_refit, arguments, study.n_jobs, progress=None, label="Refitting")
 
 
 def _refit(
-    workload: Workload, params: Params, fold: Fold, job: Callable[[Model[Any], Fold], R]
+    workload: Workload,
+    params: Params,
+    line: Recalibration | None,
+    fold: Fold,
+    job: Callable[[Model[Any], Fold], R],
 ) -> R:
-    return job(workload.fit_fold([params], fold), fold)
+    model = workload.fit_fold([params], fold)
+    return job(model if line is None else RecalibratedModel(model, line), fold)

@@ -28,7 +28,15 @@ COUNTS = pd.DataFrame(
 VERBS = {
     **{
         name: lambda m, new, name=name, **options: getattr(m, name)(new, **options)
-        for name in ("evaluate", "confusion", "roc", "precision_recall", "calibration", "compare")
+        for name in (
+            "evaluate",
+            "confusion",
+            "roc",
+            "precision_recall",
+            "calibration",
+            "compare",
+            "decision_curve",
+        )
     },
     "ms.compare": lambda m, new, **options: ms.compare(m["glm"], m["knn"], new, **options),
     "importance": lambda m, new, **options: m.importance("permutation", new, **options),

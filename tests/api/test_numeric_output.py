@@ -17,7 +17,7 @@ from tests.data import public
 from tests.figures import faults, lines_of
 from tests.reports import all_text, prose, rows, sections
 
-OF_CLASSES = ["roc", "precision_recall", "confusion"]
+OF_CLASSES = ["decision_curve", "roc", "precision_recall", "confusion"]
 CLASS_WORDS = r"\b(class|classes|odds|AUC|Gini|Brier|probability|positive|nan|None|inf)\b"
 
 

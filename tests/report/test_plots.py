@@ -58,7 +58,8 @@ def roc(figure):
 
 def calibration(figure):
     bins = spans(range(20)).rename(columns={"estimate": "observed"})
-    return curve_plots.calibration(bins.assign(predicted=0.5, n=9, **{"class": NAMES[:20]}), figure)
+    bins = bins.assign(predicted=0.5, n=9, **{"class": NAMES[:20]})
+    return curve_plots.calibration(bins, figure, smooth=bins)
 
 
 def comparison(figure):

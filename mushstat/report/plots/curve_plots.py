@@ -1,6 +1,7 @@
-"""Curves of performance: ROC, precision and recall, calibration, and a network's training."""
+"""Curves of performance: ROC, precision and recall, calibration, net benefit, and training."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,18 +55,19 @@ def precision_recall(curves: Mapping[str, pd.DataFrame], ax: Target = None) -> A
 
 
 @styled
-def calibration(bins: pd.DataFrame, ax: Target = None) -> Axes:
-    """The ``observed`` share of each bin against its ``predicted`` risk, for each ``class``."""
-    curves = list(bins.groupby("class", sort=False)) if "class" in bins else [("", bins)]
+def calibration(bins: pd.DataFrame, ax: Target = None, *, smooth: pd.DataFrame) -> Axes:
+    """The ``observed`` share of each bin against its ``predicted`` risk, on the `smooth` curve."""
+    curves = _by_class(bins)
     names = style.distinct_labels(dict(curves), 22, 1) if "class" in bins else []
     width = max(4.6, style.legend_width(names, columns=2))
     axes = canvas(ax, width, width - 0.5 + style.legend_height(names, columns=2))
     handles = []
-    for position, (_, curve) in enumerate(curves):
+    for position, ((_, curve), (_, line)) in enumerate(zip(curves, _by_class(smooth), strict=True)):
         look = style.point_style(position)
         x, y = curve["predicted"].to_numpy(), curve["observed"].to_numpy()
         if len(curves) <= MOST_WITH_INTERVALS:
-            handles += axes.plot(x, y, ms=4, lw=0.9, **look)
+            handles += axes.plot(x, y, ms=4, linestyle="none", **look)
+            axes.plot(line["predicted"], line["observed"].clip(0, 1), lw=1.3, color=look["color"])
             axes.vlines(x, curve["conf_low"], curve["conf_high"], lw=0.9, color=look["color"])
         else:
             sizes = 6 + 70 * np.sqrt(curve["n"] / bins["n"].max())
@@ -82,6 +84,41 @@ def calibration(bins: pd.DataFrame, ax: Target = None) -> Axes:
     if names:
         style.legend_below(axes, handles, names, columns=2)
     return axes
+
+
+@styled
+def decisions(table: pd.DataFrame, ax: Target = None) -> Axes:
+    """``net_benefit`` by ``threshold`` for each ``class``, against acting on all and on none."""
+    curves = _by_class(table)
+    names = style.distinct_labels(dict(curves), 22, 1) if "class" in table else ["The model"]
+    has_detail = len(curves) <= MOST_WITH_INTERVALS
+    names += ["Act on all"] * has_detail + ["Act on none"]
+    columns = 2 if "class" in table else 3
+    width = max(4.6, style.legend_width(names, columns))
+    axes, handles = canvas(ax, width, 3.5 + style.legend_height(names, columns)), []
+    dashed: dict[str, Any] = {"linestyle": "dashed", "linewidth": 1}
+    for position, (_, curve) in enumerate(curves):
+        x, look = curve["threshold"], style.line_style(position)
+        handles += axes.plot(x, curve["net_benefit"], marker="o" * (len(x) < 3), zorder=3, **look)
+        if has_detail:
+            colour = look["color"] if "class" in table else style.MUTED
+            axes.plot(x, curve["treat_all"], color=colour, **dashed)
+            band = curve["conf_low"], curve["conf_high"]
+            axes.fill_between(x, *band, color=look["color"], alpha=0.15, linewidth=0)
+    handles += axes.plot([], [], color=style.MUTED, **dashed) * has_detail
+    handles.append(axes.axhline(0, color=style.INK, linewidth=0.8))
+    # Acting on all falls without limit, and would flatten the rest.
+    top = 1.05 * table["conf_high"].max()
+    axes.set(ylim=(-0.2 * top, top), xlabel="Threshold probability", ylabel="Net benefit")
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(color=style.RULE, linewidth=0.6)
+    style.legend_below(axes, handles, names, columns)
+    return axes
+
+
+def _by_class(table: pd.DataFrame) -> list[tuple[Any, pd.DataFrame]]:
+    return list(table.groupby("class", sort=False)) if "class" in table else [("", table)]
 
 
 @styled

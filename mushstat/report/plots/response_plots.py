@@ -63,8 +63,10 @@ def _bars(y: Floats, n_cases: int, axes: Axes) -> Floats:
 
 
 @styled
-def observed(points: pd.DataFrame, bins: pd.DataFrame, name: str, ax: Target = None) -> Axes:
-    """``observed`` against ``predicted`` for ``n`` cases, under the means of their `bins`."""
+def observed(
+    points: pd.DataFrame, bins: pd.DataFrame, name: str, ax: Target = None, *, smooth: pd.DataFrame
+) -> Axes:
+    """``observed`` against ``predicted`` for ``n`` cases, under `bins` and their `smooth` curve."""
     axes = canvas(ax, 4.6, 4.3)
     values = points[["predicted", "observed"]]
     low, high = values.to_numpy().min(), values.to_numpy().max()
@@ -78,6 +80,7 @@ def observed(points: pd.DataFrame, bins: pd.DataFrame, name: str, ax: Target = N
     shade = opacity + (0.95 - opacity) * crowding
     axes.scatter(marks["predicted"], marks["observed"], 11, style.BLUE, alpha=shade, linewidths=0)
     axes.axline((low, low), slope=1, color=style.MUTED, linewidth=0.8, linestyle="dashed")
+    axes.plot(smooth["predicted"], smooth["observed"], color=style.RED, linewidth=1.1)
     axes.vlines(bins["predicted"], bins["conf_low"], bins["conf_high"], color=style.RED, lw=1.2)
     axes.plot(bins["predicted"], bins["observed"], "o", color=style.RED, mec="white", mew=0.5)
     limits = low - 0.04 * span, high + 0.04 * span

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mushstat.data.columns import is_factor
 from mushstat.descriptive.table_one import table_one
+from mushstat.design.cases import CaseTable
 from mushstat.design.copies import describe_copies
 from mushstat.design.features import Column
 from mushstat.design.notes import Exclusion
@@ -21,6 +22,7 @@ from mushstat.report.sample import Sample
 from mushstat.report.sections import random_effects
 from mushstat.report.table_one import lay_out_table_one, level_rows
 from mushstat.report.wording import aside, counted, series
+from mushstat.stats.survey import SurveyDesign
 
 MOST_CLASS_COLUMNS = 4
 MOST_LEVEL_ROWS = 20
@@ -43,6 +45,8 @@ def cases(findings: Findings) -> list[Block]:
         blocks.append(Gallery([_distribution(sample)]))
     if sample.predictors:
         blocks.append(_table_one(sample, _exposure(sample) if is_study else None))
+    if (scored := findings.performance) and scored.cases:
+        blocks.append(_beside_test_set(sample, scored.cases.table))
     is_read = any(column.levels or sample.missing[column.name] for column in sample.predictors)
     return [*blocks, _predictors(sample)] if is_read and not is_study else blocks
 
@@ -151,7 +155,7 @@ def _used(sample: Sample) -> str:
 
 
 def _accounting(findings: Findings, sample: Sample) -> str:
-    scored, used = findings.performance, _used(sample)
+    used = _used(sample)
     sentences = [f"The analysis used {used}."]
     if not findings.is_effect_study:
         sentences = [f"The analysis used {used} for fitting.", sample.balance()]
@@ -172,9 +176,6 @@ def _accounting(findings: Findings, sample: Sample) -> str:
     elif (group := sample.table.cases.group) is not None:
         n_groups, name = len(np.unique(group)), sample.label(sample.blueprint.groups)
         sentences.append(f"The cases come from {n_groups:,} groups, by {name}.")
-    if scored is not None and scored.on_test:
-        n_tested = counted(scored.metrics.attrs["n_cases"], "case")
-        sentences.append(f"The test set, of {n_tested}, is not described here.")
     return " ".join(sentences)
 
 
@@ -207,6 +208,35 @@ def _table_one(sample: Sample, exposure: str | None) -> Table:
     table = table.drop(columns=[*table.attrs["groups"], "smd"])
     overall = lay_out_table_one(table, labels, MOST_LEVEL_ROWS)
     return replace(overall, rows=[*_class_rows(sample), *overall.rows])
+
+
+def _beside_test_set(sample: Sample, new: CaseTable) -> Table:
+    """Table 1 of the training and test cases. Their differences need no test, only a size."""
+    sides = {"Training": sample, "Test": Sample(sample.blueprint, new)}
+    name, first, second = sample.outcome.name, *(side.measured for side in sides.values())
+    frame = pd.DataFrame({c: _join(first[c], second[c]) for c in [name, *first.columns.drop(name)]})
+    labels = {column: sample.label(column) for column in frame.columns}
+    by = max(frame.columns, key=len) + " set"  # Longer than any name of the user's.
+    frame[by] = pd.Categorical.from_codes(
+        np.repeat([0, 1], [len(first), len(second)]), pd.Index(sides)
+    )
+    count = np.append(sample.table.cases.count, new.cases.count)
+    weight = np.append(sample.table.cases.represented, new.cases.represented) / count
+    design = None
+    if (weight != 1).any():
+        design = SurveyDesign(count, weight, None, 0 * count, np.full_like(count, count.sum()))
+    table = table_one(frame, count, by, smd=True, design=design)[[*sides, "smd"]]
+    laid_out = lay_out_table_one(table, labels | {by: ""}, MOST_LEVEL_ROWS)
+    return replace(laid_out, caption="The training cases and the test set.")
+
+
+def _join(trained: pd.Series, tested: pd.Series) -> pd.Series:
+    """One column of both. Levels that only the test set has come last."""
+    if not is_factor(trained):
+        return pd.Series(np.append(trained, tested.astype(float)))
+    values = pd.concat([trained.astype(object), tested.astype(object)], ignore_index=True)
+    levels = dict.fromkeys([*trained.cat.categories, *values.dropna().unique()])
+    return values.astype(pd.CategoricalDtype(pd.Index(levels, tupleize_cols=False)))
 
 
 def _class_rows(sample: Sample) -> list[Row]:

@@ -38,6 +38,7 @@ def account(findings: Findings) -> list[Block]:
         *_data(findings.sample),
         *_fitting(findings),
         *random_effects.methods(findings.study, findings.study.selected),
+        wording.recalibration(findings.study),
         *_assessment(findings),
         *_interpretation(findings),
         software(findings),
@@ -144,6 +145,13 @@ def _assessment(findings: Findings) -> list[str]:
         f"The {wording.confidence(findings.level)} confidence intervals (CI) rest on "
         f"{facts['interval']}.",
     ]
+    if scored.at_chosen_cut_off:
+        sentences.append("A second cut-off was chosen to maximise Youden's J out of fold.")
+    sentences.append(
+        "Calibration was assessed by regressing the outcome on its prediction and by a lowess curve"
+        + ", and usefulness by net benefit" * (findings.sample.outcome.event is not None)
+        + "."
+    )
     if scored.differences is not None:
         test = wording.test_name(scored.differences.attrs["test"])
         sentences.append(f"Methods were compared by {test}, with Holm's adjustment.")

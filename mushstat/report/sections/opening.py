@@ -21,7 +21,12 @@ def summary(findings: Findings) -> list[Block]:
     # After a clear association, to say that no predictor is needed would read as a contradiction.
     drivers = _drivers(findings) if findings.needed or not clearest else ""
     paragraphs = [
-        [_task(findings), *findings.sample.scale_notes(), _choice(findings)],
+        [
+            _task(findings),
+            *findings.sample.scale_notes(),
+            _choice(findings),
+            wording.recalibration(findings.study),
+        ],
         _scores(findings, scored) if scored else [],
         [verdict(findings), drivers, clearest],
         [beware(findings)],
@@ -66,9 +71,19 @@ def _scores(findings: Findings, scored: Performance) -> list[str]:
             else "cases"
         )
         where = f"On {unit} held out from fitting"
+    beside = _cross_validated(findings, scored.cross_validated) if scored.cross_validated else ""
     if findings.sample.outcome.kind == "classes":
-        return [_discrimination(findings, scored, where), _errors(findings, scored)]
-    return [_accuracy(findings, scored, where)]
+        return [_discrimination(findings, scored, where), beside, _errors(findings, scored)]
+    return [_accuracy(findings, scored, where), beside]
+
+
+def _cross_validated(findings: Findings, folds: Performance) -> str:
+    metric = findings.sample.outcome.default_metric
+    row = folds.metrics.loc[metric]
+    if row.isna().all():
+        return ""
+    figure = with_span(row, wording.metric_format(metric, row))
+    return f"Cross-validated in the training cases, its {wording.metric_name(metric)} was {figure}."
 
 
 def _accuracy(findings: Findings, scored: Performance, where: str) -> str:
@@ -111,13 +126,31 @@ def _errors(findings: Findings, scored: Performance) -> str:
         f"against {percent(metrics.attrs['no_information_rate'])} for always naming the commonest "
         "class."
     )
-    recall, specificity = metrics["estimate"][["recall", "specificity"]]
-    if outcome.event is None or np.isnan(recall + specificity):
+    if outcome.event is None or metrics["estimate"][["recall", "specificity"]].isna().any():
         return text
+    if not scored.calls_one_class:
+        return (
+            f"{text} With a probability of {scored.threshold:.3g} as the cut-off, {_calls(scored)}."
+        )
+    calls = scored.confusion.sum()
+    every = "nearly every" if calls.all() else "every"
+    usual = f"The usual cut-off of 0.5 would call {every} case {quoted(calls.idxmax())}."
+    if chosen := scored.at_chosen_cut_off:
+        flattery = "" if scored.on_test else " The choice flatters these two figures a little."
+        return (
+            f"With a probability of {chosen.threshold:.3g} as the cut-off, chosen on the "
+            f"cross-validation folds, {_calls(chosen)}.{flattery} {usual}"
+        )
+    if findings.study.folds:
+        return f"{usual} The cross-validation folds suggest no cut-off that divides these cases."
+    return f"{usual} The fit has no cross-validation folds on which to choose another."
+
+
+def _calls(scored: Performance) -> str:
+    recall, specificity = scored.metrics["estimate"][["recall", "specificity"]]
     return (
-        f"{text} With a probability of {metrics.attrs['threshold']:.3g} as the cut-off, "
         f"it found {percent(recall)} of the positive cases and wrongly flagged "
-        f"{percent(1 - specificity)} of the others."
+        f"{percent(1 - specificity)} of the others"
     )
 
 

@@ -1,13 +1,15 @@
 """The section on how well the selected model predicts."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from mushstat.evaluation.curves import roc_table
-from mushstat.formatting import score, span, with_span
+from mushstat.evaluation.performance import COLUMNS
+from mushstat.formatting import percent, score, span, with_span
 from mushstat.report import wording
 from mushstat.report.document import Block, Gallery, Paragraph, Picture, Row, Table
 from mushstat.report.findings import Findings, Performance
@@ -16,26 +18,36 @@ from mushstat.report.wording import capital, counted
 from mushstat.stats.metrics import METRICS
 
 MOST_CLASSES_DRAWN = 28
+LINE = {
+    "slope": ("1", "Below 1, the predictions are too extreme"),
+    "intercept": ("0", "Above 0, the predictions are too low on the whole"),
+}
 
 
 def assessment(findings: Findings) -> list[Block]:
-    """The metrics, then the confusion table, ROC curves and calibration, or the numbers' plot."""
-    scored = findings.performance
+    """The metrics and the calibration line, then the figures that suit the response."""
+    scored, outcome = findings.performance, findings.sample.outcome
     if scored is None:
         return []
     blocks: list[Block] = [Paragraph(_basis(findings, scored)), _metrics(findings, scored)]
-    if findings.sample.outcome.kind != "classes":
+    if chosen := scored.at_chosen_cut_off:
+        blocks.append(_at_cut_off(findings, chosen))
+    if outcome.width <= 2:
+        blocks.append(_calibration_line(findings, scored))
+    if outcome.kind != "classes":
         return [*blocks, Gallery([_observed(findings, scored)])]
     areas = scored.areas()
-    if findings.sample.outcome.event is None:
+    if outcome.event is None:
         blocks.append(_by_class(scored, areas, findings.level))
     if len(scored.confusion) > MOST_CLASSES_DRAWN:
         return blocks
     curves = [] if areas["estimate"].isna().all() else [_roc(findings, scored, areas)]
+    has_events = outcome.event is not None and scored.held.class_sizes.all()
     return [
         *blocks,
         Gallery([_confusion(scored)]),
         Gallery([*curves, _calibration(findings, scored)]),
+        *([Gallery([_decisions(findings, scored)])] if has_events else []),
     ]
 
 
@@ -70,10 +82,53 @@ def _metrics(findings: Findings, scored: Performance) -> Table:
         header.append("No model")
         note = f"No model: the score of {findings.sample.guess}, fitted to the scored cases."
     rows = [_metric_row(str(name), row, baseline) for name, row in scored.metrics.iterrows()]
+    if folds := scored.cross_validated:
+        header.append(f"Cross-validated ({wording.interval(findings.level)})")
+        note += f" Cross-validated: in the training cases, by {folds.metrics.attrs['basis']}."
+        rows = [
+            replace(row, cells=[*row.cells, with_span(own, wording.metric_format(str(name), own))])
+            for row, (name, own) in zip(rows, folds.metrics.iterrows(), strict=True)
+        ]
     if scored.metrics["estimate"].isna().any():
         note += " A dash marks a measure that these cases leave undefined."
     where = "the test set" if scored.on_test else "held-out folds"
     return Table(f"Performance on {where}{scored.overlap}.", header, rows, note)
+
+
+def _at_cut_off(findings: Findings, chosen: Performance) -> Table:
+    metrics = chosen.metrics.loc[["recall", "specificity", "precision", "npv"]]
+    return Table(
+        f"Performance at a cut-off of {chosen.threshold:.3g}.",
+        ["Measure", "Estimate", wording.interval(findings.level)],
+        [_metric_row(str(name), row, {}) for name, row in metrics.iterrows()],
+        "The cut-off gave the highest sum of recall and specificity on the cross-validation folds."
+        + " These figures are not corrected for that choice." * (not chosen.on_test),
+    )
+
+
+def _calibration_line(findings: Findings, scored: Performance) -> Table:
+    kind, interval = findings.sample.outcome.kind, wording.interval(findings.level)
+    sources = {"Test set" if scored.on_test else "Cross-validated": scored}
+    if scored.cross_validated:
+        sources["Cross-validated"] = scored.cross_validated
+
+    def figure(each: Performance, name: str) -> str:
+        facts = each.calibration.attrs
+        row = dict(zip(COLUMNS, (facts[name], *facts[f"{name}_interval"]), strict=True))
+        has_units = kind == "numbers" and name == "intercept"
+        number = (
+            wording.metric_format("mae", pd.Series(row)) if has_units else partial(score, digits=2)
+        )
+        return with_span(row, number)
+
+    rows = [
+        Row([capital(name), *(figure(each, name) for each in sources.values()), ideal], hint=hint)
+        for name, (ideal, hint) in LINE.items()
+    ]
+    header = ["Measure", *(f"{name} ({interval})" for name in sources), "Ideal"]
+    scale = {"classes": "log odds", "counts": "log means", "numbers": "means"}[kind]
+    note = f"From the regression of the outcome on its predicted {scale}. The intercept is with "
+    return Table("Calibration.", header, rows, note + "the slope held at 1.")
 
 
 def _metric_row(metric: str, row: pd.Series, baseline: Mapping[str, float]) -> Row:
@@ -88,10 +143,15 @@ def _observed(findings: Findings, scored: Performance) -> Picture:
     caption = (
         f"Observed against predicted {name}. Darker marks hold more cases. Orange dots are the "
         "means of cases grouped by prediction, each with its "
-        f"{wording.interval(findings.level)}; where the model is right, they lie on the diagonal."
+        f"{wording.interval(findings.level)}, and the line is a lowess curve; where the model is "
+        "right, they lie on the diagonal."
     )
     alt = f"Scatter plot of observed against predicted {name}, for {points['n'].sum():,} cases."
-    return Picture(caption, alt, partial(response_plots.observed, points, bins, name))
+    return Picture(
+        caption,
+        alt,
+        partial(response_plots.observed, points, bins, name, smooth=scored.smooth_calibration),
+    )
 
 
 def _by_class(scored: Performance, areas: pd.DataFrame, level: float) -> Table:
@@ -155,14 +215,34 @@ def _roc(findings: Findings, scored: Performance, areas: pd.DataFrame) -> Pictur
 
 
 def _calibration(findings: Findings, scored: Performance) -> Picture:
-    bins = scored.calibration
+    bins, smooth = scored.calibration, scored.smooth_calibration
     caption = "Calibration, with cases grouped by predicted probability"
     if "class" not in bins or bins["class"].nunique() <= curve_plots.MOST_WITH_INTERVALS:
-        caption += f" (bars: {wording.interval(findings.level)})"
+        caption += f" (bars: {wording.interval(findings.level)}) and smoothed by lowess"
     caption += ". Where the probabilities are right, the points lie on the diagonal."
-    if "class" not in bins and np.isfinite(bins.attrs["slope"]):
-        slope, intercept = (score(bins.attrs[name], 2) for name in ("slope", "intercept"))
-        caption += f" The slope is {slope} (ideally 1) and the intercept {intercept} (ideally 0)."
+    if "class" not in bins:
+        points = score(100 * smooth.attrs["mean_error"], 1)
+        caption += f" For the average case, the curve is {points} percentage points from it."
     gap = (bins["observed"] - bins["predicted"]).abs() @ bins["n"] / bins["n"].sum()
     alt = f"Observed shares against predicted probabilities. They differ by {gap:.3f} on average."
-    return Picture(caption, alt, partial(curve_plots.calibration, bins))
+    return Picture(caption, alt, partial(curve_plots.calibration, bins, smooth=smooth))
+
+
+def _decisions(findings: Findings, scored: Performance) -> Picture:
+    curve = scored.decisions()
+    gains = curve["net_benefit"] > curve["treat_all"].clip(lower=0) + 1e-12
+    finding = "At no threshold does the model beat both acting on all and acting on none."
+    if gains.any():
+        ends = curve["threshold"][gains].iloc[[0, -1]]
+        every = "" if gains.loc[ends.index[0] : ends.index[1]].all() else "some "
+        finding = (
+            f"Its estimate is above those of acting on all and on none at {every}thresholds from "
+            f"{' to '.join(map(percent, ends))}."
+        )
+    caption = (
+        "Decision curve: the net benefit of acting on the cases whose probability reaches a "
+        f"threshold (band: {wording.interval(findings.level)}). It is the true positives per case, "
+        f"less the false positives weighted by the threshold's odds. {finding}"
+    )
+    alt = f"Net benefit against the threshold. {finding}"
+    return Picture(caption, alt, partial(curve_plots.decisions, curve))
