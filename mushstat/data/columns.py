@@ -21,6 +21,7 @@ from mushstat.errors import MushstatError, show
 # Columns that have been read, by name. A frame would build a Series anew at each look-up.
 Columns: TypeAlias = Mapping[str, pd.Series]
 
+_SAMPLE = 10_000
 # Those that a float holds exactly.
 _POWERS_OF_TEN = np.array([float(10**n) for n in range(23)])
 
@@ -30,11 +31,14 @@ def used_levels(values: pd.Series) -> pd.Series:
     if not is_factor(values):
         return values
     levels = levels_of(values)
-    used = np.bincount(codes_of(values) + np.int64(1), minlength=len(levels) + 1)[1:] > 0
-    if used.all():
-        return values
+    codes = codes_of(values)
+    # A sample of a long column usually shows every level.
+    for step in (1 + len(codes) // _SAMPLE, 1):
+        used = np.bincount(codes[::step] + np.int64(1), minlength=len(levels) + 1)[1:] > 0
+        if used.all():
+            return values
     dtype = pd.CategoricalDtype(levels[used], is_ordered(values))
-    return _from_codes(values, codes_of(values), np.cumsum(used) - 1, dtype)
+    return _from_codes(values, codes, np.cumsum(used) - 1, dtype)
 
 
 def read_column(values: pd.Series, declared: bool = False) -> pd.Series:

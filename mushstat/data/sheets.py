@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mushstat.arrays import Ints
-from mushstat.data.columns import filled_rows, holds_numbers, is_factor
+from mushstat.data.columns import filled_rows, holds_numbers, is_factor, levels_of
 from mushstat.data.labels import FEW_LEVELS, NUMBER, as_texts
 from mushstat.data.screening import NO_HEADER, Finding, screen_layout
 
@@ -60,8 +60,9 @@ def _rows_holding(frame: pd.DataFrame, cells: list[str]) -> Ints:
     """The rows that have just these cells, if no column has its cell in any other row."""
     none = rows = np.empty(0, dtype=np.int64)
     for cell, (_, values) in zip(cells, frame.items(), strict=True):
-        is_text = is_factor(values) or pd.api.types.is_string_dtype(values.dtype)
-        found = np.flatnonzero(values.isin([cell])) if is_text else none
+        is_text = pd.api.types.is_string_dtype(values.dtype)
+        may_hold = cell in levels_of(values) if is_factor(values) else is_text
+        found = np.flatnonzero(values.isin([cell])) if may_hold else none
         if not len(found) or (len(rows) and not np.array_equal(found, rows)):
             return none
         rows = found

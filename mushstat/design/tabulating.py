@@ -101,9 +101,11 @@ class MergedRows:
             labels = labels[present]
         lines = replace(self.cases, row=rows.position, y=outcome.encode(self.response), group=group)
         lines = lines.with_mean_weight_one()
-        cases, frame = lines.merge(lines.alike(lines.row)), take_frame(columns, rows.example)
+        cases, frame = lines, take_frame(columns, rows.example)
+        if not np.array_equal(rows.example, np.arange(len(lines))):
+            cases, features = lines.merge(lines.alike(lines.row)), features.take(rows.example)
         origins = None if self.is_remote else self._trace(lines)
-        table = CaseTable(outcome, frame, features.take(rows.example), cases, origins, labels)
+        table = CaseTable(outcome, frame, features, cases, origins, labels)
         if isinstance(outcome, Trials):
             check_total(outcome.name, float(cases.count @ cases.precision))
             return replace(table, cases=cases.as_trials(), binomial_rows=cases)

@@ -2,12 +2,13 @@
 
 import argparse
 
-from tests.benchmarks import accuracy, ensemble, imputation, mixed, peers, scale, verbs
+from tests.benchmarks import accuracy, ensemble, imputation, mixed, peers, regression, scale, verbs
 
 PARTS = {
     "peers": peers.on_real_data,
     "process": peers.as_whole_processes,
     "shapes": peers.on_other_shapes,
+    "regression": regression.against_peers,
     "mixed": mixed.against_r,
     "imputation": imputation.against_mice,
     "scale": scale.on_one_machine,
