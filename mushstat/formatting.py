@@ -17,8 +17,12 @@ TIMES_TEN = "\N{MULTIPLICATION SIGN}10"
 Format: TypeAlias = Callable[[float], str]
 
 _MOST_DECIMALS = 8
+# A ratio's interval spans at least so many units of its last decimal.
+_LEAST_STEPS = 5
 # Differences below this share of a number's size come from binary arithmetic, not from the data.
 _NOISE = 1e-11
+# Figures that are uncertain by this much, or vary by it, are written with a power of ten.
+_VAST = 1e9
 
 
 def fixed(value: float, decimals: int, grouped: bool = True) -> str:
@@ -86,6 +90,8 @@ def estimate_format(estimate: float, low: float, high: float, is_ratio: bool = F
     """
     if not is_ratio:
         margin = (high - low) / 2
+        if _is_size(margin) and margin >= _VAST:
+            return _vast_format(margin, 2)
         if _is_size(margin) and margin > _NOISE * abs(estimate):
             return partial(fixed, decimals=max(_decimals(margin, 2), min(2, _decimals(margin, 3))))
         return partial(fixed, decimals=_decimals(abs(estimate), 3))
@@ -95,7 +101,7 @@ def estimate_format(estimate: float, low: float, high: float, is_ratio: bool = F
         min(2, _decimals(low, 3)),
         _decimals(low, 1),
         _decimals(estimate, 2),
-        _decimals(high - low, 2),
+        _decimals((high - low) / _LEAST_STEPS, 1),
     )
     return partial(fixed, decimals=decimals)
 
@@ -141,6 +147,8 @@ def summary_formats(values: Floats, sd: float, iqr: float) -> tuple[Format, Form
     size = float(np.abs(values).max())
     sd = sd if sd > _NOISE * size else size
     iqr = iqr if iqr > 1e-8 * sd else sd
+    if _is_size(sd) and min(sd, iqr) >= _VAST:
+        return _vast_format(sd, 3), _vast_format(iqr, 3)
     recorded, grouped = _recorded_decimals(values), not _are_years(values)
     for_mean = max(_decimals(sd, 2), min(recorded + 1, _decimals(sd, 3)))
 
@@ -170,6 +178,18 @@ def column_format(numbers: Iterable[float]) -> Format:
         decimals = max(for_largest, min(_decimals(sizes.min(), 2), 3), to_differ)
         return partial(fixed, decimals=decimals)
     return lambda value: fixed(value, 0) if abs(value) >= 100 or value % 1 == 0 else ratio(value)
+
+
+def _vast_format(spread: float, digits: int) -> Format:
+    """Powers of ten, to the place that shows `spread` to so many significant digits."""
+    last = math.floor(math.log10(spread)) + 1 - digits
+
+    def write(value: float) -> str:
+        if not 10.0**last <= abs(value) < math.inf:
+            return ratio(value)
+        return _power(value, math.floor(math.log10(abs(value))) - last)
+
+    return write
 
 
 def _is_size(value: float) -> bool:

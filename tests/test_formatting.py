@@ -16,6 +16,8 @@ def written(values, number):
     [
         ((2.523, 0.846, 11.634), True, ["2.52", "0.85", "11.63"]),
         ((0.9851, 0.9712, 0.9983), True, ["0.985", "0.971", "0.998"]),
+        ((0.9576, 0.9540, 0.9612), True, ["0.958", "0.954", "0.961"]),
+        ((0.8652, 0.8291, 0.9043), True, ["0.87", "0.83", "0.90"]),
         ((45.23, 12.31, 166.2), True, ["45.2", "12.3", "166.2"]),
         ((0, 0, math.inf), True, ["0", "0", "∞"]),
         ((-283.8, -494.8, -72.8), False, ["-284", "-495", "-73"]),
@@ -98,3 +100,12 @@ def test_values_that_are_not_numbers_are_named():
         formatting.UNDEFINED,
     ]
     assert formatting.p_value(math.nan) == formatting.score(math.nan) == formatting.UNDEFINED
+
+
+def test_vast_figures_have_a_power_of_ten_unless_they_differ_in_their_last_digits():
+    figures = 1.23456789e14, 0.98765432e14, 1.48148146e14
+    texts = written(figures, formatting.estimate_format(*figures))
+    assert [text.split(formatting.TIMES_TEN) for text in texts] == [
+        *(["1.23", "¹⁴"], ["9.9", "¹³"], ["1.48", "¹⁴"])
+    ]
+    assert formatting.estimate_format(1e14, 1e14 - 5e3, 1e14 + 5e3)(1e14 + 5e3).endswith(",005,000")

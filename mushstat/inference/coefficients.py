@@ -110,12 +110,19 @@ def exponentiated(table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(**{c: np.exp(table[c]) for c in ("estimate", "conf_low", "conf_high")})
 
 
+def reader_levels(study: Study, table: pd.DataFrame) -> pd.Series:
+    """A `coefficient_table`'s levels, with a curve's pieces marked so as not to read as values."""
+    columns = (predictor.column for predictor in study.blueprint.predictors)
+    curves = {column.name for column in columns if column.coding and not column.levels}
+    return table["level"].mask(table["variable"].isin(curves), "basis " + table["level"])
+
+
 def labelled_terms(study: Study, table: pd.DataFrame) -> pd.DataFrame:
     """A `coefficient_table` for reading: a term whose variable has a label is called by that."""
     blueprint, names = study.blueprint, {}
     bare = replace(blueprint, labels={})
-    terms = table.index.get_level_values("term")
-    for term, variable, level in zip(terms, table["variable"], table["level"], strict=True):
+    terms, levels = table.index.get_level_values("term"), reader_levels(study, table)
+    for term, variable, level in zip(terms, table["variable"], levels, strict=True):
         if (label := blueprint.label(variable)) != bare.label(variable):
             names[term] = f"{label}: {level}" if level else label
     return table.rename(index=names, level="term")

@@ -81,6 +81,7 @@ def effect_table(
         table = pd.concat(tables, keys=outcome.classes, names=["class"]) if tables[1:] else table
         table = table.reindex(columns=COLUMNS).rename(columns={"mean": "risk"})
     table.attrs.update(reference=values.labels[values.base], is_curve=values.kind == "points")
+    table.attrs["level"] = level
     return table
 
 

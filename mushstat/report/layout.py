@@ -25,6 +25,9 @@ HEADINGS = {
     "reference": "Reference",
     "metric": "Metric",
     "item": "Item",
+    "check": "Check",
+    "detail": "Detail",
+    "failed": "Failed",
     "events": "Events",
     "estimate": "Estimate",
     "odds_ratio": "Odds ratio",
@@ -83,7 +86,10 @@ def lay_out(frame: pd.DataFrame, labels: Mapping[str, str], join_intervals: bool
     An interval takes one column, unless its ends are to stay numbers.
     """
     is_result = any(name in ("conf_low", "std_error", *_P_VALUES) for name in frame.columns)
-    headings = {**(HEADINGS if is_result else {}), **labels}
+    headings = dict(HEADINGS if is_result else {})
+    if is_result and isinstance(measure := frame.attrs.get("measure"), str):
+        headings["estimate"] = wording.capital(measure)
+    headings |= labels
     columns = _with_intervals(
         _columns(frame, labels, headings), frame.attrs.get("level"), join_intervals
     )

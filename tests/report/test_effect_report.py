@@ -208,3 +208,59 @@ def test_a_subgroup_has_a_heading_and_a_variable_its_test_beside_its_name():
 def test_a_numbers_table_one_is_by_the_first_factor_and_has_no_tests():
     table = sections(ms.lm("bwt ~ factor(smoke) + lwt", BIRTHS))["Data"][-1]
     assert table.header == ["Variable", "All\nn=189", "0\nn=115", "1\nn=74", "SMD"]
+
+
+def crossed(n_a, n_b, n=1500):
+    rng = np.random.default_rng(5)
+    a, b = (np.char.add("l", rng.integers(k, size=n).astype(str)) for k in (n_a, n_b))
+    return pd.DataFrame({"a": a, "b": b, "x": rng.normal(size=n), "y": rng.normal(size=n)})
+
+
+@pytest.mark.parametrize(("formula", "n_parts"), [("y ~ x * a", 4), ("y ~ b * a", 2)])
+def test_a_large_interaction_is_drawn_in_parts(formula, n_parts):
+    data = crossed(22, 2)
+    pictures = sections(ms.lm(formula, data), names=["curves"])["Interactions"][1].pictures
+    assert pictures[-1].caption.endswith(f"Part {n_parts} of {n_parts}.")
+    drawn = [level for p in pictures for level in p.draw.args[0].index.unique("a")]
+    assert sorted(drawn) == sorted(data["a"].unique())
+
+
+def test_what_is_too_large_to_show_is_named():
+    report = sections(ms.lm("y ~ x * a", crossed(25, 2)), names=["curves", "means"])
+    assert "too many levels or classes to draw x by a" in plain(report["Interactions"])
+    assert "to tabulate: a" in plain(report["Adjusted means"])
+
+
+def test_many_classes_get_a_row_each():
+    data = crossed(9, 2)
+    found = rows(sections(ms.glm("a ~ b", data), names=["means"])["Predicted probabilities"])
+    shares = pd.crosstab(data["b"], data["a"], normalize="index").to_numpy().ravel()
+    assert [row[1].split()[0] for row in found if row[1:] and row[1]] == [
+        f"{s:.1%}" for s in shares
+    ]
+
+
+def test_a_vast_response_is_not_written_to_its_last_digit():
+    fit = ms.lm("y ~ smoke + lwt", BIRTHS.assign(y=BIRTHS["bwt"] * np.pi * 1e10))
+    assert not re.findall(r".{0,30}\d(?:,\d{3}){4}", all_text(sections(fit)) + repr(fit))
+
+
+def test_a_failed_check_names_its_model_among_several():
+    data = crossed(2, 2, 200).eval("y = y + x**2")
+    fit = ms.fit("y ~ x", data, ["lm", "knn"], cv=3)
+    cautions = plain(sections(fit, names=["cautions"])["Cautions"])
+    assert "This concerns linear regression. The effect of x is not a straight line" in cautions
+
+
+def test_the_pieces_of_a_curve_do_not_read_as_its_values():
+    assert "Age: basis 1" in str(ms.glm("low ~ ns(age, 3)", BIRTHS, labels=LABELS).summary())
+
+
+def test_exported_contrasts_and_risks_name_their_measure_and_level(tmp_path):
+    fit = ms.glm("low ~ factor(race)", BIRTHS)
+    ms.export(
+        {"a": fit.contrasts("race"), "b": fit.effects("race", level=0.9)}, tmp_path / "t.html"
+    )
+    page = (tmp_path / "t.html").read_text("utf-8")
+    assert "Odds ratio" in page
+    assert page.count("90%\xa0CI") == 3

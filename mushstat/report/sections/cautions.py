@@ -247,6 +247,8 @@ def _on_assumptions(findings: Findings) -> Iterator[Caveat]:
         where = f" for {series(map(findings.sample.label, own), 8)}" * bool(own.any())
         if "checks" in findings.sections:
             text = f"It fails{where or ' for the model'}. For the remedy, see Checks of the model."
+        if len(findings.study.tuned) > 1:
+            text = f"This concerns {findings.the(effects.tuned.method.name)}. {text}"
         if check not in said or "checks" not in findings.sections:
             yield Caveat(f"a failed check of {name}", text)
 

@@ -95,8 +95,8 @@ def _table(effects: EffectFindings) -> Table:
     note = wording.prose(
         described(table),
         table.attrs.get("basis", ""),
-        "The result allows for the number of variables (Holm); the p-values do not."
-        * bool(table["check"].duplicated().any()),
+        "The result allows for the number of variables (Bonferroni); the p-values do not."
+        * bool(table.loc[table["p_value"].notna(), "check"].duplicated().any()),
         f"{len(table) - len(shown):,} more checks did not fail." * (len(shown) < len(table)),
     )
     header = ["Check", "Variable", "Result", "Statistic", "df", "p"]

@@ -8,7 +8,7 @@ import pandas as pd
 from mushstat.design.predictors import Predictor
 from mushstat.formatting import fixed, ratio
 from mushstat.formula.bases import BSpline, CubicRegressionSpline, Polynomial
-from mushstat.inference.coefficients import describe_scale
+from mushstat.inference.coefficients import describe_scale, reader_levels
 from mushstat.inference.sampling import describe_covariance
 from mushstat.report import wording
 from mushstat.report.document import Block, Paragraph, Row, Table
@@ -161,10 +161,8 @@ def appendix(findings: Findings) -> list[Block]:
 def _coefficients(effects: EffectFindings) -> Table:
     whole, study = effects.coefficients, effects.study
     table = whole.head(2 * MOST_TABULATED).reset_index()
-    is_basis = {c.name for c in effects.sample.predictors if c.coding and not c.levels}
-    table["level"] = table["level"].mask(
-        table["variable"].isin(is_basis), "basis " + table["level"]
-    )
+    has_basis = any(c.coding and not c.levels for c in effects.sample.predictors)
+    table["level"] = reader_levels(study, table)
     table["variable"] = table["variable"].map(effects.sample.label)
     is_cut = (table["variable"] == "Intercept") & (table["level"] != "")
     table["variable"] = table["variable"].mask(is_cut, "Cuts")
@@ -181,7 +179,7 @@ def _coefficients(effects: EffectFindings) -> Table:
     ]
     note = wording.prose(
         "CI, confidence interval; SE, standard error.",
-        "The coefficients of a basis have no meaning one by one." * bool(is_basis),
+        "The coefficients of a basis have no meaning one by one." * has_basis,
         f"The first {len(table):,} of {len(whole):,} are shown." * (len(table) < len(whole)),
         f"{capital('; '.join(figures))}." * bool(figures),
     )

@@ -148,7 +148,8 @@ def _compared(lines: pd.DataFrame) -> str:
     if (first := lines.iloc[0])["kind"] == "slope":
         return f"for each rise of {first['value']:,.12g}"
     others = lines[~lines["reference"]].drop_duplicates("value")
-    against = f"against {_value(lines[lines['reference']].iloc[0])}"
+    base = _value(lines[lines["reference"]].iloc[0])
+    against = f"against {'a value of ' * (first['kind'] == 'points' and len(others) > 1)}{base}"
     return f"for {_value(others.iloc[0])} {against}" if len(others) == 1 else against
 
 

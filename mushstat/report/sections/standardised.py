@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import islice
-from math import prod
+from itertools import islice, product
+from math import ceil, prod
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mushstat.formatting import (
@@ -26,8 +27,10 @@ from mushstat.report.regression_table import REFERENCE
 from mushstat.report.wording import capital, quoted, series
 
 MOST_FIGURES = 8
-MOST_SERIES = 8
-MOST_CLASSES = 8
+# What has more series, classes or levels than this is named, and not drawn.
+MOST_SERIES, MOST_ON_AXIS = 24, 60
+# With more classes than this, the table has a row for each.
+MOST_COLUMNS = 8
 
 
 def curves_heading(effects: EffectFindings) -> str:
@@ -41,37 +44,65 @@ def curves(effects: EffectFindings) -> list[Block]:
     joined = {name for names in effects.interactions for name in names}
     alone = [(name,) for name, kind in effects.kinds.items() if kind == "points"]
     wanted = [*effects.interactions, *(names for names in alone if names[0] not in joined)]
+    drawn = [names for names in wanted if _can_be_drawn(effects, names)]
     pictures = list(
-        islice((p for names in wanted for p in _pictures(effects, names)), MOST_FIGURES + 1)
+        islice((p for names in drawn for p in _pictures(effects, names)), MOST_FIGURES + 1)
     )
-    if not pictures:
-        return []
-    text = _meaning(effects)
-    if len(pictures) > MOST_FIGURES:
-        text += f" The first {MOST_FIGURES} are drawn."
-    return [Paragraph(text), Gallery(pictures[:MOST_FIGURES])]
+    left = (" by ".join(map(effects.sample.label, own)) for own in wanted if own not in drawn)
+    text = wording.prose(
+        _meaning(effects) * bool(pictures),
+        f"The first {MOST_FIGURES} figures are drawn." * (len(pictures) > MOST_FIGURES),
+        f"There are too many levels or classes to draw {series(left, 8)}." * (drawn != wanted),
+    )
+    return [Paragraph(text)] * bool(text) + [Gallery(pictures[:MOST_FIGURES])] * bool(pictures)
+
+
+def _arranged(effects: EffectFindings, names: tuple[str, ...]) -> dict[str, int]:
+    """Each variable's number of values, the axis's first: a number, or a factor of many levels."""
+    sizes = {name: len(stratum_values(effects.grid, name).values) for name in names}
+    ranks = {
+        name: (effects.kinds[name] == "levels", -size * (size > effect_plots.MOST_BANDS))
+        for name, size in sizes.items()
+    }
+    return {name: sizes[name] for name in sorted(names, key=ranks.__getitem__)}
+
+
+def _can_be_drawn(effects: EffectFindings, names: tuple[str, ...]) -> bool:
+    n_values, *sizes = _arranged(effects, names).values()
+    n_series = max(prod(sizes), effects.sample.outcome.width)
+    return n_values <= MOST_ON_AXIS and n_series <= MOST_SERIES
 
 
 def _pictures(effects: EffectFindings, names: tuple[str, ...]) -> Iterator[Picture]:
-    """Along a number if there is one, with a series for each level of the other variables."""
-    sample = effects.sample
-    name, *by = sorted(names, key=lambda each: effects.kinds[each] == "levels")
-    n_values, *sizes = (len(stratum_values(effects.grid, each).values) for each in (name, *by))
-    if n_values > MOST_LEVELS or prod(sizes) > MOST_SERIES or sample.outcome.width > MOST_CLASSES:
-        return
+    """Along one variable, with a series for each level of the others."""
+    sample, (name, *by) = effects.sample, _arranged(effects, names)
     table = effects.standardised(name, None, tuple(by), effect_plots.CURVE_STEPS)
-    parts = {effects.quantity: table}
+    wholes = {effects.quantity: table}
     if by and sample.outcome.width > 2:
         classes = table.groupby(level=0, sort=False)
-        parts = {f"probability of {quoted(label)}": own.droplevel(0) for label, own in classes}
-    for quantity, part in parts.items():
+        wholes = {f"probability of {quoted(label)}": own.droplevel(0) for label, own in classes}
+    for quantity, whole in wholes.items():
         text = capital(f"{effects.adjusted}{quantity} by {series(map(sample.label, (name, *by)))}")
         caption = f"{text}, with {wording.interval(effects.level)}."
         if pd.notna(p_value := effects.interactions.get(names)):
             caption += f" Test of interaction: {wording.p_is(p_value)}."
-        if part.iloc[:, 0].notna().any():
+        parts = [part for part in _parts(whole) if part.iloc[:, 0].notna().any()]
+        for number, part in enumerate(parts, 1):
+            which = f" Part {number} of {len(parts)}." * (len(parts) > 1)
             draw = partial(effect_plots.effects, part, sample, quantity=capital(quantity))
-            yield Picture(caption, f"{text}.", draw)
+            yield Picture(caption + which, f"{text}.{which}", draw)
+
+
+def _parts(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """A table of ``effects``, in even parts that each make a legible figure with its intervals."""
+    n_values = len(table.index.unique(-1)) if table.index.nlevels > 1 else len(table)
+    n_series = len(table) // n_values
+    n_across = ceil(n_series / effect_plots.MOST_BANDS)
+    n_along = 1 if table.attrs["is_curve"] else ceil(n_values / MOST_LEVELS)
+    for own, values in product(
+        np.array_split(np.arange(n_series), n_across), np.array_split(np.arange(n_values), n_along)
+    ):
+        yield table.iloc[np.add.outer(own * n_values, values).ravel()]
 
 
 def means_heading(effects: EffectFindings) -> str:
@@ -82,10 +113,14 @@ def means_heading(effects: EffectFindings) -> str:
 
 def means(effects: EffectFindings) -> list[Block]:
     """A table of the standardised risk or mean at each level."""
-    if effects.sample.outcome.width > MOST_CLASSES or not effects.means:
-        return []
-    lay_out = _by_class if effects.sample.outcome.width > 2 else _against_reference
-    return [Paragraph(_meaning(effects)), lay_out(effects)]
+    factors = [name for name, kind in effects.kinds.items() if kind == "levels"]
+    left = [effects.sample.label(name) for name in factors if name not in effects.means]
+    rest = f"Too many variables or levels to tabulate: {series(left, 8)}." * bool(left)
+    if not effects.means:
+        return [Paragraph(rest)] * bool(rest)
+    width = effects.sample.outcome.width
+    lay_out = _against_reference if width <= 2 else _by_class if width <= MOST_COLUMNS else _long
+    return [Paragraph(wording.prose(_meaning(effects), rest)), lay_out(effects)]
 
 
 def _meaning(effects: EffectFindings) -> str:
@@ -132,6 +167,19 @@ def _by_class(effects: EffectFindings) -> Table:
     spanner = f"{effects.sample.shown.name} ({wording.interval(effects.level)})"
     header, spanners = ["Variable", *map(str, classes)], ["", *[spanner] * len(classes)]
     return Table(_caption(effects), header, rows, _note(effects), spanners)
+
+
+def _long(effects: EffectFindings) -> Table:
+    """A row for each class at each level, where a column for each would not fit a page."""
+    rows = []
+    for name, table in effects.means.items():
+        rows.append(Row([effects.sample.label(name)], "part"))
+        for value, own in table.groupby(level=1, sort=False):
+            rows.append(Row([str(value)], "group"))
+            for label, (_, row) in zip(own.index.unique(0), own.iterrows(), strict=True):
+                rows.append(Row([str(label), _mean(row, percent)], "member"))
+    header = ["Variable, level and class", f"Probability ({wording.interval(effects.level)})"]
+    return Table(_caption(effects), header, rows, _note(effects))
 
 
 def _caption(effects: EffectFindings) -> str:
