@@ -264,3 +264,8 @@ def test_exported_contrasts_and_risks_name_their_measure_and_level(tmp_path):
     page = (tmp_path / "t.html").read_text("utf-8")
     assert "Odds ratio" in page
     assert page.count("90%\xa0CI") == 3
+
+
+def test_checks_that_could_not_be_made_are_not_said_to_pass():
+    fit = quietly("am ~ wt + factor(gear)", public("datasets", "mtcars"), "glm")
+    assert "clear fault" not in plain(sections(fit, names=["checks"])["Checks of the model"])

@@ -2,11 +2,13 @@
 
 import io
 import re
+import warnings
 
 import docx
 import pytest
 from docx.enum.section import WD_ORIENTATION
 
+import mushstat as ms
 from mushstat.report import page
 from mushstat.report.document import (
     Document,
@@ -18,6 +20,7 @@ from mushstat.report.document import (
     Subsection,
     Table,
 )
+from mushstat.report.images import to_png
 from mushstat.report.plots.style import label, text_width
 from mushstat.report.word import fitting, writer
 
@@ -123,3 +126,20 @@ def test_a_column_is_as_wide_as_its_longest_word(name, n_columns):
 def test_a_figures_label_keeps_a_long_name_whole():
     name = "systolic_blood_pressure_at_baseline_mmHg"
     assert label(name) == name
+
+
+def lettered(letter):
+    def draw(figure):
+        axes = figure.add_subplot()
+        axes.set_xlabel(letter)
+        return axes
+
+    return to_png(Picture("", "", draw))
+
+
+def test_a_letter_that_the_usual_font_lacks_comes_from_another_or_is_warned_of():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", ms.MushstatWarning)
+        lettered("\N{SCRIPT SMALL G}")  # Of matplotlib's own fonts, only STIX has it.
+    with pytest.warns(ms.MushstatWarning, match="no font for some letters"):
+        lettered("\U0003fff0")

@@ -43,7 +43,8 @@ def assumptions(effects: EffectFindings) -> list[Block]:
         allowed = [finding for finding in table["finding"] if finding.endswith(ROBUST)]
         verdict = f"No {'other ' * bool(allowed or failed)}check found a clear fault."
         blocks += [Facts(failed)] * bool(failed)
-        if text := wording.prose(*allowed, verdict * bool((~table["failed"]).sum() > len(allowed))):
+        n_passed = (~table["failed"] & table["statistic"].notna()).sum()
+        if text := wording.prose(*allowed, verdict * bool(n_passed > len(allowed))):
             blocks.append(Paragraph(text))
         blocks.append(_table(effects))
     # One factor gives each of its levels the share that it has, which leaves nothing to see.
