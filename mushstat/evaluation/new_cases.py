@@ -41,7 +41,8 @@ class NewCases:
         if self.n_seen:
             return f"data that include {self.n_seen:,} cases seen in training"
         x = self.table.features
-        known = {t.group: (c >= 0).any() for t, c in zip(x.layout.random, x.groups, strict=True)}
+        terms = zip(x.layout.random, x.groups, strict=True)
+        known = {term.group: bool((codes >= 0).any()) for term, codes in terms}
         if (has_effects := any(known.values())) and not all(known.values()):
             return describe_groups(known)
         return "new cases of known groups" if self.n_known_groups or has_effects else "new data"
