@@ -91,3 +91,14 @@ def test_proportional_odds_allows_for_groups():
 
 def test_a_summary_leaves_out_what_would_take_long():
     assert "check() tests linearity" in ms.lm("y ~ x + z + I(noise^3)", line(200_000)).summary()
+
+
+@pytest.mark.slow
+def test_a_small_negative_binomial_sample_seldom_seems_to_bend():
+    random, failed = np.random.default_rng(1), 0
+    for x in random.normal(size=(100, 15)):
+        y = random.poisson(8 * np.exp(0.4 * x) * random.gamma(2, 0.5, 15))
+        failed += ["linearity", "x"] in failures(
+            ms.glm("y ~ x", {"x": x, "y": y}, "negative_binomial")
+        )
+    assert failed <= 10

@@ -18,7 +18,7 @@ from mushstat.inference.checks.subject import NO_TEST, Check, Subject, rejected,
 from mushstat.inference.contrasts import column_test
 from mushstat.inference.grid import ReferenceGrid, argument_of
 from mushstat.inference.refitting import refit, with_more
-from mushstat.methods.linear.covariance import Test
+from mushstat.methods.linear.covariance import Test, chi_squared
 from mushstat.methods.linear.likelihood import n_blocks
 from mushstat.stats.weighted import weighted_quantile
 
@@ -92,4 +92,10 @@ def _bend_tests(subject: Subject, bends: list[Predictor]) -> list[Test]:
     estimates, layout = refit(study, subject.tuned, blueprint), blueprint.layout
     places = dict(zip(layout.terms, (own for _, own in term_places(layout)), strict=True))
     identity, added = np.eye(len(estimates.columns)), range(len(layout.columns))[-len(bends) :]
-    return [column_test(estimates, identity[places[source,]]) for source in added]
+    tests = [column_test(estimates, identity[places[source,]]) for source in added]
+    if subject.model and (fit := subject.model.fit).has_theta and study.covariance == "model":
+        # Maximum likelihood finds too little variance in few cases, as it would for a gaussian.
+        left = fit.df_residual - sum(test.df for test in tests)
+        share = left / fit.n_cases if left > 0 else np.nan
+        return [chi_squared(test.statistic * share, test.df, left) for test in tests]
+    return tests
