@@ -181,7 +181,9 @@ def _level_labels(predictor: Predictor, name: str) -> list[Hashable]:
         return list(levels)
     sides = ["otherwise", argument_of(predictor)]
     match predictor.variable.tree:
-        case Call("I", [Call(symbol, [Name(), Constant(value)])]) if symbol in SIDES:
+        case Call("I" | "factor" | "as.factor", [Call(symbol, [Name(), Constant(value)])]) if (
+            symbol in SIDES
+        ):
             sides = [f"{side} {value}" for side in SIDES[symbol]]
         case _ if predictor.variable.declares_factor:
             return list(levels)

@@ -85,8 +85,8 @@ def assumptions(study: Study) -> list[Block]:
     if not study.selected.method.likelihood:
         return []
     table = check_table(study, study.selected, quick=True)
-    # Overdispersion is among the printout's cautions.
-    failed = table[table["failed"] & (table["check"] != "dispersion")]
+    # These two are among the printout's cautions.
+    failed = table[table["failed"] & ~table["check"].isin(["dispersion", "singular"])]
     shown = failed[:_MOST_FAILURES].groupby("remedy", sort=False)["finding"]
     lines = [" ".join([*findings, str(remedy)]) for remedy, findings in shown]
     if len(failed) > _MOST_FAILURES:

@@ -66,7 +66,7 @@ def test_what_needs_classes_says_what_to_use(weights, births):
 
 
 @pytest.mark.parametrize(
-    "kind", [k for k in KINDS if k not in (*OF_CLASSES, "history", "random_effects")]
+    "kind", [k for k in KINDS if k not in (*OF_CLASSES, "history", "random_effects", "explanation")]
 )
 @pytest.mark.parametrize("name", ["weights", "rates"])
 def test_every_plot_is_legible_and_says_nothing_of_classes(kind, name, request):

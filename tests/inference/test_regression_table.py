@@ -97,6 +97,7 @@ def test_interactions_are_shown_within_the_partner():
     [
         ("I(lwt > 120)", "lwt", ["≤ 120", "> 120"]),
         ("I(race == 'white')", "race", ["≠ white", "= white"]),
+        ("factor(age > 25)", "age", ["≤ 25", "> 25"]),
         ("I(ftv %in% c(1, 2))", "ftv", ["otherwise", "ftv %in% c(1, 2)"]),
         ("factor(ht)", "ht", ["0", "1"]),
         ("I(lwt / age)", "lwt / age", [""]),

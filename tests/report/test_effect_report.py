@@ -269,3 +269,8 @@ def test_exported_contrasts_and_risks_name_their_measure_and_level(tmp_path):
 def test_checks_that_could_not_be_made_are_not_said_to_pass():
     fit = quietly("am ~ wt + factor(gear)", public("datasets", "mtcars"), "glm")
     assert "clear fault" not in plain(sections(fit, names=["checks"])["Checks of the model"])
+
+
+def test_the_summary_tells_of_a_singular_fit_once():
+    fit = quietly("Days ~ Eth + (1 | Lrn)", public("MASS", "quine"), "lm")
+    assert str(fit.summary()).count("is estimated as 0") == 1
