@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize, sparse, special
+from scipy import linalg, sparse, special
 
 from mushstat.arrays import Array, Floats, Ints
 from mushstat.design.gram import weighted_gram
@@ -253,8 +253,10 @@ class Generalised(Conditional):
                 variance = replace(family, theta=np.exp(log_theta)).variance(mean)
                 return float((squares / variance).sum() - drawn)
 
+            from scipy.optimize import brentq
+
             has_root = excess(-10) < 0 < excess(15)
-            log_theta = optimize.brentq(excess, -10, 15, xtol=1e-3) if has_root else 15
+            log_theta = brentq(excess, -10, 15, xtol=1e-3) if has_root else 15
             self.family = replace(family, theta=np.exp(log_theta))
         else:
             self.dispersion = max(float(np.nansum(squares / family.variance(mean))) / drawn, 1e-100)

@@ -2,6 +2,8 @@ import copy
 import io
 import pickle
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import mushstat as ms
@@ -47,3 +49,28 @@ def test_another_versions_pickle_is_refused_before_its_contents_are_read(model, 
 def test_a_pickle_without_a_version_is_refused():
     with pytest.raises(ms.MushstatError, match="an earlier version"):
         pickle.loads(b"\x80\x02cmushstat.api.result\nFit\n)\x81.")
+
+
+def business_table(n_rows=4_000):
+    random = np.random.default_rng(0)
+    numbers = {f"x{at}": random.normal(size=n_rows) for at in range(10)}
+    factors = {f"f{at}": pd.Categorical(random.choice(list("abcd"), n_rows)) for at in range(10)}
+    return pd.DataFrame(numbers | factors).assign(y=random.poisson(2, n_rows))
+
+
+def test_a_pickled_glm_is_under_twice_the_size_of_its_data():
+    data = business_table()
+    assert len(pickle.dumps(ms.glm("y ~ .", data, "poisson"))) < 2 * len(pickle.dumps(data))
+
+
+@pytest.mark.filterwarnings("ignore::mushstat.MushstatWarning")
+@pytest.mark.parametrize(
+    "right", ["poly(x0, 2) * f0 + x1 + offset(x2 / 9)", "x0 + x1 + f1 + (1 | f0)", "x0 + x0:f2"]
+)
+def test_what_a_large_pickle_leaves_out_is_made_again(right):
+    data = business_table()
+    data.loc[:30, ["x1", "f1"]] = None
+    fitted = ms.glm(f"y ~ {right}", data, "poisson", na_action="keep")
+    for again in (pickle.loads(pickle.dumps(fitted)), copy.deepcopy(fitted), copy.copy(fitted)):
+        pd.testing.assert_frame_equal(again.tidy(), fitted.tidy(), rtol=1e-12)
+        pd.testing.assert_frame_equal(again.augment(), fitted.augment(), rtol=1e-12)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from mushstat.arrays import Floats
 from mushstat.design.cases import Cases
@@ -172,8 +172,10 @@ def _before_trees(
     mean = mean if np.ptp(cases.y) else float(np.clip(mean, least, 1 - least))
     score = float(special.logit(mean))
     if offset is not None:
+        from scipy.optimize import brentq
+
         shift = offset[cases.row]
-        score = optimize.brentq(
+        score = brentq(
             lambda at: weight @ special.expit(at + shift) - mean,
             score - shift.max() - 1,
             score - shift.min() + 1,
