@@ -191,7 +191,8 @@ def test_the_default_fit_imports_no_heavy_library():
     script = (
         "import sys, mushstat as ms; assert 'pandas' not in sys.modules;"
         f"print(ms.fit({FORMULA!r}, ms.datasets.make_mushrooms(5)));"
-        "heavy = {'sklearn', 'scipy.stats', 'statsmodels', 'pingouin', 'matplotlib'};"
+        "heavy = {'sklearn', 'scipy.stats', 'scipy.optimize', 'statsmodels', 'pingouin',"
+        "'matplotlib'};"
         "assert not heavy & set(sys.modules), heavy & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
