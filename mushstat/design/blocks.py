@@ -108,7 +108,8 @@ def side_by_side(blocks: list[Block]) -> sparse.csr_array:
     kind = np.int32 if n_rows * per_row < 2**31 else np.int64
     firsts = np.cumsum([0, *(block.width for block in blocks)], dtype=kind)
     shifts = np.repeat(firsts[:-1], [block.value.shape[1] for block in blocks])
-    column, value = np.empty((n_rows, per_row), kind), np.empty((n_rows, per_row))
+    column: Ints = np.empty((n_rows, per_row), kind)
+    value = np.empty((n_rows, per_row))
     size = max(BLOCK_VALUES // per_row, 1_024)  # Rows that stay in the cache while they are filled.
     for first in range(0, n_rows, size):
         rows = slice(first, first + size)
