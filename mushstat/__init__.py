@@ -25,6 +25,7 @@ _HOMES = {
     "fit": "api.fitting",
     "glm": "api.fitting",
     "lm": "api.fitting",
+    "load": "api.loading",
     "list_methods": "methods.registry",
     "multiple": "api.imputing",
     "ordered": "data.factors",
@@ -55,6 +56,7 @@ __all__ = [
     "glm",
     "list_methods",
     "lm",
+    "load",
     "multiple",
     "ordered",
     "plot_associations",
@@ -75,6 +77,7 @@ if TYPE_CHECKING:
     from mushstat.api.exporting import export
     from mushstat.api.fitting import fit, glm, lm
     from mushstat.api.imputing import multiple
+    from mushstat.api.loading import load
     from mushstat.api.presentation import plot_associations
     from mushstat.api.result import Fit
     from mushstat.api.splitting import split

@@ -38,6 +38,20 @@ def test_a_script_prints_its_figures_and_saves_its_plots(study, real_data, tmp_p
     assert sorted(path.name for path in tmp_path.iterdir()) == plots
 
 
+@pytest.mark.slow
+def test_a_second_script_scores_with_the_model_that_the_first_saved(tmp_path):
+    printed = [
+        subprocess.run(
+            [sys.executable, EXAMPLES / script], cwd=tmp_path, capture_output=True, text=True
+        )
+        for script in ("hand_over.py", "score_saved.py")
+    ]
+    assert [run.returncode for run in printed] == [0, 0], [run.stderr for run in printed]
+    assert "auc" in printed[0].stdout
+    assert printed[1].stdout.endswith(printed[0].stdout)
+    assert {"credit.html", "scored.csv"} < {path.name for path in tmp_path.iterdir()}
+
+
 # What each paper's summary must say. The figures are those of R's glm, lm and MASS::polr.
 PAPERS = {
     "binary": "odds ratio for “yes” against “no” was 2.96 (95% CI 1.37 to 6.38",

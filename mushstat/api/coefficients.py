@@ -85,7 +85,7 @@ class CoefficientVerbs(Verbs):
             self._linear("odds ratios")
             coefficients.check_ratios(self._study.table.outcome)
         level = check_share("level", level)
-        table = coefficients.coefficient_table(self._study, tuned, interval, level)
+        table = self._coefficient_table(tuned, interval, level)
         table.attrs["level"] = level
         return self._signed(coefficients.exponentiated(table) if as_ratios else table)
 
@@ -263,6 +263,9 @@ class CoefficientVerbs(Verbs):
             closing = deviance_text(self.glance(), family.name)
         return f"{likelihood_text(table, scale, aliased, notes, shows_df)}\n\n{closing}"
 
+    def _coefficient_table(self, tuned: Tuned, interval: str, level: float) -> pd.DataFrame:
+        return coefficients.coefficient_table(self._study, tuned, interval, level)
+
     def _mixed(self, verb: str) -> MixedRegression:
         return random_effects.require_mixed(self._study.selected, verb)
 
@@ -298,5 +301,6 @@ def anova(small: CoefficientVerbs, big: CoefficientVerbs) -> pd.DataFrame:
     for name, fit in (("small", small), ("big", big)):
         if not isinstance(fit, CoefficientVerbs):
             raise MushstatError(f"{name} must be a result of fit(); got {type(fit).__name__}.")
+        fit._study.need_rows("anova()")
         fit._likelihood("likelihood-ratio test")
     return big._signed(compare_formulas(small._study, big._study))

@@ -337,6 +337,7 @@ def compare(
     for name, fit in (("a", a), ("b", b)):
         if not isinstance(fit, EvaluationVerbs):
             raise MushstatError(f"{name} must be a result of fit(); got {type(fit).__name__}.")
+        fit._study.need_rows("compare()")
     question = a._question(metric, threshold, n_boot, level)
     read = (read_new(fit._study, new, unseen, seen, weights) for fit in (a, b))
     table = compare_fits(a._study, b._study, [cases for cases in read if cases], question)

@@ -10,7 +10,7 @@ import pandas as pd
 from mushstat.api.base import need_classes
 from mushstat.api.descriptives import DescriptiveVerbs
 from mushstat.api.effects import EffectVerbs
-from mushstat.api.presentation import PresentationVerbs
+from mushstat.api.saving import SavingVerbs
 from mushstat.design.new_rows import read_rows
 from mushstat.errors import MushstatError, did_you_mean, listing, show
 from mushstat.methods.registry import ALIASES
@@ -19,12 +19,13 @@ from mushstat.resampling.leaderboard import leaderboard, tuning_table
 from mushstat.stats.metrics import classify
 
 
-class Fit(DescriptiveVerbs, EffectVerbs, PresentationVerbs):
+class Fit(DescriptiveVerbs, EffectVerbs, SavingVerbs):
     """Tuned methods and all that can be asked of them. `fit` makes one.
 
     A verb is answered by the selected method, and ``m["forest"]`` is the same kind of object
     narrowed to that method. A `Fit` never changes. It pickles, for the same version of mushstat
-    only, and the pickle holds the training values of the formula's columns.
+    only, and the pickle holds the training values of the formula's columns. To hand a model
+    over, use `save`.
     """
 
     @property

@@ -34,10 +34,13 @@ class NewCases:
     rows: Ints
     n_seen: int = 0
     n_known_groups: int = 0
+    is_checked: bool = True
 
     @property
     def basis(self) -> str:
         """What a score on these cases rests on, in words."""
+        if not self.is_checked:
+            return "new data, as far as a saved model can tell"
         if self.n_seen:
             return f"data that include {self.n_seen:,} cases seen in training"
         x = self.table.features
@@ -63,6 +66,8 @@ def read_new(
     check_choice("seen", seen, ("error", "allow"))
     if new is None and weights is not None:
         raise MushstatError("weights names the counts of new rows. Pass those, or leave it out.")
+    if new is None:
+        study.need_rows("Scoring without new rows")
     if new is None or isinstance(new, NewCases):
         return new
     frame = as_cases(new, "new")
@@ -75,6 +80,8 @@ def read_new(
     assert table.origins is not None
     rows = table.origins.index.to_numpy()
     table = replace(table, origins=replace(table.origins, index=frame.index[rows]))
+    if not study.has_rows:
+        return NewCases(table, rows, is_checked=False)
     overlap = Overlap(study.table, table)
     is_whole = counts and overlap.is_whole_of_split(pd.to_numeric(frame[counts], "coerce").sum())
     n_seen = study.table.n_cases if is_whole else overlap.count_seen()

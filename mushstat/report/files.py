@@ -20,15 +20,21 @@ def format_of(file: Path) -> str:
     return ".html" if suffix in ("", ".htm") else suffix
 
 
-def check_destination(path: object, formats: Sequence[str] = (".html", ".docx")) -> Path:
-    """`path`, if a document can go there. It is asked first, so that a slip costs no waiting."""
+def check_file(path: object, example: str) -> Path:
+    """`path`, if a file can go there. `example` is a name to suggest."""
     if not isinstance(path, str | os.PathLike):
-        raise MushstatError(f"path must be a file name, such as 'report.html'; got {show(path)}.")
+        raise MushstatError(f"path must be a file name, such as {example!r}; got {show(path)}.")
     file = Path(path).expanduser()
     if file.exists() and not file.is_file():
-        raise MushstatError(f"{str(file)!r} is not a file. Give a name such as 'report.html'.")
+        raise MushstatError(f"{str(file)!r} is not a file. Give a name such as {example!r}.")
     if not file.parent.is_dir():
         raise MushstatError(f"There is no folder {str(file.parent)!r}. Create it first.")
+    return file
+
+
+def check_destination(path: object, formats: Sequence[str] = (".html", ".docx")) -> Path:
+    """`path`, if a document can go there. It is asked first, so that a slip costs no waiting."""
+    file = check_file(path, "report.html")
     if format_of(file) not in formats:
         names = " or ".join(repr(file.with_suffix(suffix).name) for suffix in formats)
         raise MushstatError(

@@ -40,6 +40,28 @@ def printout(study: Study) -> list[Block]:
     return [block for block in [*blocks, few_groups_caution(study)] if block]
 
 
+def saved_printout(study: Study) -> list[Block]:
+    """`printout` for a saved model: without the notes and figures that quote a case's values."""
+    blueprint, outcome = study.blueprint, study.table.outcome
+    lines = [
+        f"mushstat saved model: {blueprint.formula.text}",
+        f"Fitted to {wording.counted(study.table.n_cases, 'case')}, whose rows it cannot tell "
+        "from new ones",
+        f"Method: {_selected(study)}",
+        f"Family: {outcome.family.name}, {outcome.family.link.name} link",
+        *[f"Positive class: {outcome.event}"] * (outcome.event is not None),
+    ]
+    sample = Sample(blueprint, study.table)
+    exclusions = map(blueprint.labelled, blueprint.exclusions)
+    blocks = [
+        "\n".join(lines),
+        "\n".join([*sample.design_notes(), *sample.scale_notes(), *exclusions]),
+        wording.recalibration(study),
+        *(each.message for each in study.cautions(study.selected)),
+    ]
+    return [block for block in [*blocks, few_groups_caution(study)] if block]
+
+
 def _response(sample: Sample) -> Iterator[str]:
     outcome, family = sample.shown, sample.outcome.family
     if outcome.kind == "classes":
@@ -55,9 +77,13 @@ def _response(sample: Sample) -> Iterator[str]:
         yield f"Family: {family.name}, {family.link.name} link"
 
 
-def _standings(study: Study) -> list[Block]:
+def _selected(study: Study) -> str:
     settings = wording.settings(study.selected.params)
-    selected = study.selected.method.name + (f" ({settings})" if settings else "")
+    return study.selected.method.name + (f" ({settings})" if settings else "")
+
+
+def _standings(study: Study) -> list[Block]:
+    selected = _selected(study)
     if not study.folds:
         return [f"Method: {selected}, without resampling. To score it, call evaluate(new)."]
     rows = [

@@ -125,6 +125,20 @@ class Study:
         """The method that answers for the study."""
         return self.tuned[0]
 
+    @property
+    def has_rows(self) -> bool:
+        """False for a saved model, whose `table` has the outcome and no case."""
+        return len(self.table.cases) > 0
+
+    def need_rows(self, what: str) -> None:
+        """Refuse something that a saved model cannot give."""
+        if not self.has_rows:
+            raise MushstatError(
+                f"{what} needs the training rows, which a saved model does not hold. Ask the fit "
+                "that it was saved from. This one predicts, scores new rows with evaluate(new), "
+                "and has summary() and its coefficients."
+            )
+
     def relabelled(self, labels: object) -> Self:
         """With the user's `labels` over its own."""
         if labels is None:

@@ -151,22 +151,18 @@ class Estimates:
 
     def means(self, x: ModelMatrix) -> Floats:
         """By row and output: a mean, or each class's probability. Aliased coefficients are 0."""
-        x, theta = x.recode(self.shift).recode(self.expand), self._far_theta
-        if isinstance(self.family, Family):
-            with np.errstate(over="ignore", divide="ignore"):
-                return self.link.inverse(linear_predictor(x, theta))[:, None]
-        if isinstance(self.family, Cumulative):
-            slopes, cuts = theta[: x.width], np.append(0, theta[x.width :])
-            return self.family.probabilities(linear_predictor(x, slopes), cuts)
-        log_odds = x @ theta.reshape(n_blocks(self.family), x.width).T
-        return np.asarray(special.softmax(np.pad(log_odds, [(0, 0), (1, 0)]), axis=1))
+        return linear_means(self.family, self.in_parameters(x), self.far_theta)
+
+    def in_parameters(self, x: ModelMatrix) -> ModelMatrix:
+        """The rows, with a column for each parameter of one block."""
+        return x.recode(self.shift).recode(self.expand)
 
     def predictor(self, x: ModelMatrix, label: int = 1) -> tuple[Floats, ModelMatrix]:
         """Each row's linear predictor, offset included, and its gradient.
 
         Under a categorical family it is the log odds of the class `label` against all the others.
         """
-        x, theta = x.recode(self.shift).recode(self.expand), self._far_theta
+        x, theta = self.in_parameters(x), self.far_theta
         if isinstance(self.family, Family):
             return linear_predictor(x, theta), x
         likelihood = likelihood_of(x, self.family, np.full(x.n_rows, label), np.ones(x.n_rows))
@@ -199,7 +195,7 @@ class Estimates:
         return Average(mean, 1 - mean if complement is None else complement, gradient)
 
     @property
-    def _far_theta(self) -> Floats:
+    def far_theta(self) -> Floats:
         """Parameters that predict as the limit does, to rounding."""
         return self.theta + self.separation.direction if self.separation else self.theta
 
@@ -210,3 +206,15 @@ class Estimates:
         n_cuts = self.family.n_classes - 1
         slopes = [to_columns[1:], np.zeros((len(to_columns) - 1, n_cuts - 1))]
         return np.block([slopes, [np.tile(-to_columns[0], (n_cuts, 1)), np.eye(n_cuts)[:, 1:]]])
+
+
+def linear_means(family: AnyFamily, x: ModelMatrix, theta: Floats) -> Floats:
+    """`Estimates.means`, of rows that have a column for each parameter of one block."""
+    if isinstance(family, Family):
+        with np.errstate(over="ignore", divide="ignore"):
+            return family.link.inverse(linear_predictor(x, theta))[:, None]
+    if isinstance(family, Cumulative):
+        slopes, cuts = theta[: x.width], np.append(0, theta[x.width :])
+        return family.probabilities(linear_predictor(x, slopes), cuts)
+    log_odds = x @ theta.reshape(n_blocks(family), x.width).T
+    return np.asarray(special.softmax(np.pad(log_odds, [(0, 0), (1, 0)]), axis=1))

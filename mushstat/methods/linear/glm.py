@@ -14,7 +14,7 @@ from mushstat.design.matrix import MatrixColumn, ModelMatrix, model_matrix
 from mushstat.design.sizes import MAX_WIDTH
 from mushstat.errors import MushstatError, listing, warn
 from mushstat.families.categorical import Cumulative, Multinomial
-from mushstat.families.family import FAMILIES, NegativeBinomial
+from mushstat.families.family import FAMILIES, Family, NegativeBinomial
 from mushstat.methods.linear.cautions import find_cautions
 from mushstat.methods.linear.estimates import Estimates
 from mushstat.methods.linear.likelihood import AnyFamily, n_blocks
@@ -96,10 +96,7 @@ class LikelihoodModel:
 
         An `undetermined` row gets a stand-in, so that every held-out case has a score.
         """
-        stack, means = np.zeros((1, x.n_rows, self.outcome.width)), self.means(x.matrix)
-        is_binary = means.shape[1] < len(self.order)
-        stack[0][:, self.order] = np.hstack([1 - means, means]) if is_binary else means
-        return stack
+        return by_output(self.means(x.matrix), self.order, self.outcome.width)
 
     def means(self, x: ModelMatrix) -> Floats:
         """As `Estimates.means`, with those stand-ins."""
@@ -111,13 +108,26 @@ class LikelihoodModel:
         if not estimates.null.size and not family.is_bounded:
             return np.zeros(features.n_rows, dtype=bool)
         x = model_matrix(features)
-        if (is_impossible := self.fit.is_impossible(estimates.means(x))).any():
-            warn(
-                f"The {family.link.name} link gives some rows a mean that the {family.name} "
-                f"family does not allow, such as {estimates.means(x)[is_impossible][0, 0]:.3g}, so "
-                f"they are predicted as NaN. With link={family.safe_link!r}, every row has a mean."
-            )
+        means = estimates.means(x)
+        warn_impossible(family, means[is_impossible := self.fit.is_impossible(means)])
         return estimates.depends_on_aliased(x) | is_impossible
+
+
+def by_output(means: Floats, order: Ints, width: int) -> Floats:
+    """A regression's means as `Model.predict` gives them. `order` is as in `LikelihoodModel`."""
+    stack, is_binary = np.zeros((1, len(means), width)), means.shape[1] < len(order)
+    stack[0][:, order] = np.hstack([1 - means, means]) if is_binary else means
+    return stack
+
+
+def warn_impossible(family: Family, means: Floats) -> None:
+    """Say that rows with these means, if there are any, have no prediction."""
+    if len(means):
+        warn(
+            f"The {family.link.name} link gives some rows a mean that the {family.name} "
+            f"family does not allow, such as {means[0, 0]:.3g}, so "
+            f"they are predicted as NaN. With link={family.safe_link!r}, every row has a mean."
+        )
 
 
 def _encode(features: Features) -> Encoded:

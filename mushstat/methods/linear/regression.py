@@ -219,12 +219,12 @@ class Regression:
 
     def is_impossible(self, means: Floats) -> Bools:
         """For each row of `Estimates.means`, whether the link has taken it out of range."""
-        if not isinstance(self.family, Family) or not self.family.is_bounded:
-            return np.zeros(len(means), dtype=bool)
-        (low, high), rounding = self.family.support, 1e-9 * np.mean(self.cases.y)
-        return np.asarray(
-            ~np.isfinite(means) | (means < low - rounding) | (means > high + rounding)
-        )[:, 0]
+        return beyond_support(self.family, means, self.rounding)
+
+    @property
+    def rounding(self) -> float:
+        """How far a mean may pass the end of the family's range."""
+        return 1e-9 * float(np.mean(self.cases.y))
 
     def best_guess(self, x: ModelMatrix) -> Floats:
         """`Estimates.means`, with stand-ins for those that are impossible or arbitrary.
@@ -261,6 +261,14 @@ class Regression:
         terms = np.array([column.term for column in self.x.columns])
         columns = np.flatnonzero(~np.isin(terms, terms[~self.reduction.kept]))
         return columns, self.refit(self.x.select(columns, or_intercept=True))
+
+
+def beyond_support(family: AnyFamily, means: Floats, rounding: float) -> Bools:
+    """For each row of means, whether it is out of the family's range by more than `rounding`."""
+    if not isinstance(family, Family) or not family.is_bounded:
+        return np.zeros(len(means), dtype=bool)
+    (low, high), mean = family.support, means[:, 0]
+    return np.asarray(~np.isfinite(mean) | (mean < low - rounding) | (mean > high + rounding))
 
 
 def prior_weights(cases: Cases) -> Floats:

@@ -150,13 +150,18 @@ class MixedFit:
         return len(self.estimates) + sum(k * (k + 1) // 2 for k in sizes) + has_scale
 
     def random_part(self, terms: Sequence[RandomTerm]) -> tuple[Floats, Floats]:
-        """For each row, the sum of its known groups' effects, and the variance of the others'."""
-        modes, variance = np.zeros((2, len(terms[0].codes)))
-        for term, fitted in zip(terms, self.terms, strict=True):
-            is_known = fitted.knows(term.codes)
-            modes += np.einsum("ij,ij->i", term.columns, fitted.modes[term.codes]) * is_known
-            variance += fitted.variance(term.columns) * ~is_known
-        return modes, variance
+        """`random_part`, under this fit."""
+        return random_part(terms, self.terms)
+
+
+def random_part(terms: Sequence[RandomTerm], fits: Sequence[FittedTerm]) -> tuple[Floats, Floats]:
+    """For each row, the sum of its known groups' effects, and the variance of the others'."""
+    modes, variance = np.zeros((2, len(terms[0].codes)))
+    for term, fitted in zip(terms, fits, strict=True):
+        is_known = fitted.knows(term.codes)
+        modes += np.einsum("ij,ij->i", term.columns, fitted.modes[term.codes]) * is_known
+        variance += fitted.variance(term.columns) * ~is_known
+    return modes, variance
 
 
 def marginal_mean(link: Link, eta: Floats, variance: Floats | float) -> Floats:
