@@ -68,6 +68,7 @@ family = ms.fit("family ~ . - species - edibility", with_taxa, "forest", grid=FO
 print(f"\nAccuracy of the forest for family: {family.evaluate().loc['accuracy', 'estimate']:.4f}")
 
 options = {"grid": {"forest": FOREST}, "groups": "species", "na_action": "impute"}
+options["covariance"] = "model"  # Only the scores are read, and no coefficient is tested.
 apart = ms.fit("edibility ~ . - family", with_taxa, ["glm", "forest"], **options)
 show("AUC with whole species held out", {name: apart[name].evaluate().loc["auc"] for name in apart})
 print("The paper's folds have each species on both sides, so its forest need only recognise them.")

@@ -11,7 +11,8 @@ from mushstat.arrays import Floats
 from mushstat.methods.linear.penalised.curvature import Curvature
 from mushstat.methods.linear.penalised.likelihood import Likelihood
 
-MAX_STEPS = 300
+# A hundred columns of a spectrum, all but collinear, take several hundred.
+MAX_STEPS = 1_000
 MAX_HALVINGS = 40
 # Where the penalty would fall by more than this factor, rough fits are put in between.
 WIDEST_FALL = 4
