@@ -8,11 +8,11 @@ import pandas as pd
 
 from mushstat.arrays import Bools, Ints
 from mushstat.data.columns import codes_of, filled_rows, holds_numbers, read_column, read_labels
+from mushstat.data.dates import rank_times
 from mushstat.data.frames import as_frame, get_column
 from mushstat.data.labels import FEW_LEVELS
 from mushstat.data.screening import heed
 from mushstat.data.sheets import without_extras
-from mushstat.data.times import rank_times
 from mushstat.data.weights import read_weights
 from mushstat.design.cases import DEALT_FROM, Cases
 from mushstat.design.copies import find_copied_rows

@@ -1,22 +1,37 @@
 """Dates, times and durations of any library, as days. A date counts them from 1970, as in R."""
 
 import datetime as dt
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mushstat.arrays import Floats
-from mushstat.data.columns import codes_of, holds_numbers, levels_of, read_labels, used_levels
+from mushstat.arrays import Floats, Ints
+from mushstat.data.columns import (
+    codes_of,
+    holds_numbers,
+    is_factor,
+    is_ordered,
+    levels_of,
+    read_labels,
+    spelt_numbers,
+    used_levels,
+)
+from mushstat.data.date_text import (
+    ambiguity,
+    could_be_date,
+    find_order,
+    layout_remedy,
+    possible_orders,
+    read_date,
+)
 from mushstat.data.labels import clean
 from mushstat.errors import MushstatError, listing
 
 TIMES = (dt.date, dt.time, dt.timedelta, np.datetime64, pd.Period)
 # Days as floats keep every millisecond apart, until the year 9999.
 _TICK, _TICKS_A_DAY = dt.timedelta(milliseconds=1), 86_400_000
-_YEAR_FIRST = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)([ T]\d.*)?")
 _EPOCH = dt.datetime(1970, 1, 1)
 _FIRST_DAY, _LAST_DAY = (dt.datetime.min - _EPOCH).days + 1, (dt.datetime.max - _EPOCH).days
 
@@ -31,10 +46,13 @@ class Dates(NamedTuple):
         every time is taken as the clock showed it.
     are_durations
         Whether the cells are lengths of time or times of day, which have no calendar.
+    order
+        That of day, month and year in text such as 01/02/2024. With None, a column must settle it.
     """
 
     zone: str | None = None
     are_durations: bool = False
+    order: str | None = None
 
     def read(self, values: pd.Series) -> pd.Series:
         """A column as days."""
@@ -71,7 +89,7 @@ class Dates(NamedTuple):
         """A date that the user typed, as days. Anything else stays as it is."""
         if isinstance(value, list):
             return list(map(self.days_of, value))
-        return value if as_time(value) is None else float(self._read_cells([value], "given")[0])
+        return value if not is_time(value) else float(self._read_cells([value], "given")[0])
 
     def _days(self, times: pd.DatetimeIndex) -> Floats:
         times = times.as_unit("ms")
@@ -84,9 +102,11 @@ class Dates(NamedTuple):
         return np.where(times.isna(), np.nan, ticks / _TICKS_A_DAY)
 
     def _read_cells(self, cells: list[Any], name: object) -> Floats:
-        times, kind = list(map(as_time, cells)), dt.timedelta if self.are_durations else dt.datetime
+        order = self.order or find_order(cells, name)
+        times = [as_time(cell, order) for cell in cells]
+        kind = dt.timedelta if self.are_durations else dt.datetime
         if strays := [c for c, t in zip(cells, times, strict=True) if not isinstance(t, kind)]:
-            raise MushstatError(_unreadable(name, strays, self.are_durations))
+            raise MushstatError(_unreadable(name, strays, self.are_durations, order))
         if self.are_durations:
             return np.array([time / dt.timedelta(days=1) for time in times], dtype=float)
         ticks = np.array([(t.replace(tzinfo=None) - _EPOCH) // _TICK for t in times], np.int64)
@@ -97,16 +117,15 @@ class Dates(NamedTuple):
         return days
 
 
-def as_time(cell: Any) -> Any:
-    """A cell as a datetime or a timedelta; None if it is neither. Text must have its year first."""
-    if isinstance(cell, str) and (parts := _YEAR_FIRST.fullmatch(cell)):
-        year, month, day, time = parts.groups("")
-        try:
-            return dt.datetime.fromisoformat(
-                f"{year}-{month:0>2}-{day:0>2}{time.replace(' UTC', 'Z')}"
-            )
-        except ValueError:
-            return None
+def is_time(cell: Any) -> bool:
+    """Whether a cell is a date or a duration, however its day and month are ordered."""
+    return could_be_date(cell) if isinstance(cell, str) else as_time(cell) is not None
+
+
+def as_time(cell: Any, order: str | None = None) -> Any:
+    """A cell as a datetime or a timedelta; None if it is neither."""
+    if isinstance(cell, str):
+        return read_date(cell, order)
     if isinstance(cell, pd.Period | np.datetime64):
         return cell.start_time if isinstance(cell, pd.Period) else pd.Timestamp(cell)
     if isinstance(cell, dt.datetime | dt.timedelta):
@@ -116,7 +135,7 @@ def as_time(cell: Any) -> Any:
     return dt.datetime.combine(cell, dt.time()) if isinstance(cell, dt.date) else None
 
 
-def learn_dates(values: pd.Series, by_calendar: bool) -> Dates | None:
+def learn_dates(values: pd.Series, by_calendar: bool, order: str | None = None) -> Dates | None:
     """How to read a column, if most of its first cells are dates or durations.
 
     Times with several offsets from UTC are instants, unless they are wanted `by_calendar`.
@@ -127,30 +146,50 @@ def learn_dates(values: pd.Series, by_calendar: bool) -> Dates | None:
         return Dates(_zone_name(values.dt.tz))
     first = values.iloc[:200].dropna()
     first = first if len(first) else values.dropna().iloc[:200]
-    times = [as_time(cell) for cell in map(clean, first.tolist()) if cell is not None]
-    if 2 * times.count(None) >= len(times):
+    cells = [cell for cell in map(clean, first.tolist()) if cell is not None]
+    if 2 * sum(map(is_time, cells)) <= len(cells):
         return None
-    if any(isinstance(time, dt.timedelta) for time in times):
+    if any(isinstance(as_time(cell), dt.timedelta) for cell in cells):
         return Dates(are_durations=True)
-    every = map(as_time, levels_of(used_levels(read_labels(values))).tolist())
+    cells = levels_of(used_levels(read_labels(values))).tolist()
+    order = order or find_order(cells, values.name)
+    every = (as_time(cell, order) for cell in cells)
     zones = set(map(_zone_name, {t.tzinfo for t in every if isinstance(t, dt.datetime)}))
-    return Dates(zones.pop() if len(zones) == 1 else None if by_calendar else "UTC")
+    return Dates(zones.pop() if len(zones) == 1 else None if by_calendar else "UTC", order=order)
 
 
-def _unreadable(name: object, strays: list[Any], are_durations: bool) -> str:
+def rank_times(values: pd.Series) -> Ints:
+    """Each row's place among the distinct times, from 0 for the earliest; -1 where it has none.
+
+    Text need not show which part is the day, if the places are the same either way.
+    """
+    if values.dtype.kind in "iufmM":
+        return pd.factorize(values, sort=True)[0]
+    factor = read_labels(values)
+    if is_factor(values) and is_ordered(values):
+        return codes_of(factor)
+    numbers, strays = spelt_numbers(factor)
+    if not strays:
+        return pd.factorize(numbers, sort=True)[0]
+    cells = levels_of(used_levels(factor)).tolist()
+    orders = possible_orders(cells, values.name)
+    readers = (learn_dates(values, False, order) or Dates(order=order) for order in orders)
+    ranks, *others = (pd.factorize(each.read(values), sort=True)[0] for each in readers)
+    if any((other != ranks).any() for other in others):
+        raise ambiguity(cells, values.name)
+    return ranks
+
+
+def _unreadable(name: object, strays: list[Any], are_durations: bool, order: str | None) -> str:
     """The message for cells that should have been dates or durations."""
     found = f"Column {name!r} has {listing(strays, 3)}, which cannot be read as"
     if are_durations:
         return f"{found} a duration. Convert it with pandas.to_timedelta."
-    return f"{found} a date. Correct or clear such cells. {layout_remedy(name)}"
-
-
-def layout_remedy(name: object) -> str:
-    """How to make dates of text that is not read as such."""
+    parts = {"d": "day", "m": "month", "y": "year"}
+    layout = f" in the order {', '.join(map(parts.__getitem__, order))}" if order else ""
     return (
-        "Text is a date only with its year first, as in 2024-02-01, since 01/02/2024 could be "
-        "January or February. State any other layout, as in "
-        f"pandas.to_datetime(data[{name!r}], format='%d/%m/%Y')."
+        f"{found} a date{layout}. Correct or clear such cells, and give the years 40 to 68 their "
+        f"century. {layout_remedy(name)}"
     )
 
 

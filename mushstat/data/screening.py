@@ -15,7 +15,8 @@ import pandas as pd
 
 from mushstat.arrays import Ints
 from mushstat.data.columns import Columns, is_factor, levels_of, used_levels, where_missing
-from mushstat.data.dates import TIMES, Dates, as_time, layout_remedy
+from mushstat.data.date_text import layout_remedy
+from mushstat.data.dates import TIMES, Dates, is_time
 from mushstat.data.labels import NUMBER, WHOLE, are_many, as_texts
 from mushstat.data.ranges import Range
 from mushstat.errors import MushstatError, listing, show, warn
@@ -28,7 +29,7 @@ _ROWS_TO_TELL = 12
 _MOST_HEADER_ROWS = 3
 
 _MONTH = r"[^\W\d]{3,9}\.?"
-_DATE = re.compile(
+DATE_LIKE = re.compile(
     r"((Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
     rf"(\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|\d{{1,2}}\.?[- ]{_MONTH}[- ]\d{{2,4}}"
     rf"|{_MONTH} \d{{1,2}}, \d{{4}}|\d\d[A-Za-z]{{3}}(19|20)\d\d|\d{{4}}年\d+月\d+日"
@@ -194,7 +195,7 @@ def _screen_categories(name: str, levels: list[Any]) -> str:
 def _screen_text(name: str, levels: list[Any], many: bool, given: pd.Series) -> str:
     """Dates or numbers that would become a dummy each."""
     texts = list(map(str, levels))
-    dates = list(filter(_DATE.fullmatch, texts)) if many else []
+    dates = list(filter(DATE_LIKE.fullmatch, texts)) if many else []
     if 2 * len(dates) > len(texts) or (levels and isinstance(levels[0], TIMES)):
         remedy = _date_remedy(name, levels)
         return f"Column {name!r} holds dates or times ({listing(dates or texts, 3)}). {remedy}"
@@ -219,7 +220,7 @@ def _screen_text(name: str, levels: list[Any], many: bool, given: pd.Series) -> 
 
 def _date_remedy(name: str, levels: list[Any]) -> str:
     typed = name if name.isidentifier() else f"`{name}`"
-    if 2 * sum(as_time(level) is None for level in levels) >= len(levels):
+    if 2 * sum(map(is_time, levels)) <= len(levels):
         return f"{layout_remedy(name)} Or leave it out."
     return (
         "Derive a number or a factor from it, or leave it out. In a formula, "

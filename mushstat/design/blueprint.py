@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,8 @@ from mushstat.data.screening import heed, screen_identifiers
 from mushstat.design.cases import CaseTable
 from mushstat.design.features import UNSEEN_CODE, Features, Layout, RandomLayout
 from mushstat.design.grouping import Grouping, learn_grouping
-from mushstat.design.notes import Exclusion, Note, counts_of, tally
+from mushstat.design.missing import rule_on_missing
+from mushstat.design.notes import Exclusion, Note
 from mushstat.design.predictors import MISSING_LEVEL, NaAction, Predictor, learn_predictor
 from mushstat.design.survey import SurveyColumns
 from mushstat.errors import MushstatError, did_you_mean, listing
@@ -263,17 +264,7 @@ def learn_blueprint(
     missing = {variable.name: where_missing(e.values) for variable, e in evaluated.items()}
     essential = (*formula.offsets, *formula.grouping_variables)
     unfilled = {v.name: where_missing(interpreter.evaluate(v).values) for v in essential}
-    if na_action == "multiple":
-        ruling = apply_policy(
-            _beyond_imputing(formula, columns, missing | unfilled), counts, "omit"
-        )
-    elif na_action in ("omit", "fail"):
-        ruling = apply_policy(missing | unfilled, counts, na_action)
-    else:
-        # Nothing can stand in for an exposure or a group.
-        exposed = apply_policy(unfilled, counts, "omit")
-        ruling = apply_policy(missing, counts * exposed.rows, na_action)
-        ruling = Ruling(exposed.rows, ruling.dropped, exposed.notes + ruling.notes)
+    ruling = rule_on_missing(formula, columns, missing | unfilled, counts, na_action)
     kept = {v: e for v, e in evaluated.items() if v.name not in ruling.dropped}
     if not ruling.rows.all():
         kept = {v: e._replace(values=e.values[ruling.rows]) for v, e in kept.items()}
@@ -299,17 +290,6 @@ def learn_blueprint(
         for t in formula.random
     )
     return replace(blueprint, groupings=groupings), ruling.rows
-
-
-def _beyond_imputing(
-    formula: Formula, columns: Columns, missing: Mapping[str, Bools]
-) -> dict[str, Bools]:
-    """Where a group is missing, or a value that no missing column explains, as ``cut`` gives."""
-    return dict(missing) | {
-        v.name: missing[v.name] & ~np.any([where_missing(columns[c]) for c in v.columns], axis=0)
-        for v in (*formula.variables, *formula.offsets)
-        if v not in formula.grouping_variables
-    }
 
 
 def _evaluate(
@@ -358,47 +338,3 @@ def _unused_levels(
         if used and (levels := [x for x in levels_of(values).tolist() if x not in used]):
             unused[predictor.variable.name] = listing(levels, 4)
     return [Note.of("Levels without cases left out:", unused)] if unused else []
-
-
-class Ruling(NamedTuple):
-    """The rows to keep, the predictors to drop, and sentences that say so."""
-
-    rows: Bools
-    dropped: list[str]
-    notes: list[str]
-
-
-def apply_policy(missing: Mapping[str, Bools], counts: Ints, na_action: NaAction) -> Ruling:
-    """Rule on the rows, given where each predictor is missing."""
-    gaps = {name: int(counts[where].sum()) for name, where in missing.items() if where.any()}
-    gaps = {name: n for name, n in sorted(gaps.items(), key=lambda gap: -gap[1]) if n}
-    every_row = np.ones(len(counts), dtype=bool)
-    if not gaps:
-        return Ruling(every_row, [], [])
-    if na_action == "fail":
-        raise MushstatError(
-            f"na_action='fail', and values are missing in {tally(counts_of(gaps))}. "
-            "Fill them, or use na_action='keep', 'omit' or 'impute'."
-        )
-    if na_action == "omit":
-        return _omit(~np.any([missing[name] for name in gaps], axis=0), counts, gaps)
-    if na_action == "keep":
-        note = Note.of("Missing values kept, as a level or an indicator, in", counts_of(gaps))
-        return Ruling(every_row, [], [note])
-    dropped = [name for name, n_missing in gaps.items() if 2 * n_missing > counts.sum()]
-    notes: list[str] = []
-    if dropped:
-        notes.append(Note.of("Left out as over half missing:", dict.fromkeys(dropped, "")))
-    if filled := {name: n_missing for name, n_missing in gaps.items() if name not in dropped}:
-        notes.append(Note.of("Missing values filled with the mode or median in", counts_of(filled)))
-    return Ruling(every_row, dropped, notes)
-
-
-def _omit(complete: Bools, counts: Ints, gaps: Mapping[str, int]) -> Ruling:
-    if not complete.any():
-        raise MushstatError(
-            f"No row is complete: of {counts.sum():,} cases, values are missing in "
-            f"{tally(counts_of(gaps))}. Leave those columns out, or use na_action='keep' or "
-            "'impute'."
-        )
-    return Ruling(complete, [], [Exclusion.because("missing", counts[~complete].sum(), gaps)])

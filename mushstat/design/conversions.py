@@ -8,6 +8,7 @@ from mushstat.data.columns import holds_numbers, is_factor, read_labels, spelt_n
 from mushstat.data.dates import Dates, learn_dates
 from mushstat.data.frames import get_column
 from mushstat.data.labels import are_many
+from mushstat.data.screening import DATE_LIKE
 from mushstat.formula.functions import CALENDAR, Learnt
 from mushstat.formula.syntax import Call, Name
 from mushstat.formula.variables import Variable
@@ -41,12 +42,13 @@ def convert_columns(
 
 
 def _dates(values: pd.Series, readers: list[Variable]) -> Dates | None:
-    """A categorical, or text with a few dates, is a factor unless the formula computes on it."""
+    """A categorical, or text with months or a few dates, is a factor unless it is computed on."""
     is_computed = any(v.calls and not v.declares_factor for v in readers)
     if is_factor(values) and not is_computed:
         return None
-    by_calendar = any(call.function in CALENDAR for v in readers for call in v.calls)
-    dates = learn_dates(values, by_calendar)
-    if dates and not is_computed and pd.api.types.infer_dtype(values) == "string":
-        return dates if are_many(values.dropna().unique(), len(values)) else None
-    return dates
+    if not is_computed and pd.api.types.infer_dtype(values) == "string":
+        texts = values.dropna().unique()
+        n_dates = sum(bool(DATE_LIKE.fullmatch(text.strip())) for text in texts[:200])
+        if not are_many(texts, len(values)) or 2 * n_dates <= len(texts[:200]):
+            return None
+    return learn_dates(values, any(call.function in CALENDAR for v in readers for call in v.calls))

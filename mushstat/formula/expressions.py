@@ -20,7 +20,8 @@ from mushstat.data.columns import (
     to_factor,
     used_levels,
 )
-from mushstat.data.dates import Dates, as_time, layout_remedy
+from mushstat.data.date_text import layout_remedy
+from mushstat.data.dates import Dates, as_time
 from mushstat.data.factors import locate_level
 from mushstat.data.labels import find_levels
 from mushstat.errors import MushstatError, listing, show

@@ -128,7 +128,10 @@ def _warn_of_gaps(means: pd.Series) -> None:
 
 def _against(means: Floats, base: int) -> dict[str, Floats]:
     with np.errstate(divide="ignore", invalid="ignore"):
-        return {"mean": means, "difference": means - means[base], "ratio": means / means[base]}
+        ratios = means / means[base]
+    # Means on both sides of 0 have no ratio that a reader could use.
+    ratios = np.where(ratios < 0, np.nan, ratios)
+    return {"mean": means, "difference": means - means[base], "ratio": ratios}
 
 
 def _with_intervals(

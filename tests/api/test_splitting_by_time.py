@@ -94,10 +94,11 @@ def test_a_group_goes_by_its_latest_row():
     ("when", "message"),
     [
         (["01/02/2020", "02/01/2020", "03/01/2020"], "which part is the day"),
-        (["2020-01-01", "unknown", "2020-03-01"], "it has 'unknown'"),
+        (["2020-01-01", "unknown", "2020-03-01"], "has 'unknown'"),
         (["13/01/2020", "01/14/2020", "15/01/2020"], "in one form"),
         (["2020-01-01 25:99", "2020-01-02"], "25:99"),
-        (["spring", "summer"], "in one form"),
+        (["spring", "summer"], "cannot be read as a date"),
+        (["Jan 24", "Feb 03"], "cannot be read as a date"),
         (["2020-01-01", " ", None], "missing in 2 of 3"),
         ([None, None], "missing in 2 of 2"),
         ([2020, 2020], "same value"),

@@ -100,13 +100,34 @@ def test_the_dot_refuses_a_date_with_remedies_that_work(data):
         assert ms.lm(f"y ~ {remedy}", data).nobs == 119
 
 
+@pytest.mark.parametrize(
+    "layout", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y %H:%M", "%d%b%Y", "%A, %B %d, %Y", "%d %B %Y"]
+)
+def test_text_is_read_in_the_layout_that_its_column_settles(layout, data):
+    text = data.assign(day=pd.to_datetime(data["day"]).dt.strftime(layout))
+    for formula in ("y ~ day", "y ~ month(day)"):
+        plain, m = ms.lm(formula, data), ms.lm(formula, text)
+        np.testing.assert_allclose(m.coef(), plain.coef())
+        np.testing.assert_allclose(plain.predict(text), m.predict(data))
+        alone = {"day": [dt.date(1970, 2, 1).strftime(layout)]}
+        np.testing.assert_allclose(m.predict(alone), plain.predict({"day": ["1970-02-01"]}))
+
+
+def test_new_dates_keep_the_order_of_training(data):
+    m = ms.lm("y ~ day", data.assign(day=pd.to_datetime(data["day"]).dt.strftime("%d/%m/%Y")))
+    with pytest.raises(ms.MushstatError, match="in the order day, month, year"):
+        m.predict({"day": ["12/28/1970", "01/02/1970"]})
+
+
 def test_dates_that_could_be_read_two_ways_are_refused(data):
     m = ms.lm("y ~ day", data)
-    data["day"] = pd.to_datetime(data["day"]).dt.strftime("%d/%m/%Y")
-    few = data.assign(day=["01/02/2024", "02/03/2024"] * 60)
-    for formula, rows in (("y ~ day", data), ("y ~ month(day)", data), ("y ~ month(day)", few)):
-        with pytest.raises(ms.MushstatError, match=r"January or February.*format="):
-            ms.lm(formula, rows)
+    for days, cause in [
+        (["01/02/2024", "02/03/2024"], "which part is the day.*format="),
+        (["13/02/2024", "02/13/2024"], "different places"),
+        (["13/02/55", "14/02/75"], "century"),
+    ]:
+        with pytest.raises(ms.MushstatError, match=cause):
+            ms.lm("y ~ month(day)", data.assign(day=days * 60))
     for day in ("01/02/2024", "1971-02-30", 45000):
         with pytest.raises(ms.MushstatError, match=str(day)):
             m.predict({"day": [day]})
