@@ -135,7 +135,7 @@ def _write_column(blueprint: Blueprint, outcome: Outcome, name: str) -> Document
         factor = {"levels": write_labels(kept), "ordered": bool(dtype.ordered)}
     return {
         "factor": factor,
-        "dates": dates and {"zone": dates.zone, "durations": dates.are_durations},
+        "dates": dates and expressions.write_dates(dates),
         "range": known and _write_range(known),
     }
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from mushstat.data.date_text import ORDERS
 from mushstat.data.dates import Dates
 from mushstat.formula import bases
 from mushstat.formula.binning import CommonLevels, Intervals
@@ -144,10 +145,17 @@ def read_basis(entry: Entry) -> bases.Basis:
     return bases.BSpline(knots, degree, entry["intercept"].flag(), entry["natural"].flag())
 
 
-def read_dates(entry: Entry) -> Dates:
+def write_dates(dates: Dates) -> Document:
     """How a column becomes days."""
+    written = {"zone": dates.zone, "durations": dates.are_durations}
+    return written | {"order": dates.order} if dates.order else written
+
+
+def read_dates(entry: Entry) -> Dates:
+    """What `write_dates` wrote."""
     zone = entry["zone"].optional(Entry.text)
     entry.require(zone is None or _ZONE.fullmatch(zone), "has no time zone's name")
-    dates = Dates(zone, entry["durations"].flag())
+    order = entry["order"].choice(ORDERS) if "order" in entry.value else None
+    dates = Dates(zone, entry["durations"].flag(), order)
     dates.clock(np.zeros(1))  # It fails for a zone that is unknown.
     return dates

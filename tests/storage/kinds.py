@@ -87,6 +87,9 @@ KINDS = {
         "lump(town, 2) + I(site %in% 1:3) + log(years, base = 2)"
     ),
     "dates": _glm("ill ~ seen + weekday(seen) + as.numeric(stage)"),
+    "day_first": lambda data: ms.glm(
+        "ill ~ seen", data.assign(seen=data["seen"].dt.strftime("%d/%m/%Y"))
+    ),
     "far_from_zero": _glm("score ~ stamp * sex"),
     "aliased": _glm("ill ~ age + ward + twin"),
     "separated": _glm("sure ~ age + ward"),

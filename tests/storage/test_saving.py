@@ -149,6 +149,13 @@ def test_a_loaded_model_is_recalibrated_on_new_rows_and_saved_again(kind, file):
         again.coef()
 
 
+def test_dates_as_text_keep_trainings_order_of_day_and_month():
+    loaded = ms.load(FOLDER / "day_first.mushstat")
+
+    text, meant = (pd.DataFrame({"seen": [x]}) for x in ("01/12/2020", dt.date(2020, 12, 1)))
+    assert_frame_equal(loaded.predict_proba(text), loaded.predict_proba(meant), check_exact=True)
+
+
 def test_the_summary_has_labels_coefficients_and_the_cross_validated_scores():
     assert "Age (years)" in ms.load(FOLDER / "logistic.mushstat").summary()
     assert "2-fold cross-validation" in ms.load(FOLDER / "elastic_net.mushstat").summary()
