@@ -19,6 +19,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from mushstat.api.fitting import fit
+from mushstat.api.imputing import DEFAULT_FOLDS
 from mushstat.api.result import Fit
 from mushstat.arrays import Array, Floats
 from mushstat.data.columns import read_labels
@@ -90,6 +91,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             options["weights"] = _add_column(frame, counts, "sample_weight")
         if isinstance(self.cv, list) and all(isinstance(split, tuple) for split in self.cv):
             options["cv"] = check_cv(self.cv)  # scikit-learn's (train, test) pairs.
+        elif isinstance(self.cv, int) and self.cv == DEFAULT_FOLDS:
+            del options["cv"]  # An estimator cannot tell its default from a typed one.
         model = fit(f"{quote_name(name)} {formula}", frame, **options)
         _check_not_leaked(model._study.table, formula, hasattr(self, "feature_names_in_"))
         return model

@@ -9,7 +9,7 @@ from typing import Any
 from joblib import cpu_count
 
 from mushstat.api.arguments import check_methods, read_methods, with_random_terms
-from mushstat.api.imputing import read_multiple, start_imputing
+from mushstat.api.imputing import DEFAULT_FOLDS, read_multiple, start_imputing
 from mushstat.api.result import Fit
 from mushstat.data.remote import is_remote
 from mushstat.data.variable_labels import variable_labels
@@ -47,7 +47,7 @@ def fit(
     family: str | None = None,
     link: str | None = None,
     grid: Mapping[str, Any] | None = None,
-    cv: Any = 5,
+    cv: Any = DEFAULT_FOLDS,
     repeats: int = 1,
     groups: str | None = None,
     weights: str | None = None,

@@ -12,7 +12,14 @@ from mushstat.methods.method import Method
 from mushstat.resampling.parallel import fitting_conditions
 
 MOST_IMPUTATIONS = 1_000
-DEFAULT_FOLDS = 5
+
+
+class _Default(int):
+    """A number that the user did not type."""
+
+
+# Multiple imputation does without these folds, and refuses any that were asked for.
+DEFAULT_FOLDS = _Default(5)
 
 
 def multiple(m: int | None = None, auxiliary: str | Iterable[str] = ()) -> Multiple:
@@ -49,7 +56,7 @@ def read_multiple(
             f"{listing([method.name for method in methods])}. Use one of 'glm', 'lm', 'firth' and "
             "'ordinal', or for prediction na_action='keep' or 'impute'."
         )
-    if repeats != 1 or not (cv is None or (isinstance(cv, int) and cv == DEFAULT_FOLDS)):
+    if repeats != 1 or not (cv is None or cv is DEFAULT_FOLDS):
         raise MushstatError(
             "Multiple imputation reads every case's response, so no case could be held out for "
             "cross-validation. Leave out cv and repeats, and score the fit with evaluate(new)."

@@ -285,7 +285,7 @@ def rare_without_response(data):
     [
         ("y ~ x", None, {"method": "forest"}, "one likelihood model"),
         ("ill ~ x", None, {"method": ["glm", "firth"]}, "one likelihood model"),
-        ("y ~ x", None, {"cv": 10}, "no case could be held out"),
+        ("y ~ x", None, {"cv": 5}, "no case could be held out"),
         ("y ~ x", None, {"na_action": ms.multiple(2, "incme")}, "income"),
         ("y ~ x + z", lambda d: d.assign(z=np.nan), {}, "No case has a value of 'z'"),
         (
@@ -310,3 +310,9 @@ def test_what_cannot_be_imputed_is_refused_by_name(formula, change, options, mes
 def test_a_bad_request_is_refused(options):
     with pytest.raises(ms.MushstatError, match=next(iter(options))):
         ms.multiple(**options)
+
+
+def test_an_estimator_does_without_its_default_folds():
+    data = holed(cohort(), "x")
+    estimator = ms.Regressor(method="glm", na_action=FEW).fit(data[["x", "z"]], data["y"])
+    assert np.allclose(estimator.model_.coef(), ms.lm("y ~ x + z", data, na_action=FEW).coef())

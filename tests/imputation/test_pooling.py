@@ -222,3 +222,11 @@ def test_a_random_slope_on_an_incomplete_variable_is_refused():
     data = holed(clustered(2, 40), "x")
     with pytest.raises(ms.MushstatError, match=r"'x' has missing values.*\(x \| site\)"):
         ms.lm("y ~ x + (x | site)", data, na_action=FEW)
+
+
+def test_a_completely_separated_fit_has_no_tests():
+    data = holed(cohort(60).assign(high=lambda d: d["z"] > 0), "x")
+    with pytest.warns(ms.MushstatWarning, match="Separation"):
+        fit = ms.glm("high ~ z + g + x", data, na_action=FEW)
+    assert fit.anova()["p_value"].isna().all()
+    assert fit.table(formatted=False)["p_term"].isna().all()

@@ -93,3 +93,12 @@ def test_other_policies_point_to_multiple_imputation(na_action, words):
     )
     assert words in cautions
     assert "na_action='multiple'" in cautions
+
+
+@pytest.mark.parametrize("response", ["y", "ill"])
+def test_a_test_sets_report_quotes_no_likelihood(response):
+    fit = ms.glm(f"{response} ~ x + g", holed(cohort(), "x"), na_action=FEW)
+    text = all_text(sections(fit, cohort(100, seed=9)))
+    assert ("R² in the training cases" in text) == (response == "y")
+    assert "AIC" not in text
+    assert ". ." not in text

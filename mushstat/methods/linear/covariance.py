@@ -107,7 +107,8 @@ class Covariance:
         spread = gradients @ self.root
         scale = np.linalg.qr(spread.T).R
         floors = SINGULAR * np.linalg.norm(spread, axis=1)
-        if not (np.isfinite(values).all() and (np.abs(scale.diagonal()) > floors).all()):
+        has_rank = len(scale) == len(values) and (np.abs(scale.diagonal()) > floors).all()
+        if not (has_rank and np.isfinite(values).all()):
             return chi_squared(np.nan, len(values))
         statistic = float(np.sum(np.linalg.solve(scale.T, values) ** 2))
         return chi_squared(statistic, len(values), self._joint_df(gradients))

@@ -175,5 +175,7 @@ def _footnote(regression: Regression) -> str:
     names = {"deviance": "deviance", "aic": "AIC"}
     figures = [f"{names[k]} {fixed(glance[k], 1)}" for k in names if pd.notna(glance.get(k))]
     if pd.notna(glance.get("r_squared")):
-        figures[0] = f"R² in the training cases {fixed(glance['r_squared'], 3)}"
-    return wording.prose(*sentences, capital("; ".join(figures)) + ".")
+        figures[:1] = [f"R² in the training cases {fixed(glance['r_squared'], 3)}"]
+    if figures:
+        sentences.append(capital("; ".join(figures)) + ".")
+    return wording.prose(*sentences)
