@@ -25,7 +25,7 @@ from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import Formula, parse_condition, parse_formula
 from mushstat.formula.functions import Learnt
 from mushstat.formula.syntax import Call
-from mushstat.formula.variables import Variable
+from mushstat.formula.variables import Variable, column_variable
 
 
 class Roles(NamedTuple):
@@ -90,6 +90,8 @@ def open_source(
     source = _choose_rows(source, conditions[0]) if conditions else source
     computed = [v for v in parsed.grouping_variables if v.calls]
     variables = [source.response, *parsed.variables, *parsed.offsets, *computed]
+    named = {name for variable in variables for name in variable.columns}
+    variables += [column_variable(name) for name in auxiliary if name not in named]
     frame, dates = convert_columns(variables, source.frame, parsed.implied)
     return source._replace(frame=frame, dates=dates)
 

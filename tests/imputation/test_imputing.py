@@ -316,3 +316,13 @@ def test_an_estimator_does_without_its_default_folds():
     data = holed(cohort(), "x")
     estimator = ms.Regressor(method="glm", na_action=FEW).fit(data[["x", "z"]], data["y"])
     assert np.allclose(estimator.model_.coef(), ms.lm("y ~ x + z", data, na_action=FEW).coef())
+
+
+def test_an_auxiliary_date_is_a_number_of_days():
+    data = holed(cohort().assign(days=lambda d: (100 * d["z"]).round()), "x", "days")
+    data["seen"] = pd.Timestamp("1970-01-01") + pd.to_timedelta(data["days"], "D")
+    by_date, by_days = (
+        ms.lm("y ~ x", data, na_action=ms.multiple(3, name)) for name in ("seen", "days")
+    )
+    assert np.allclose(by_date.predict(cohort()[["x"]]), by_days.predict(cohort()[["x"]]))
+    assert by_date.imputations()[0]["seen"].isin(data["seen"].dropna()).mean() > 0.95

@@ -36,6 +36,8 @@ DESIGNS = {
     "factor": Design("y ~ z + x", (-0.5, 0.5, 0.5, 1)),
     "square": Design("y ~ z + x + I(x^2)", (-0.5, 0.5, 0.5, 0.5)),
     "interaction": Design("y ~ z * x", (-0.3, 0.5, 0.5, 0.6)),
+    "skewed": Design("y ~ z + x", (-0.7, 0.5, 0.7)),
+    "zeros": Design("y ~ z + x", (-0.7, 0.5, 0.7)),
 }
 FAMILIES = ("gaussian", "binomial")
 
@@ -45,6 +47,10 @@ def sample(design, family, seed):
     random = np.random.default_rng([seed, list(DESIGNS).index(design), FAMILIES.index(family)])
     z = random.normal(size=N_CASES)
     x = 0.5 * z + np.sqrt(0.75) * random.normal(size=N_CASES)
+    if design == "skewed":
+        x = random.gamma(2, np.exp(0.3 * z) / 2)
+    elif design == "zeros":
+        x = random.binomial(1, special.expit(z)) * random.gamma(2, 1, N_CASES)
     columns = {"square": [x, x**2], "interaction": [x, x * z]}.get(design, [x])
     if design == "factor":
         codes = np.argmax(np.outer(z, [0, 0.5, 1]) + random.gumbel(size=(N_CASES, 3)), axis=1)
