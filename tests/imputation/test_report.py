@@ -1,10 +1,12 @@
 """What a report says of missing values."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import mushstat as ms
-from mushstat.report.document import Table
+from mushstat.report.document import Gallery, Table
 from tests.imputation.test_imputing import FEW, cohort, holed
 from tests.reports import all_text, prose, sections
 
@@ -102,3 +104,14 @@ def test_a_test_sets_report_quotes_no_likelihood(response):
     assert ("R² in the training cases" in text) == (response == "y")
     assert "AIC" not in text
     assert ". ." not in text
+
+
+def test_imputed_dates_are_shown_as_dates():
+    data = holed(cohort().assign(seen=pd.date_range("2020-01-01", periods=300, freq="5D")), "seen")
+    blocks = sections(ms.lm("y ~ x + seen", data, na_action=FEW))["Missing values"]
+    _, mean, span = tables(blocks)[0]
+    assert mean[2] == f"{data['seen'].mean().date()}"
+    assert span[2] == f"{data['seen'].min().date()} to {data['seen'].max().date()}"
+    (picture,) = next(block for block in blocks if isinstance(block, Gallery)).pictures
+    axes = picture.draw(Figure().subplots())
+    assert "2022" in [label.get_text() for label in axes.get_xticklabels()]

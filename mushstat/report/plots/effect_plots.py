@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from mushstat.design.predictors import MISSING_LEVEL
@@ -96,8 +95,7 @@ def _curves(axes: Axes, series: Mapping[str, pd.DataFrame]) -> list[Artist]:
         if len(series) <= MOST_BANDS:
             axes.fill_between(x, low, high, color=look["color"], alpha=0.15, linewidth=0)
     if is_dated:
-        axes.xaxis.set_major_locator(ticks := AutoDateLocator(minticks=3, maxticks=7))  # type: ignore[no-untyped-call]
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
+        style.date_ticks(axes)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     return handles

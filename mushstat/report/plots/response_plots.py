@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.dates import date2num
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from mushstat.arrays import Array, Floats
@@ -35,9 +36,11 @@ def histogram(y: Floats, counts: Array, name: str, ax: Target = None) -> Axes:
 
 
 @styled
-def imputed(observed: Floats, counts: Array, drawn: Floats, name: str, ax: Target = None) -> Axes:
-    """The shares of a number's `observed` values, under those of the values `drawn` for it."""
+def imputed(observed: Array, counts: Array, drawn: Array, name: str, ax: Target = None) -> Axes:
+    """The shares of a number's or date's `observed` values, under those of the values `drawn`."""
     axes = canvas(ax, 4.6, 2.9)
+    if is_dated := observed.dtype.kind == "M":
+        observed, drawn = map(date2num, (observed, drawn))
     edges = list(_bars(np.append(observed, drawn), int(counts.sum()), axes))
     bars: dict[str, Any] = {"color": "#7db8dc", "edgecolor": "white", "linewidth": 0.5}
     axes.hist(observed, edges, weights=counts / counts.sum(), label="Observed", **bars)
@@ -45,6 +48,8 @@ def imputed(observed: Floats, counts: Array, drawn: Floats, name: str, ax: Targe
     axes.hist(
         drawn, edges, weights=shares, histtype="step", color=style.RED, lw=1.5, label="Imputed"
     )
+    if is_dated:
+        style.date_ticks(axes)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y", color=style.RULE, linewidth=0.6)
     axes.set(xlabel=style.label(name, 48), ylabel="Share of values")

@@ -14,6 +14,7 @@ from matplotlib import style as matplotlib_style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
@@ -198,3 +199,9 @@ def entitle(ax: Axes, *lines: str) -> Axes:
     """Head the plot with a few short lines."""
     ax.set_title("\n".join(label(line, 46) for line in lines if line), color=INK, fontsize=9.5)
     return ax
+
+
+def date_ticks(axes: Axes) -> None:
+    """Mark the horizontal axis with a few dates."""
+    axes.xaxis.set_major_locator(ticks := AutoDateLocator(minticks=3, maxticks=7))  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mushstat.arrays import Array, Ints
 from mushstat.data.columns import is_factor, levels_of
+from mushstat.data.dates import Dates
 from mushstat.errors import MushstatError, held_warnings
 from mushstat.formatting import count_and_share, percent, summary_formats
 from mushstat.imputation.imputations import Imputations
@@ -92,6 +93,11 @@ def _is_number(imputations: Imputations, name: str) -> bool:
     return not (is_factor(imputations.rows.columns[name]) or has_few or is_declared)
 
 
+def _calendar(imputations: Imputations, name: str) -> Dates | None:
+    dates = imputations.blueprint.dates(name)
+    return dates if dates and not dates.are_durations else None
+
+
 def _values(effects: EffectFindings, imputations: Imputations) -> Table:
     count, rows = imputations.rows.cases.count, []
     for name, where in imputations.gaps.items():
@@ -101,7 +107,10 @@ def _values(effects: EffectFindings, imputations: Imputations) -> Table:
         imputed = imputations.imputed(name)
         both = [imputations.observed(name), (imputed, np.ones(len(imputed), dtype=np.int64))]
         column = imputations.rows.columns[name]
-        lines = _spreads(both) if _is_number(imputations, name) else _shares(column, both)
+        if dates := _calendar(imputations, name):
+            lines = _periods(dates, both)
+        else:
+            lines = _spreads(both) if _is_number(imputations, name) else _shares(column, both)
         rows += [Row([title, "", *cells], "member") for title, cells in lines]
     note = (
         f"Imputed values are those of all {len(imputations.draws)} imputations. They differ from "
@@ -120,6 +129,12 @@ def _spreads(both: list[tuple[Array, Ints]]) -> Iterator[tuple[str, list[str]]]:
     yield "Range", [f"{quantile(x.min())} to {quantile(x.max())}" for x, _ in both]
 
 
+def _periods(dates: Dates, both: list[tuple[Array, Ints]]) -> Iterator[tuple[str, list[str]]]:
+    days = [dates.clock(np.array([weighted_mean(x, n), x.min(), x.max()])).date for x, n in both]
+    yield "Mean", [str(mean) for mean, _, _ in days]
+    yield "Range", [f"{first} to {last}" for _, first, last in days]
+
+
 def _shares(column: pd.Series, both: list[tuple[Array, Ints]]) -> Iterator[tuple[str, list[str]]]:
     shares = pd.DataFrame([pd.Series(n).groupby(x).sum() / n.sum() for x, n in both]).fillna(0)
     for value in shares.iloc[0].nlargest(MOST_LEVELS).index.sort_values():
@@ -131,7 +146,10 @@ def _histograms(effects: EffectFindings, imputations: Imputations) -> Iterator[P
     for name in sorted(imputations.gaps, key=lambda name: -imputations.gaps[name].sum()):
         if _is_number(imputations, name):
             label, imputed = effects.sample.label(name), imputations.imputed(name)
-            draw = partial(response_plots.imputed, *imputations.observed(name), imputed, label)
+            observed, counts = imputations.observed(name)
+            if dates := _calendar(imputations, name):
+                observed, imputed = (dates.clock(days).to_numpy() for days in (observed, imputed))
+            draw = partial(response_plots.imputed, observed, counts, imputed, label)
             caption = f"Observed and imputed values of {label}."
             yield Picture(caption, f"Histograms of the observed and imputed {label}.", draw)
 
