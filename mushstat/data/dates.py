@@ -187,10 +187,10 @@ def _unreadable(name: object, strays: list[Any], are_durations: bool, order: str
         return f"{found} a duration. Convert it with pandas.to_timedelta."
     parts = {"d": "day", "m": "month", "y": "year"}
     layout = f" in the order {', '.join(map(parts.__getitem__, order))}" if order else ""
-    return (
-        f"{found} a date{layout}. Correct or clear such cells, and give the years 40 to 68 their "
-        f"century. {layout_remedy(name)}"
-    )
+    remedy = "Correct or clear such cells"
+    if any(is_time(cell) and as_time(cell) is None for cell in strays):
+        remedy += ", and give any year from 40 to 68 its century"
+    return f"{found} a date{layout}. {remedy}. {layout_remedy(name)}"
 
 
 def _is_native(values: pd.Series) -> bool:

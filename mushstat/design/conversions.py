@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 import pandas as pd
 
-from mushstat.data.columns import holds_numbers, is_factor, read_labels, spelt_numbers
+from mushstat.data.columns import holds_numbers, is_factor, levels_of, read_labels, spelt_numbers
 from mushstat.data.dates import Dates, learn_dates
 from mushstat.data.frames import get_column
 from mushstat.data.labels import are_many
@@ -12,6 +12,8 @@ from mushstat.data.screening import DATE_LIKE
 from mushstat.formula.functions import CALENDAR, Learnt
 from mushstat.formula.syntax import Call, Name
 from mushstat.formula.variables import Variable
+
+_READS_LABELS = ("==", "!=", "%in%", "lump")
 
 
 def convert_columns(
@@ -43,10 +45,16 @@ def convert_columns(
 
 def _dates(values: pd.Series, readers: list[Variable]) -> Dates | None:
     """A categorical, or text with months or a few dates, is a factor unless it is computed on."""
-    is_computed = any(v.calls and not v.declares_factor for v in readers)
-    if is_factor(values) and not is_computed:
+    is_text = (
+        pd.api.types.infer_dtype(levels_of(values) if is_factor(values) else values) == "string"
+    )
+    calls = [call for v in readers if not v.declares_factor for call in v.calls]
+    if is_text:  # Seasons such as 2011-12 can be picked by name without being dates.
+        column = Name(str(values.name))
+        calls = [c for c in calls if column in c.given and c.function not in _READS_LABELS]
+    if is_factor(values) and not calls:
         return None
-    if not is_computed and pd.api.types.infer_dtype(values) == "string":
+    if is_text and not calls:
         texts = values.dropna().unique()
         n_dates = sum(bool(DATE_LIKE.fullmatch(text.strip())) for text in texts[:200])
         if not are_many(texts, len(values)) or 2 * n_dates <= len(texts[:200]):

@@ -37,6 +37,11 @@ class Overlap:
         tests = self._seen_by_index, self._seen_by_values, self._seen_by_counts, self._seen_by_ties
         return next(filter(None, (test() for test in tests)), 0)
 
+    def describe(self, n_seen: int) -> str:
+        """So many out of the new cases. Events out of trials are counted by row."""
+        unit = "rows" if self.new.binomial_rows else "cases"
+        return f"{n_seen:,} of these {_observations(self.new).count.sum():,} {unit}"
+
     def is_whole_of_split(self, n_given: float) -> bool:
         """Whether the new table, of `n_given` cases as it came, is what training was dealt from."""
         origins, (trained, tested) = self.train.origins, self._counts

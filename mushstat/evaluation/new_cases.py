@@ -42,7 +42,8 @@ class NewCases:
         if not self.is_checked:
             return "new data, as far as a saved model can tell"
         if self.n_seen:
-            return f"data that include {self.n_seen:,} cases seen in training"
+            unit = "rows" if self.table.binomial_rows else "cases"
+            return f"data that include {self.n_seen:,} {unit} seen in training"
         x = self.table.features
         terms = zip(x.layout.random, x.groups, strict=True)
         known = {term.group: bool((codes >= 0).any()) for term, codes in terms}
@@ -90,7 +91,7 @@ def read_new(
         n_used = Overlap(later, table).count_seen()
         if n_used and seen == "error":
             raise MushstatError(
-                f"Recalibration saw {n_used:,} of these {table.n_cases:,} cases, so their scores "
+                f"Recalibration saw {overlap.describe(n_used)}, so their scores "
                 "would flatter the model. Recalibrate on one part of the new rows and score the "
                 "other, as split() divides them. seen='allow' scores them as they are."
             )
@@ -99,7 +100,7 @@ def read_new(
     cases = NewCases(table, rows, n_seen, n_known)
     if cases.n_seen and seen == "error":
         raise MushstatError(
-            f"Training saw {cases.n_seen:,} of these {table.n_cases:,} cases, so their scores "
+            f"Training saw {overlap.describe(n_seen)}, so their scores "
             "would flatter the model. Pass rows that it never saw, such as the test set of "
             "split() (with groups=, if a subject has several rows), or none for cross-validated "
             "scores. seen='allow' scores them as they are."

@@ -73,7 +73,8 @@ def _kept_column(study: Study, name: Any) -> pd.Series:
     if name == groups and table.group_labels is not None and table.cases.group is not None:
         return pd.Series(table.group_labels[table.cases.group], name=groups)
     if not isinstance(name, str) or name in table.frame.columns:
-        return get_column(table.frame, name, "Subgroup column").iloc[table.cases.row]
+        frame = study.blueprint.with_dates(table.frame)
+        return get_column(frame, name, "Subgroup column").iloc[table.cases.row]
     kept = [*table.frame.columns, *filter(None, [groups])]
     raise MushstatError(
         f"Without new rows, by must be a column that the fit kept ({listing(kept) or 'none'}); got "

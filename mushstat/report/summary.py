@@ -52,7 +52,13 @@ def saved_printout(study: Study) -> list[Block]:
         *[f"Positive class: {outcome.event}"] * (outcome.event is not None),
     ]
     sample = Sample(blueprint, study.table)
-    exclusions = map(blueprint.labelled, blueprint.exclusions)
+    # A subset's condition may name the people that it leaves out.
+    exclusions = (
+        f"{wording.counted(each.n_cases, 'case')} left out by a subset."
+        if each.condition
+        else blueprint.labelled(each)
+        for each in blueprint.exclusions
+    )
     blocks = [
         "\n".join(lines),
         "\n".join([*sample.design_notes(), *sample.scale_notes(), *exclusions]),

@@ -173,3 +173,9 @@ def test_mixed_models_and_ensembles_can_be_recalibrated():
         mixed.random_effects()
     for new in (mixed, ms.fit("ill ~ x + sex", TRAIN, "ensemble", cv=3).recalibrate()):
         assert "recalibrated on its out-of-fold" in all_text(sections(new, TEST))
+
+
+def test_seen_rows_of_trials_are_counted_as_rows():
+    data = {"x": np.linspace(0, 1, 30), "hit": np.arange(30) // 5 + 2, "miss": [5] * 30}
+    with pytest.raises(ms.MushstatError, match="30 of these 30 rows"):
+        ms.glm("cbind(hit, miss) ~ x", data).recalibrate(data)

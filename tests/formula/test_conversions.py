@@ -223,3 +223,18 @@ def test_as_numeric_reads_the_labels_and_not_the_codes(form, data):
 def test_misuse_is_named(term, message, data):
     with pytest.raises(ms.MushstatError, match=message):
         ms.lm(f"y ~ {term}", data)
+
+
+@pytest.mark.parametrize(
+    "labels", [["2010-11", "2011-12", "2012-13"], ["01/02/2020", "01/03/2020", "01/04/2020"]]
+)
+def test_text_that_is_only_picked_by_name_need_not_be_dates(labels, data):
+    data["season"] = labels * 40
+    assert ms.lm("y ~ 1", data, subset=f"season != '{labels[2]}'").nobs == 80
+    assert len(ms.lm(f"y ~ I(season == '{labels[0]}')", data).coef()) == 2
+
+
+def test_subgroups_of_a_date_are_dates(data):
+    data["wave"] = pd.to_datetime(["2020-01-01", "2021-01-01"] * 60)
+    found = ms.lm("y ~ wave", data, cv=3).evaluate(by="wave").index.unique("wave")
+    assert found.tolist() == data["wave"][:2].tolist()

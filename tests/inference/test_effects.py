@@ -161,3 +161,9 @@ def test_a_large_table_is_averaged_over_a_sample_of_its_cases():
 
     assert 1e-9 < abs(table["mean"].iloc[0] - exact[0]) < 0.03
     assert_allclose(table["difference"].iloc[1], exact[1] - exact[0])
+
+
+def test_means_of_opposite_sign_have_no_ratio():
+    x = np.linspace(-1, 1, 21)
+    table = ms.lm("y ~ x", {"x": x, "y": x + np.cos(9 * x) / 9}).effects("x", at=[-1, -0.5, 1])
+    assert table["ratio"].isna().tolist() == [False, False, True]

@@ -286,3 +286,10 @@ def test_a_failed_write_leaves_the_earlier_file(file, monkeypatch):
     with pytest.raises(ms.MushstatError, match="No space"):
         fitted("logistic").save(file)
     assert [each.read_text() for each in file.parent.iterdir()] == ["earlier"]
+
+
+def test_a_subset_that_names_a_person_is_not_in_the_file(file):
+    data = {"y": np.arange(20.0) ** 2, "x": np.arange(20), "who": ["Q17", *"abcdefghijklmnopqrs"]}
+    ms.lm("y ~ x", data, subset="who != 'Q17'").save(file)
+    assert b"Q17" not in zipfile.ZipFile(file).read("model.json")
+    assert "1 case left out by a subset" in str(ms.load(file))
