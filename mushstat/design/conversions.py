@@ -45,9 +45,8 @@ def convert_columns(
 
 def _dates(values: pd.Series, readers: list[Variable]) -> Dates | None:
     """A categorical, or text with months or a few dates, is a factor unless it is computed on."""
-    is_text = (
-        pd.api.types.infer_dtype(levels_of(values) if is_factor(values) else values) == "string"
-    )
+    cells = levels_of(values) if is_factor(values) else values
+    is_text = pd.api.types.infer_dtype(cells) == "string"
     calls = [call for v in readers if not v.declares_factor for call in v.calls]
     if is_text:  # Seasons such as 2011-12 can be picked by name without being dates.
         column = Name(str(values.name))

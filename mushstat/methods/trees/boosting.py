@@ -197,6 +197,7 @@ def _settings(problem: Problem, params: Params, n_lines: int) -> dict[str, Any]:
         "deterministic": True,
         "force_col_wise": True,
         # Its number of threads is one setting for the process, so fits at once must agree on it.
+        # The user's next call to train or predict sets it anew.
         "num_threads": 1,
         "verbosity": -1,
     }
