@@ -80,6 +80,7 @@ def test_equals_brute_force_on_large_shapes(kinds):
 
 
 @pytest.mark.parametrize("kinds", [["real"] * 20 + [3, 5], ["tenths"] * 9, ["ordered"] * 12 + [2]])
+@pytest.mark.filterwarnings("ignore:.*far outside its values")
 def test_screening_by_matrix_product_loses_no_neighbour(kinds, monkeypatch):
     screened = []
     kernel = search.search_screened
