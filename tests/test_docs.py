@@ -44,12 +44,12 @@ def test_examples_that_need_real_data_or_a_cluster_run(page, real_data, monkeypa
     run(page, skipping=set())
 
 
-def test_the_readme_shows_what_its_example_prints(capsys):
+def test_the_readme_shows_what_its_examples_print(capsys):
     run(README, skipping=set())
 
     shown = re.findall(r"^```text\n(.*?)^```", README.read_text(encoding="utf-8"), re.M | re.S)
     printed = re.sub(r" +\n", "\n", capsys.readouterr().out)
-    assert printed == shown[0]
+    assert printed == "".join(shown)
 
 
 def test_the_reference_lists_every_public_name():

@@ -108,7 +108,7 @@ def _standings(study: Study) -> list[Block]:
     return [
         TextTable(title, ("method", "mean", "std_error", "tuned values"), rows, "<>><"),
         f"Selected: {selected}\n"
-        "Quote evaluate(), which gives intervals and corrects for any choice among candidates.",
+        "Quote evaluate(), which gives intervals and allows for the choice among these candidates.",
     ]
 
 
