@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from joblib import cpu_count
 
@@ -14,6 +14,7 @@ from mushstat.api.result import Fit
 from mushstat.data.remote import is_remote
 from mushstat.data.variable_labels import variable_labels
 from mushstat.design.blueprint import Blueprint
+from mushstat.design.cases import CaseTable
 from mushstat.design.copies import describe_copies, with_copies
 from mushstat.design.training import having_seen, learn_rows, tabulate_rows
 from mushstat.errors import (
@@ -30,7 +31,7 @@ from mushstat.inference.imputed import pool_study
 from mushstat.inference.sampling import choose_covariance, few_groups_caution
 from mushstat.methods.method import Method
 from mushstat.outcomes.choosing import Request
-from mushstat.resampling.folds import draw_folds, join_copies, list_folds
+from mushstat.resampling.folds import Fold, draw_folds, join_copies, list_folds
 from mushstat.resampling.given_folds import check_given_folds, read_folds
 from mushstat.resampling.search import Rules, search
 from mushstat.resampling.selection import SELECTION_RULES
@@ -155,13 +156,8 @@ def fit(
     )
     if multiple := read_multiple(na_action, [each for each, _ in methods], cv, repeats):
         cv, na_action = None, "multiple"
-    n_folds = _check_resampling(cv, repeats)
-    is_given = cv is not None and n_folds is None
-    if is_given and is_remote(data):
-        raise MushstatError("A Dask frame's rows stay on the cluster, so cv must be a number.")
+    folds = _read_resampling(cv, repeats, is_remote(data))
     has_likelihood = any(each.likelihood for each, _ in methods)
-    if na_action is None:
-        na_action = "omit" if has_likelihood else "keep"
     blueprint, rows = learn_rows(
         formula,
         data,
@@ -173,9 +169,9 @@ def fit(
         strata=strata,
         is_survey=isinstance(covariance, str) and covariance == "design",
         subset=subset,
-        na_action=na_action,
+        na_action=("omit" if has_likelihood else "keep") if na_action is None else na_action,
         auxiliary=multiple.auxiliary if multiple else (),
-        folds=partial(read_folds, cv, groups) if is_given else None,
+        folds=partial(read_folds, cv, groups) if folds.are_given else None,
     )
     covariance = choose_covariance(covariance, blueprint, has_likelihood=has_likelihood)
     methods = [(with_random_terms(each, blueprint, quadrature), grid) for each, grid in methods]
@@ -189,24 +185,12 @@ def fit(
     table = with_copies(table)
     notes = (*blueprint.notes, *describe_copies(table))
     blueprint = replace(having_seen(blueprint, table), notes=notes, labels=labels)
-    if n_folds:
-        cases = draw_folds(table.cases, table.outcome, n_folds, repeats, rules.seed)
-    else:
-        cases = join_copies(table.cases)
-    table = replace(table, cases=cases)
-    folds = list_folds(table.cases)
-    if is_given:
-        check_given_folds(table, folds)
-    tuned = search(methods, table, folds, rules)
+    table, listed = folds.divide(table, rules.seed)
+    tuned = search(methods, table, listed, rules)
     study = Study(
-        blueprint, table, folds, tuned, rules.metric, select, rules.seed, rules.n_jobs, covariance
+        blueprint, table, listed, tuned, rules.metric, select, rules.seed, rules.n_jobs, covariance
     )
-    if imputer:
-        study = pool_study(study, imputer, rules.progress)
-    messages = [caution.message for each in study.tuned for caution in study.cautions(each)]
-    for message in filter(None, [*messages, few_groups_caution(study)]):
-        warn(message)
-    return Fit(study)
+    return _finish(pool_study(study, imputer, rules.progress) if imputer else study)
 
 
 def glm(formula: str, data: Any, family: str | None = None, **arguments: Any) -> Fit:
@@ -245,15 +229,44 @@ def _check_n_jobs(n_jobs: object) -> int:
     return min(int(n_jobs), cpu_count())
 
 
-def _check_resampling(cv: object, repeats: object) -> int | None:
-    """The number of folds to draw, if `cv` is one."""
+class _Resampling(NamedTuple):
+    """`fit`'s ``cv`` and ``repeats``: so many folds to draw, the user's own, or none."""
+
+    n_folds: int | None
+    repeats: int
+    are_given: bool
+
+    def divide(self, table: CaseTable, seed: int) -> tuple[CaseTable, tuple[Fold, ...]]:
+        """The table with each case's folds, and the list of those."""
+        if self.n_folds:
+            cases = draw_folds(table.cases, table.outcome, self.n_folds, self.repeats, seed)
+        else:
+            cases = join_copies(table.cases)
+        table, folds = replace(table, cases=cases), list_folds(cases)
+        if self.are_given:
+            check_given_folds(table, folds)
+        return table, folds
+
+
+def _read_resampling(cv: object, repeats: int, is_on_cluster: bool) -> _Resampling:
     n_folds = check_whole("cv", cv, least=2) if isinstance(cv, Real) else None
     if check_whole("repeats", repeats, 1, MOST_REPEATS) > 1 and n_folds is None:
         raise MushstatError(
             f"repeats={repeats} draws new folds, so cv must be a number. Or leave repeats out, "
             "and use a splitter that repeats, such as RepeatedStratifiedKFold."
         )
-    return n_folds
+    are_given = cv is not None and n_folds is None
+    if are_given and is_on_cluster:
+        raise MushstatError("A Dask frame's rows stay on the cluster, so cv must be a number.")
+    return _Resampling(n_folds, repeats, are_given)
+
+
+def _finish(study: Study) -> Fit:
+    """The study as its user gets it, with each caution warned once."""
+    messages = [caution.message for each in study.tuned for caution in study.cautions(each)]
+    for message in filter(None, [*messages, few_groups_caution(study)]):
+        warn(message)
+    return Fit(study)
 
 
 def _check_predictors(blueprint: Blueprint, methods: Sequence[Method[Any]]) -> None:

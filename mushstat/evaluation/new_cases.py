@@ -86,25 +86,7 @@ def read_new(
     overlap = Overlap(study.table, table)
     is_whole = counts and overlap.is_whole_of_split(pd.to_numeric(frame[counts], "coerce").sum())
     n_seen = study.table.n_cases if is_whole else overlap.count_seen()
-    n_known = _count_known_groups(study.table, table)
-    if later := study.recalibrated_on:
-        n_used = Overlap(later, table).count_seen()
-        if n_used and seen == "error":
-            raise MushstatError(
-                f"Recalibration saw {overlap.describe(n_used)}, so their scores "
-                "would flatter the model. Recalibrate on one part of the new rows and score the "
-                "other, as split() divides them. seen='allow' scores them as they are."
-            )
-        n_seen = min(n_seen + n_used, table.n_cases)
-        n_known = max(n_known, _count_known_groups(later, table))
-    cases = NewCases(table, rows, n_seen, n_known)
-    if cases.n_seen and seen == "error":
-        raise MushstatError(
-            f"Training saw {overlap.describe(n_seen)}, so their scores "
-            "would flatter the model. Pass rows that it never saw, such as the test set of "
-            "split() (with groups=, if a subject has several rows), or none for cross-validated "
-            "scores. seen='allow' scores them as they are."
-        )
+    cases = _count_seen(study, overlap, rows, n_seen, refuse=seen == "error")
     if counts and not cases.n_seen and _has_whole_counts(study, overlap, new, frame, counts):
         raise MushstatError(
             "These rows and the training rows were cut from one table of counts, row by row, so "
@@ -119,6 +101,30 @@ def read_new(
             "side."
         )
     return cases
+
+
+def _count_seen(study: Study, overlap: Overlap, rows: Ints, n_seen: int, refuse: bool) -> NewCases:
+    """The new cases, with those that recalibration saw added to the `n_seen` that training did."""
+    table = overlap.new
+    n_known = _count_known_groups(study.table, table)
+    if later := study.recalibrated_on:
+        n_used = Overlap(later, table).count_seen()
+        if n_used and refuse:
+            raise MushstatError(
+                f"Recalibration saw {overlap.describe(n_used)}, so their scores "
+                "would flatter the model. Recalibrate on one part of the new rows and score the "
+                "other, as split() divides them. seen='allow' scores them as they are."
+            )
+        n_seen = min(n_seen + n_used, table.n_cases)
+        n_known = max(n_known, _count_known_groups(later, table))
+    if n_seen and refuse:
+        raise MushstatError(
+            f"Training saw {overlap.describe(n_seen)}, so their scores "
+            "would flatter the model. Pass rows that it never saw, such as the test set of "
+            "split() (with groups=, if a subject has several rows), or none for cross-validated "
+            "scores. seen='allow' scores them as they are."
+        )
+    return NewCases(table, rows, n_seen, n_known)
 
 
 def _read_determined(
