@@ -102,10 +102,10 @@ def learn_rows(
         roles = roles._replace(weights=None, trials=roles.weights)
     counts = None if roles.trials else source.counts
     columns = read_inputs(parsed, frame)
-    helpers = [column_variable(name) for name in auxiliary if name not in columns]
+    auxiliaries = [column_variable(name) for name in auxiliary if name not in columns]
     imputes = policy == "multiple" and _can_impute_response(source, response, columns)
     if policy == "multiple":
-        columns = _for_imputing(source, roles, {**columns, **read_columns(helpers, frame)})
+        columns = _for_imputing(source, roles, {**columns, **read_columns(auxiliaries, frame)})
     fold = _given_folds(folds, source, response.values) if folds else None
     is_survey |= bool(roles.sampling_weights or roles.strata)
     survey = open_survey(source, roles) if is_survey else None
@@ -113,7 +113,9 @@ def learn_rows(
     rows = merge_rows(frame, columns, response, *parts, survey=survey, imputes=imputes)
     rows, notes = _drop_unusable(rows, source.response.name, imputes)
     notes = [*source.notes, *notes, *learnt.doubts]
-    notes += screen_variables([*parsed.variables, *helpers], frame, rows.columns, rows.cases.count)
+    notes += screen_variables(
+        [*parsed.variables, *auxiliaries], frame, rows.columns, rows.cases.count
+    )
     blueprint, kept = learn_blueprint(parsed, rows.columns, rows.cases.count, policy, source.dates)
     rows, notes = rows.keep(kept), [*notes, *blueprint.notes]
     outcome = _learn_outcome(
