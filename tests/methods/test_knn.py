@@ -134,6 +134,7 @@ def test_a_numbers_units_do_not_matter(scale):
     np.testing.assert_array_equal(predict(scaled, scaled, KS), predict(data, data, KS))
 
 
+@pytest.mark.filterwarnings("ignore:.*far outside its values")
 def test_a_value_too_far_to_square_is_still_scored():
     data = simulated(60, ["real"] * 20).assign(x0=lambda frame: frame["x0"] * 1e-250)
     far = data.assign(x0=1e90)
