@@ -3,7 +3,7 @@
 Chance that makes equal rows also makes near misses: rows that differ in one column alone, by a
 step or two. Copying makes none. So the near misses say how many repeated rows to expect, whatever
 the columns' distribution and dependence. A copy also repeats its response, where a real case agrees
-with its equal about as often as with its neighbour. docs/tuning.md gives the rules.
+with its equal about as often as with its neighbour. docs/derivations.md has the rules.
 """
 
 from collections.abc import Iterable, Iterator
