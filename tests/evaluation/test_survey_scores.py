@@ -57,7 +57,7 @@ def test_scores_of_new_rows_are_scikit_learns_weighted_ones():
         ("f1", metrics.f1_score, risk >= 0.8),
     ]:
         assert_allclose(table.loc[name, "estimate"], score(y, given, sample_weight=weight))
-    assert table.attrs["n_cases"] == fit.confusion(test).sum(axis=None) == len(test)
+    assert table.attrs["n_cases"] == fit.confusion(test).to_numpy().sum() == len(test)
     assert "whole groups within strata" in table.attrs["interval"]
     assert_allclose(table.attrs["no_information_rate"], np.average(y, weights=weight))
     curve = fit.roc(test)
@@ -128,7 +128,8 @@ def test_comparisons_are_weighted_and_need_one_design():
 
 def test_the_estimators_take_a_design():
     x = DATA[["gender", "weight", "province", "unit"]]
-    means = DATA.groupby("gender").apply(lambda d: np.average(d["no"], weights=d["weight"]))
+    by_gender = DATA.groupby("gender", observed=True)[["no", "weight"]]
+    means = by_gender.apply(lambda d: np.average(d["no"], weights=d["weight"]))
     classifier = ms.Classifier(method="glm", cv=None, **CLUSTERED).fit(x, DATA["no"])
     regressor = ms.Regressor(method="lm", cv=None, **CLUSTERED).fit(x, DATA["no"])
     assert_allclose(classifier.predict_proba(x)[:, 1], means[x["gender"]])

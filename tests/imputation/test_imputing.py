@@ -196,7 +196,7 @@ def test_a_groups_own_value_is_imputed_once_for_the_group():
     full = clustered(1)
     data = holed(full.assign(level=full["level"].mask(full["site"] < 20)), "level")
     table = ms.lm("y ~ x + level", data, groups="site", na_action=FEW).imputations()[0]
-    assert (table.groupby("site")["level"].nunique() == 1).all()
+    assert (table.groupby("site", observed=True)["level"].nunique() == 1).all()
     assert table["level"][full["site"] >= 20].equals(full["level"][full["site"] >= 20])
 
 

@@ -130,7 +130,7 @@ def test_the_dot_leaves_out_the_design():
 
 def test_prediction_intervals_ignore_a_rows_own_weight():
     rows = ms.lm("schooling ~ gender", DATA, **CLUSTERED).augment()
-    assert (rows.groupby("gender")["pred_high"].nunique() == 1).all()
+    assert (rows.groupby("gender", observed=True)["pred_high"].nunique() == 1).all()
 
 
 def test_terms_that_use_up_the_degrees_of_freedom_are_named():
