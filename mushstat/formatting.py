@@ -124,12 +124,6 @@ def span(row: Any, number: Format = score) -> str:
     return f"{number(low)} to {number(high)}"
 
 
-def score_cells(row: Any) -> tuple[str, str]:
-    """A row's ``estimate`` of a score, and its interval."""
-    number = score_format(row["estimate"], row["conf_low"], row["conf_high"])
-    return number(row["estimate"]), span(row, number)
-
-
 def with_span(row: Any, number: Format | None = None, lead: str = "") -> str:
     """A row's ``estimate``, then its interval in brackets if it has one."""
     number = number or score_format(row["estimate"], row["conf_low"], row["conf_high"])

@@ -13,9 +13,9 @@ from pandas.testing import assert_frame_equal
 import mushstat as ms
 from mushstat.design.matrix import model_matrix
 from mushstat.design.new_rows import read_rows
-from mushstat.design.training import learn_design
 from mushstat.formula.functions import FUNCTION_NAMES
 from mushstat.formula.tokens import quote_name
+from tests.designs import learn_design
 
 GRIDS = {
     "elastic_net": {"penalty": [0.1, 0.01], "mixture": 0.5},

@@ -56,13 +56,6 @@ from mushstat.outcomes.outcome import Outcome
 FoldMaker: TypeAlias = Callable[[pd.DataFrame, Ints], Ints]
 
 
-def learn_design(*arguments: Any, **options: Any) -> tuple[Blueprint, CaseTable]:
-    """`learn_rows`, with the rows reduced to their case table."""
-    blueprint, rows = learn_rows(*arguments, **options)
-    table = tabulate_rows(blueprint, rows)
-    return having_seen(blueprint, table), table
-
-
 def tabulate_rows(blueprint: Blueprint, rows: MergedRows) -> CaseTable:
     """The case table of training rows, all of which the blueprint can encode."""
     assert blueprint.outcome is not None

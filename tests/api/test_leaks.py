@@ -11,9 +11,9 @@ from sklearn.model_selection import KFold, LeaveOneOut
 
 import mushstat as ms
 from mushstat.design.copies import find_copies
-from mushstat.design.training import learn_design
 from mushstat.methods.neighbours.knn import KNN
 from mushstat.resampling.workload import Workload
+from tests.designs import learn_design
 from tests.simulations import leaks
 
 DATA = leaks.draw("5 measurements", 300, np.random.default_rng(7))

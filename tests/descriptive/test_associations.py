@@ -13,9 +13,9 @@ from statsmodels.formula.api import ols
 import mushstat as ms
 from mushstat.descriptive.associations import explained_shares
 from mushstat.descriptive.levels import Responses
-from mushstat.design.training import learn_design
 from mushstat.stats import crosstabs
 from tests.data import public
+from tests.designs import learn_design
 
 
 def one_pair(a, b, measure):

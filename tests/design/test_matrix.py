@@ -8,9 +8,9 @@ import pytest
 import mushstat as ms
 from mushstat.design.matrix import dummy_matrix, model_matrix
 from mushstat.design.new_rows import read_rows
-from mushstat.design.training import learn_design
 from mushstat.formula.formula import parse_formula
 from tests.data import frozen
+from tests.designs import learn_design
 
 R = frozen("model_matrix")
 DATA = pd.DataFrame(R["data"]).assign(

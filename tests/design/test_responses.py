@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mushstat as ms
 from mushstat.design.new_rows import read_labelled, read_rows
-from mushstat.design.training import learn_design
 from mushstat.outcomes.choosing import Request
 from mushstat.resampling.folds import draw_folds
+from tests.designs import learn_design
 
 DATA = pd.DataFrame(
     {

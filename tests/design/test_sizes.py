@@ -8,7 +8,7 @@ import pytest
 
 import mushstat as ms
 from mushstat.design.matrix import model_matrix
-from mushstat.design.training import learn_design
+from tests.designs import learn_design
 
 
 def numbers(n_columns, n_rows=20):

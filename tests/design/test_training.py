@@ -7,7 +7,7 @@ import pytest
 import mushstat as ms
 from mushstat.data.distinct import distinct_rows
 from mushstat.design.new_rows import read_rows
-from mushstat.design.training import learn_design
+from tests.designs import learn_design
 
 GAPS = pd.DataFrame(
     {

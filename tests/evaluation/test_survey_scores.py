@@ -11,8 +11,8 @@ from sklearn import metrics
 import mushstat as ms
 from mushstat.descriptive.associations import explained_shares
 from mushstat.descriptive.levels import Responses
-from mushstat.design.training import learn_design
 from mushstat.resampling.folds import draw_folds
+from tests.designs import learn_design
 from tests.surveys import CLUSTERED, DESIGNS, election
 
 DATA = election().dropna()

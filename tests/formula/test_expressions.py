@@ -8,9 +8,9 @@ import pytest
 import mushstat as ms
 from mushstat.data.columns import read_column
 from mushstat.design.new_rows import read_labelled, read_rows
-from mushstat.design.training import learn_design
 from mushstat.formula.expressions import Interpreter
 from mushstat.formula.formula import parse_formula
+from tests.designs import learn_design
 
 FROM_R = json.loads((Path(__file__).parents[1] / "reference" / "expressions.json").read_text())
 

@@ -11,10 +11,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import mushstat as ms
-from mushstat.design.training import learn_design
 from mushstat.methods.registry import MODULES, find_method
 from mushstat.resampling.grids import Plan, make_plan
 from mushstat.resampling.workload import Workload
+from tests.designs import learn_design
 
 FORMULA = "y ~ colour + size + x"
 CLASSIFIERS = [name for name in MODULES if "classes" in find_method(name).outcomes]

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 import mushstat as ms
 from mushstat.design.new_rows import read_rows
-from mushstat.design.training import learn_design
 from mushstat.methods.method import Training
 from mushstat.methods.neighbours import search
 from mushstat.methods.neighbours.knn import KNN
+from tests.designs import learn_design
 from tests.methods.fitting import fit_one, risk
 
 KS = [10_000, 150, 21, 4, 3, 1]

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from mushstat.design.training import learn_design
 from mushstat.methods.method import Training
 from mushstat.methods.trees.forest import FOREST
 from mushstat.methods.trees.tree import TREE
 from mushstat.outcomes.choosing import Request
+from tests.designs import learn_design
 
 
 def training_of(data, formula="y ~ .", seed=0, threads=1, family=None, **options):

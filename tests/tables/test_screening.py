@@ -7,8 +7,8 @@ import pytest
 import mushstat as ms
 from mushstat.data.columns import is_factor, read_column
 from mushstat.data.screening import heed, screen_column
-from mushstat.design.training import learn_design
 from tests.data import public
+from tests.designs import learn_design
 
 
 def read(texts, times=10):

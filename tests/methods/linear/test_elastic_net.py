@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 import mushstat as ms
 from mushstat.design.new_rows import read_rows
-from mushstat.design.training import learn_design
 from mushstat.methods.linear.elastic_net import ELASTIC_NET
 from mushstat.methods.linear.penalised import hessians, path, standardising
 from mushstat.methods.method import Training
 from tests.data import frozen, public
+from tests.designs import learn_design
 from tests.methods.fitting import fit_one, irises, risk
 from tests.regressions import two_by_two
 

@@ -5,11 +5,11 @@ from numpy.testing import assert_allclose
 
 import mushstat as ms
 from mushstat.design.new_rows import read_rows
-from mushstat.design.training import learn_design
 from mushstat.methods.linear.elastic_net import ELASTIC_NET
 from mushstat.methods.method import Training
 from mushstat.outcomes.choosing import Request
 from tests.data import frozen, public
+from tests.designs import learn_design
 
 GLMNET = frozen("elastic_net_numbers")
 

@@ -4,10 +4,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mushstat as ms
-from mushstat.design.training import learn_design
 from mushstat.methods.linear.glm import FIRTH, GLM, ORDINAL
 from mushstat.methods.method import Training
 from tests.data import public
+from tests.designs import learn_design
 from tests.regressions import expanded, fit, housing, two_by_two
 
 

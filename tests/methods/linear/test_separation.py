@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from mushstat.design.matrix import model_matrix
-from mushstat.design.training import learn_design
 from mushstat.families.categorical import Cumulative, Multinomial
 from mushstat.families.family import FAMILIES
 from mushstat.families.links import LINKS
 from mushstat.methods.linear.regression import regress
+from tests.designs import learn_design
 from tests.regressions import fit, two_by_two
 
 BINARY = FAMILIES["binomial"]

@@ -5,8 +5,8 @@ from sklearn.preprocessing import StandardScaler
 
 import mushstat as ms
 from mushstat.design.matrix import dummy_matrix
-from mushstat.design.training import learn_design
 from mushstat.methods.scikit_learn.dense import learn_scaling
+from tests.designs import learn_design
 from tests.methods.fitting import births, fit_one
 
 
